@@ -1,0 +1,73 @@
+cmake_minimum_required(VERSION 3.29)
+project(Fluvial VERSION 0.1.0 LANGUAGES CXX)
+
+option(FLUVIAL_DEVELOPER "Build the tests and benchmarks, and treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Where libraries are installed")
+set(CMAKE_INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
+# Options structs are meant to be filled in part, by designated initialisers.
+add_compile_options(-Wall -Wextra -Wshadow=local -Wno-missing-field-initializers)
+if(FLUVIAL_DEVELOPER)
+  add_compile_options(-Werror)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(Arrow 25 REQUIRED)
+find_package(ArrowCompute REQUIRED)
+find_package(Parquet REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(roaring REQUIRED)
+find_package(re2 REQUIRED)
+find_package(utf8proc REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(CLI11 REQUIRED)
+find_library(ICONV_LIBRARY iconv REQUIRED)
+
+include(cmake/Layers.cmake)
+
+fluvial_layer(base utf8proc::utf8proc simdjson::simdjson)
+fluvial_layer(storage fluvial_base)
+fluvial_layer(protocol fluvial_base roaring::roaring ZLIB::ZLIB)
+fluvial_layer(expr fluvial_protocol re2::re2)
+fluvial_layer(columnar fluvial_protocol fluvial_storage Parquet::parquet_shared)
+fluvial_layer(log fluvial_columnar fluvial_expr)
+fluvial_layer(data fluvial_log)
+fluvial_layer(ops fluvial_data)
+fluvial_layer(formats fluvial_protocol Parquet::parquet_shared ${ICONV_LIBRARY})
+fluvial_layer(api fluvial_ops fluvial_formats)
+
+add_library(fluvial SHARED)
+add_library(Fluvial::fluvial ALIAS fluvial)
+target_sources(fluvial PRIVATE cmake/empty.cc)
+target_link_libraries(fluvial PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,fluvial_api>")
+target_compile_features(fluvial INTERFACE cxx_std_20)
+target_include_directories(fluvial INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                             $<INSTALL_INTERFACE:include>)
+set_target_properties(fluvial PROPERTIES VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
+add_executable(fluvial_cli cmake/empty.cc ${cli_sources})
+target_link_libraries(fluvial_cli PRIVATE fluvial CLI11::CLI11 Threads::Threads)
+set_target_properties(fluvial_cli PROPERTIES OUTPUT_NAME fluvial)
+
+include(cmake/Install.cmake)
+
+if(FLUVIAL_DEVELOPER)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

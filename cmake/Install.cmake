@@ -1,0 +1,11 @@
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Fluvial)
+install(TARGETS fluvial EXPORT Fluvial)
+install(TARGETS fluvial_cli)
+install(DIRECTORY include/fluvial TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC)
+install(EXPORT Fluvial FILE FluvialConfig.cmake NAMESPACE Fluvial:: DESTINATION ${package_folder})
+write_basic_package_version_file(FluvialConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/FluvialConfigVersion.cmake DESTINATION ${package_folder})

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/arrow.h"
+#include "protocol/schema.h"
+
+namespace fluvial::expr {
+
+struct Syntax;
+struct Node;
+
+enum class Dialect {
+  kUser,    ///< As people type it: "x" is a column.
+  kStored,  ///< As Spark stores it in a table: "x" is a string.
+};
+
+/// A parsed Spark SQL expression. Immutable and cheap to copy.
+class Expression {
+ public:
+  /// Throws kInvalidExpression, pointing at the place, or kLimitExceeded.
+  static Expression Parse(std::string_view text, Dialect dialect);
+
+  /// Text that both dialects read as this expression.
+  std::string ToSql() const;
+
+  const Syntax& root() const { return *root_; }
+
+ private:
+  explicit Expression(std::shared_ptr<const Syntax> root) : root_(std::move(root)) {}
+
+  std::shared_ptr<const Syntax> root_;
+};
+
+/// An expression with its names resolved and its types checked, which follows Spark's ANSI rules
+/// in the zone UTC. Immutable, cheap to copy, and threads may share it.
+class BoundExpression {
+ public:
+  /// Throws kColumnNotFound, kInvalidExpression or kUnsupportedFeature.
+  static BoundExpression Bind(const Expression& expression, const Schema& schema);
+
+  /// As Bind, and the expression must be boolean.
+  static BoundExpression BindCondition(const Expression& expression, const Schema& schema);
+
+  const Type& type() const;
+
+  /// The top-level columns that it reads, as ascending indices into the schema.
+  const std::vector<int>& columns() const { return columns_; }
+
+  /// One value for each row. `batch` holds at least columns(), in any order, with the schema's
+  /// spelling and the types of ToArrowType. Throws kInvalidValue.
+  ArrayPtr Evaluate(const arrow::RecordBatch& batch) const;
+
+  /// For a condition: true where it is true, false where it is false or null.
+  std::shared_ptr<arrow::BooleanArray> Matches(const arrow::RecordBatch& batch) const;
+
+  const Node& root() const { return *root_; }
+
+ private:
+  explicit BoundExpression(std::shared_ptr<const Node> root);
+
+  std::shared_ptr<const Node> root_;
+  std::vector<int> columns_;
+};
+
+}  // namespace fluvial::expr

@@ -1,0 +1,29 @@
+find_package(GTest REQUIRED)
+
+# Tests spend their time in the library, so optimising them would only slow the build.
+add_compile_options(-O0)
+
+add_library(fluvial_test_main OBJECT support/main.cc)
+target_include_directories(fluvial_test_main PUBLIC .)
+target_link_libraries(fluvial_test_main PUBLIC fluvial_base GTest::gmock)
+target_precompile_headers(fluvial_test_main PRIVATE ${FLUVIAL_COMMON_HEADERS} <gmock/gmock.h>)
+
+# Makes the program NAME_test of tests/NAME, linked to the layer named second.
+function(fluvial_test name layer)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cc)
+  add_executable(${name}_test ${PROJECT_SOURCE_DIR}/cmake/empty.cc ${sources})
+  target_link_libraries(${name}_test PRIVATE fluvial_test_main fluvial_${layer})
+  target_precompile_headers(${name}_test REUSE_FROM fluvial_test_main)
+  # The precompiled header is position-independent library code, and must match.
+  set_target_properties(${name}_test PROPERTIES POSITION_INDEPENDENT_CODE OFF
+                        RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_compile_options(${name}_test PRIVATE -fPIC)
+  add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1 --gtest_fail_if_no_test_linked)
+endfunction()
+
+fluvial_test(base base)
+fluvial_test(storage storage)
+fluvial_test(protocol protocol)
+fluvial_test(expr expr)
+fluvial_test(formats formats)
+fluvial_test(table api)

@@ -1,0 +1,6 @@
+# Tools for `./run lint`, kept apart so that building does not download them.
+name: fluvial-lint
+channels:
+  - conda-forge
+dependencies:
+  - clang-tools=22
