@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "base/arrow.h"
+#include "protocol/reshape.h"
+#include "protocol/schema.h"
+
+namespace fluvial {
+
+/// Gives incoming rows a table's columns and types. Columns and nested fields are matched by name
+/// in any letter case, and missing ones are null. Threads may share it.
+class Conformer {
+ public:
+  /// Throws kSchemaMismatch, naming the column, for one that the table lacks or whose type the
+  /// table's cannot hold safely.
+  Conformer(const arrow::Schema& input, const Schema& table);
+
+  const ArrowSchemaPtr& schema() const { return output_; }
+
+  /// Throws kInvalidValue for a value that does not fit its type, and kConstraintViolated for a
+  /// null where the table has NOT NULL.
+  BatchPtr Apply(const arrow::RecordBatch& batch) const;
+
+ private:
+  Schema table_;
+  ArrowSchemaPtr output_;
+  std::vector<Reshape> columns_;
+};
+
+}  // namespace fluvial

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "protocol/schema.h"
+
+namespace fluvial {
+
+/// Whether the protocol's type widening allows this change. A type does not widen to itself.
+bool IsWidening(const Type& from, const Type& to);
+
+/// `table` with the columns and nested fields that only `incoming` has added at the end, nullable.
+/// A void column takes the incoming type; no other type changes.
+Schema MergeSchemas(const Schema& table, const Schema& incoming);
+
+/// Throws kInvalidSchema unless a table may have these columns and this partitioning.
+void ValidateSchema(const Schema& schema, std::span<const std::string> partition_columns);
+
+/// The names, at any depth, that Spark accepts only in a table with column mapping.
+std::vector<std::string> NamesNeedingColumnMapping(const Schema& schema);
+
+}  // namespace fluvial
