@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+// A location is an absolute local path, or a URI of another store with nothing escaped.
+
+namespace fluvial {
+
+/// The "s3" of "s3://bucket", or empty if `text` is a path.
+std::string_view SchemeOf(std::string_view text);
+
+/// Replaces each byte for which `needs_escape` holds by %XX.
+std::string PercentEncode(std::string_view text, bool (*needs_escape)(unsigned char));
+
+/// Undoes one level of %XX. A plus, and a percent sign that starts no escape, stay.
+std::string PercentDecode(std::string_view text);
+
+/// A relative file path as the log holds it.
+std::string EncodeLogPath(std::string_view path);
+
+/// A path in the log as a location or a relative path. Spellings of one file give one result.
+std::string DecodeLogPath(std::string_view path);
+
+/// The location of a file that the log of the table in `folder` names.
+std::string ResolveLogPath(std::string_view folder, std::string_view path);
+
+/// The location that a user means by a path or URI.
+std::string LocationOf(std::string_view text);
+
+/// The location of the folder that holds this one. Empty for the root.
+std::string_view ParentOf(std::string_view location);
+
+}  // namespace fluvial

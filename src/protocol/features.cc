@@ -1,0 +1,218 @@
+#include "protocol/features.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "protocol/properties.h"
+
+namespace fluvial {
+namespace {
+
+constexpr int kListingReaderVersion = 3;
+constexpr int kListingWriterVersion = 7;
+
+enum class Writing {
+  kHonoured,
+  kWhileUnused,  // Old version numbers imply these, so tables have them without using them.
+  kRefused,
+};
+
+struct Feature {
+  std::string_view name;
+  /// The lowest versions that have it. 3 and 7 mean that it must be listed.
+  int reader_version;
+  int writer_version;
+  Writing writing;
+  /// A column uses the feature if it has this metadata key.
+  std::string_view column_key;
+};
+
+constexpr auto kFeatures = std::to_array<Feature>({
+    {"appendOnly", 1, 2, Writing::kHonoured},
+    {"invariants", 1, 2, Writing::kHonoured, "delta.invariants"},
+    {"checkConstraints", 1, 3, Writing::kHonoured},
+    {"changeDataFeed", 1, 4, Writing::kHonoured},
+    {"generatedColumns", 1, 4, Writing::kWhileUnused, "delta.generationExpression"},
+    {"columnMapping", 2, 5, Writing::kHonoured},
+    {"identityColumns", 1, 6, Writing::kWhileUnused, "delta.identity.start"},
+    {"allowColumnDefaults", 1, 7, Writing::kWhileUnused, "CURRENT_DEFAULT"},
+    {"checkpointProtection", 1, 7, Writing::kHonoured},
+    {"clustering", 1, 7, Writing::kRefused},
+    {"domainMetadata", 1, 7, Writing::kHonoured},
+    {"icebergCompatV1", 1, 7, Writing::kRefused},
+    {"icebergCompatV2", 1, 7, Writing::kRefused},
+    {"inCommitTimestamp", 1, 7, Writing::kHonoured},
+    {"rowTracking", 1, 7, Writing::kRefused},
+    {"deletionVectors", 3, 7, Writing::kHonoured},
+    {"timestampNtz", 3, 7, Writing::kHonoured},
+    {"typeWidening", 3, 7, Writing::kHonoured},
+    {"typeWidening-preview", 3, 7, Writing::kHonoured},
+    {"v2Checkpoint", 3, 7, Writing::kHonoured},
+    {"vacuumProtocolCheck", 3, 7, Writing::kHonoured},
+    {"variantShredding", 3, 7, Writing::kHonoured},
+    {"variantShredding-preview", 3, 7, Writing::kHonoured},
+    {"variantType", 3, 7, Writing::kHonoured},
+    {"variantType-preview", 3, 7, Writing::kHonoured},
+});
+
+const Feature* FindFeature(std::string_view name) {
+  const auto* found = std::ranges::find(kFeatures, name, &Feature::name);
+  return found == kFeatures.end() ? nullptr : found;
+}
+
+/// The name of a column that uses the feature.
+std::optional<std::string> ColumnUsing(const Feature& feature, const Schema& schema) {
+  std::optional<std::string> column;
+  if (feature.column_key.empty()) return column;
+  ForEachField(schema, [&](const Field& field) {
+    if (field.metadata.contains(feature.column_key)) column = field.name;
+  });
+  return column;
+}
+
+[[noreturn]] void FailToWrite(std::string_view feature, std::string_view detail = "") {
+  Fail(ErrorCode::kUnsupportedFeature,
+       "the table uses the feature {}{}, which Fluvial does not honour when writing. It can read the "
+       "table; write to it with an engine that has the feature.",
+       Quoted(feature), detail);
+}
+
+std::vector<std::string_view> FeaturesNeeded(const Schema& schema, const Properties& properties) {
+  std::vector<std::string_view> needed;
+  const auto need_if = [&](bool condition, std::string_view name) {
+    if (condition) needed.push_back(name);
+  };
+  const auto text = [&](const char* key) { return FoldCase(TextProperty(properties, key).value_or("")); };
+  need_if(FlagProperty(properties, property::kAppendOnly), "appendOnly");
+  need_if(FlagProperty(properties, property::kChangeDataFeed), "changeDataFeed");
+  need_if(FlagProperty(properties, property::kDeletionVectors), "deletionVectors");
+  need_if(FlagProperty(properties, property::kInCommitTimestamps), "inCommitTimestamp");
+  need_if(FlagProperty(properties, property::kTypeWidening), "typeWidening");
+  need_if(text(property::kCheckpointPolicy) == "v2", "v2Checkpoint");
+  need_if(text(property::kColumnMappingMode) == "name" || text(property::kColumnMappingMode) == "id",
+          "columnMapping");
+  need_if(ContainsKind(schema, TypeKind::kTimestampNtz), "timestampNtz");
+  need_if(ContainsKind(schema, TypeKind::kVariant), "variantType");
+  need_if(std::ranges::any_of(schema.children, std::not_fn(&Field::nullable)), "invariants");
+  return needed;
+}
+
+/// Spells out what the version numbers implied, since a listing protocol implies nothing.
+void ListFeatures(Protocol& protocol, bool for_readers) {
+  const std::vector<std::string> implied = FeaturesOf(protocol);
+  protocol.writer_features.insert_range(implied);
+  protocol.writer_version = kListingWriterVersion;
+  if (!for_readers) return;
+  if (protocol.writer_features.contains("columnMapping")) protocol.reader_features.emplace("columnMapping");
+  protocol.reader_version = kListingReaderVersion;
+}
+
+void AddFeature(Protocol& protocol, const Feature& feature) {
+  if (Supports(protocol, feature.name) || Supports(protocol, std::string(feature.name) + "-preview")) return;
+  if (feature.writer_version == kListingWriterVersion) {
+    ListFeatures(protocol, feature.reader_version == kListingReaderVersion);
+  }
+  protocol.reader_version = std::max(protocol.reader_version, feature.reader_version);
+  protocol.writer_version = std::max(protocol.writer_version, feature.writer_version);
+  if (protocol.writer_version == kListingWriterVersion) protocol.writer_features.emplace(feature.name);
+  if (protocol.reader_version == kListingReaderVersion && feature.reader_version > 1) {
+    protocol.reader_features.emplace(feature.name);
+  }
+}
+
+const Feature& RequestedFeature(std::string_view name) {
+  for (const Feature& feature : kFeatures) {
+    if (EqualsIgnoringCase(feature.name, name) && feature.writing != Writing::kRefused) return feature;
+  }
+  Fail(ErrorCode::kUnsupportedFeature,
+       "Fluvial cannot give a table the feature {}. Choose from those that docs/protocol.md lists as written.",
+       Quoted(name));
+}
+
+}  // namespace
+
+bool Supports(const Protocol& protocol, std::string_view feature) {
+  if (protocol.reader_features.contains(feature)) return true;
+  if (protocol.writer_version >= kListingWriterVersion) return protocol.writer_features.contains(feature);
+  const Feature* known = FindFeature(feature);
+  return known != nullptr && known->reader_version <= protocol.reader_version &&
+         known->writer_version <= protocol.writer_version;
+}
+
+std::vector<std::string> FeaturesOf(const Protocol& protocol) {
+  auto names = protocol.writer_features;
+  names.insert_range(protocol.reader_features);
+  for (const Feature& feature : kFeatures) {
+    if (Supports(protocol, feature.name)) names.emplace(feature.name);
+  }
+  return {names.begin(), names.end()};
+}
+
+void RequireReadable(const Protocol& protocol) {
+  if (protocol.reader_version > kListingReaderVersion) {
+    Fail(ErrorCode::kUnsupportedFeature,
+         "the table needs Delta reader version {}, and Fluvial knows versions up to {}. Use a newer release.",
+         protocol.reader_version, kListingReaderVersion);
+  }
+  for (const std::string& name : protocol.reader_features) {
+    if (FindFeature(name) != nullptr) continue;
+    Fail(ErrorCode::kUnsupportedFeature, "the table needs the reader feature {}, which Fluvial does not have. {}",
+         Quoted(name),
+         name.starts_with("catalog") ? "Open it through the catalog that manages it."
+                                     : "Use a newer release, or an engine that has the feature.");
+  }
+}
+
+void RequireCheckpointable(const Protocol& protocol) {
+  RequireReadable(protocol);
+  if (protocol.writer_version > kListingWriterVersion) {
+    Fail(ErrorCode::kUnsupportedFeature,
+         "the table needs Delta writer version {}, and Fluvial knows versions up to {}. Use a newer release.",
+         protocol.writer_version, kListingWriterVersion);
+  }
+  for (const std::string& name : protocol.writer_features) {
+    if (FindFeature(name) == nullptr) FailToWrite(name);
+  }
+}
+
+void RequireWritable(const Protocol& protocol, const Schema& schema, const Properties& properties) {
+  RequireCheckpointable(protocol);
+  for (const Feature& feature : kFeatures) {
+    if (feature.writing == Writing::kHonoured || !Supports(protocol, feature.name)) continue;
+    if (feature.writing == Writing::kRefused) FailToWrite(feature.name);
+    if (const auto column = ColumnUsing(feature, schema)) FailToWrite(feature.name, " in column " + Quoted(*column));
+  }
+  // Engines that read the table through its manifests would not see our files.
+  if (const char* key = "delta.compatibility.symlinkFormatManifest.enabled"; FlagProperty(properties, key)) {
+    FailToWrite(key);
+  }
+}
+
+Protocol RequiredProtocol(const Protocol& current, const Schema& schema, Properties& properties) {
+  Protocol protocol = current;
+  const auto reader = static_cast<int>(NumberProperty(properties, property::kMinReaderVersion).value_or(1));
+  const auto writer = static_cast<int>(NumberProperty(properties, property::kMinWriterVersion).value_or(1));
+  properties.erase(property::kMinReaderVersion);
+  properties.erase(property::kMinWriterVersion);
+  if (reader == kListingReaderVersion || writer == kListingWriterVersion) {
+    ListFeatures(protocol, reader == kListingReaderVersion);
+  }
+  protocol.reader_version = std::max(protocol.reader_version, reader);
+  protocol.writer_version = std::max(protocol.writer_version, writer);
+
+  std::vector<const Feature*> wanted;
+  for (const std::string_view name : FeaturesNeeded(schema, properties)) wanted.push_back(FindFeature(name));
+  std::erase_if(properties, [&](const auto& entry) {
+    const std::string_view prefix = property::kFeaturePrefix;
+    if (!entry.first.starts_with(prefix)) return false;
+    wanted.push_back(&RequestedFeature(entry.first.substr(prefix.size())));
+    return true;
+  });
+  // Listing first: an old version number would bring in every feature below it.
+  std::ranges::sort(wanted, std::greater(), &Feature::writer_version);
+  for (const Feature* feature : wanted) AddFeature(protocol, *feature);
+  return protocol;
+}
+
+}  // namespace fluvial

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "protocol/actions.h"
+#include "protocol/schema.h"
+
+namespace fluvial {
+
+/// Whether the protocol has the feature, by listing it or through an old version number.
+bool Supports(const Protocol& protocol, std::string_view feature);
+
+/// All that it has in that sense, sorted.
+std::vector<std::string> FeaturesOf(const Protocol& protocol);
+
+/// Throws kUnsupportedFeature, naming what stands in the way of reading.
+void RequireReadable(const Protocol& protocol);
+
+/// Throws kUnsupportedFeature unless Fluvial honours all that the table asks of a writer.
+void RequireWritable(const Protocol& protocol, const Schema& schema, const Properties& properties);
+
+/// As RequireWritable for a checkpoint, which has only to keep what the log holds.
+void RequireCheckpointable(const Protocol& protocol);
+
+/// The lowest protocol that has all of `current` and all that the schema and properties need.
+/// Takes the properties that only ask for a protocol out of `properties`, as Spark does.
+Protocol RequiredProtocol(const Protocol& current, const Schema& schema, Properties& properties);
+
+}  // namespace fluvial

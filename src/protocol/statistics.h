@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "protocol/value.h"
+
+// The `stats` of a file action.
+
+namespace fluvial {
+
+/// Null and absent mean unknown.
+struct ColumnStatistics {
+  /// Of the values that are neither null nor NaN.
+  Value min;
+  Value max;
+  std::optional<std::int64_t> null_count;
+  /// Our own addition, as "nanCount". Some writers leave NaN out of a maximum, so a maximum alone
+  /// does not show that there is none.
+  std::optional<std::int64_t> nan_count;
+};
+
+struct FileStatistics {
+  std::optional<std::int64_t> row_count;  ///< Deleted rows included.
+  std::optional<bool> tight_bounds;
+  std::vector<ColumnStatistics> columns;
+};
+
+struct StatisticsColumn {
+  std::vector<std::string> physical_path;
+  Type type;
+};
+
+/// Adds the rows of `more`, which has the same columns, to `total`.
+void Accumulate(FileStatistics& total, const FileStatistics& more);
+
+/// `columns` are in the schema's order. A bound that JSON or other engines cannot take is left
+/// out, and a long string is cut to one that still bounds the values.
+std::string StatisticsToJson(const FileStatistics& statistics, std::span<const StatisticsColumn> columns);
+
+/// Reads chosen columns from the statistics of one file after another.
+class StatisticsParser {
+ public:
+  explicit StatisticsParser(std::vector<StatisticsColumn> columns);
+  StatisticsParser(const StatisticsParser&) = delete;
+  StatisticsParser& operator=(const StatisticsParser&) = delete;
+  ~StatisticsParser();
+
+  /// What cannot be read is unknown. The result is valid until the next call.
+  FileStatistics& Parse(std::string_view json);
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+/// Moves logged bounds outward by what writers are known to round away, so that skipping by them
+/// loses no row.
+void WidenLoggedBounds(ColumnStatistics& statistics, const Field& column);
+
+}  // namespace fluvial
