@@ -13,6 +13,7 @@ namespace fluvial::expr {
 
 struct Syntax;
 struct Node;
+class TokenStream;
 
 enum class Dialect {
   kUser,    ///< As people type it: "x" is a column.
@@ -24,6 +25,9 @@ class Expression {
  public:
   /// Throws kInvalidExpression, pointing at the place, or kLimitExceeded.
   static Expression Parse(std::string_view text, Dialect dialect);
+
+  /// For a statement's parser: stops before the first token that cannot continue the expression.
+  static Expression Parse(TokenStream& tokens);
 
   /// Text that both dialects read as this expression.
   std::string ToSql() const;
@@ -40,7 +44,7 @@ class Expression {
 /// in the zone UTC. Immutable, cheap to copy, and threads may share it.
 class BoundExpression {
  public:
-  /// Throws kColumnNotFound, kInvalidExpression or kUnsupportedFeature.
+  /// Throws kColumnNotFound, kInvalidExpression, kUnsupportedFeature or kLimitExceeded.
   static BoundExpression Bind(const Expression& expression, const Schema& schema);
 
   /// As Bind, and the expression must be boolean.

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "expr/node.h"
+
+// Columns, and the parts of nested values. Each coerces its operands, and throws
+// kInvalidExpression or kColumnNotFound.
+
+namespace fluvial::expr {
+
+NodePtr MakeColumn(const Schema& schema, int index);
+
+/// `parent.name`: a struct's field, or a map's value.
+NodePtr MakeMember(NodePtr parent, const std::string& name);
+
+enum class Indexing {
+  kFromZero,  ///< `array[i]`
+  kFromOne,   ///< `element_at(array, i)`, where a negative index counts from the end.
+};
+
+/// An array's element, a map's value or, with a literal name, a struct's field.
+NodePtr MakeElement(NodePtr parent, NodePtr key, Indexing indexing);
+
+NodePtr MakeSize(NodePtr collection);
+NodePtr MakeArrayContains(NodePtr array, NodePtr value);
+
+}  // namespace fluvial::expr

@@ -1,0 +1,140 @@
+#include "expr/binder.h"
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+#include "base/text.h"
+#include "expr/access.h"
+#include "expr/arithmetic.h"
+#include "expr/cast.h"
+#include "expr/coercion.h"
+#include "expr/comparison.h"
+#include "expr/functions.h"
+#include "expr/logic.h"
+#include "expr/patterns.h"
+
+namespace fluvial::expr {
+namespace {
+
+constexpr std::size_t kMaxShownCharacters = 80;
+
+// In the order of their enumerations.
+constexpr std::array<std::string_view, 6> kArithmeticSymbols = {"+", "-", "*", "/", "%", "DIV"};
+constexpr std::array<std::string_view, 7> kComparisonSymbols = {"=", "<>", "<",  "<=",
+                                                                ">", ">=", "<=>"};
+
+template <typename Enumeration>
+Enumeration OperatorOf(const Syntax& syntax, std::span<const std::string_view> symbols) {
+  return static_cast<Enumeration>(std::ranges::find(symbols, syntax.text) - symbols.begin());
+}
+
+NodePtr Call(std::string_view name, const Nodes& arguments) {
+  return RequireFunction(name, arguments.size()).bind(arguments);
+}
+
+NodePtr BindName(const Syntax& name, const Schema& schema) {
+  try {
+    return MakeColumn(schema, RequireColumn(schema, name.text));
+  } catch (const Error& error) {
+    if (name.quoting != Quoting::kDoubleQuotes) throw;
+    Fail(error.code(), "{} Double quotes name a column; for text use single quotes: {}.",
+         error.what(), Quoted(name.text));
+  }
+}
+
+NodePtr BindIs(const Syntax& syntax, const Nodes& operands) {
+  if (syntax.text == "NULL") return MakeIsNull(operands[0]);
+  if (syntax.text == "UNKNOWN") return MakeIsNull(CoerceToCondition(operands[0]));
+  const NodePtr truth =
+      MakeLiteral({TypeKind::kBoolean}, std::int64_t{syntax.text == "TRUE" ? 1 : 0});
+  if (operands.size() == 1) return MakeComparison(Comparison::kNullSafeEqual, operands[0], truth);
+  return MakeNot(MakeComparison(Comparison::kNullSafeEqual, operands[0], operands[1]));
+}
+
+NodePtr BindMatch(const Syntax& syntax, const Nodes& operands) {
+  if (syntax.text == "RLIKE") return MakeRlike(operands[0], operands[1]);
+  const std::string_view escape =
+      operands.size() == 3 ? As<std::string_view>(operands[2]->value) : "\\";
+  if (syntax.text == "LIKE") return MakeLike(operands[0], operands[1], escape);
+  return MakeLike(Call("lower", {operands[0]}), Call("lower", {operands[1]}), escape);
+}
+
+NodePtr BindSimpleCase(const Nodes& operands) {
+  Nodes branches(operands.begin() + 1, operands.end());
+  for (std::size_t i = 0; i + 1 < branches.size(); i += 2) {
+    branches[i] = MakeComparison(Comparison::kEqual, operands[0], branches[i]);
+  }
+  return MakeCase(std::move(branches));
+}
+
+/// The node for `syntax`, leaving out its NOT, from operands that are bound.
+NodePtr Combine(const Syntax& syntax, const Nodes& operands, const Schema& schema) {
+  switch (syntax.form) {
+    case Form::kLiteral:
+      return MakeLiteral(syntax.type, syntax.value);
+    case Form::kName:
+      return BindName(syntax, schema);
+    case Form::kMember:
+      return MakeMember(operands[0], syntax.text);
+    case Form::kSubscript:
+      return MakeElement(operands[0], operands[1], Indexing::kFromZero);
+    case Form::kCall:
+      return Call(syntax.text, operands);
+    case Form::kCast:
+      return MakeCast(operands[0], syntax.type,
+                      syntax.text == "CAST" ? OnBadValue::kFail : OnBadValue::kNull);
+    case Form::kSign:
+      return syntax.text == "+" ? CoerceToNumber(operands[0])
+                                : MakeSignChange(SignChange::kNegate, operands[0]);
+    case Form::kArithmetic:
+      if (syntax.text == "||") return Call("concat", operands);
+      return MakeArithmetic(OperatorOf<Arithmetic>(syntax, kArithmeticSymbols), operands[0],
+                            operands[1]);
+    case Form::kComparison:
+      return MakeComparison(OperatorOf<Comparison>(syntax, kComparisonSymbols), operands[0],
+                            operands[1]);
+    case Form::kIs:
+      return BindIs(syntax, operands);
+    case Form::kIn:
+      return MakeIn(operands);
+    case Form::kBetween:
+      return MakeConnective(Operation::kAnd,
+                            {MakeComparison(Comparison::kAtLeast, operands[0], operands[1]),
+                             MakeComparison(Comparison::kAtMost, operands[0], operands[2])});
+    case Form::kMatch:
+      return BindMatch(syntax, operands);
+    case Form::kNot:
+      return MakeNot(operands[0]);
+    case Form::kAnd:
+      return MakeConnective(Operation::kAnd, operands);
+    case Form::kOr:
+      return MakeConnective(Operation::kOr, operands);
+    case Form::kCase:
+      return MakeCase(operands);
+    case Form::kSimpleCase:
+      return BindSimpleCase(operands);
+  }
+  std::unreachable();
+}
+
+}  // namespace
+
+NodePtr BindSyntax(const Syntax& syntax, const Schema& schema) {
+  // An unknown function is named first, since its arguments may be keywords and not columns.
+  if (syntax.form == Form::kCall) RequireFunction(syntax.text, syntax.operands.size());
+  Nodes operands;
+  operands.reserve(syntax.operands.size());
+  for (const Syntax& operand : syntax.operands) operands.push_back(BindSyntax(operand, schema));
+  try {
+    NodePtr node = Combine(syntax, operands, schema);
+    return syntax.negated ? MakeNot(std::move(node)) : node;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kInvalidExpression) throw;
+    const std::string sql = ToSql(syntax);
+    const std::string_view shown = Utf8Prefix(sql, kMaxShownCharacters);
+    Fail(error.code(), "in {}{}: {}", shown, shown.size() < sql.size() ? "..." : "", error.what());
+  }
+}
+
+}  // namespace fluvial::expr

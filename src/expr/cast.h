@@ -1,0 +1,19 @@
+#pragma once
+
+#include "expr/node.h"
+
+namespace fluvial::expr {
+
+/// What becomes of a value that does not convert.
+enum class OnBadValue { kFail, kNull };
+
+/// CAST or TRY_CAST. Throws kInvalidExpression if Spark has no such cast.
+NodePtr MakeCast(NodePtr operand, const Type& to, OnBadValue on_bad_value = OnBadValue::kFail);
+
+/// TRY_CAST of values that are not empty, between two primitive types.
+ArrayPtr TryCast(const ArrayPtr& values, const Type& from, const Type& to);
+
+/// Whether a cast keeps different values different and in their order.
+bool IsLossless(const Type& from, const Type& to);
+
+}  // namespace fluvial::expr

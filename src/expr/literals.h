@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "expr/lexer.h"
+#include "expr/syntax.h"
+
+// Literals and type names, to and from SQL.
+
+namespace fluvial::expr {
+
+/// Reads a literal if one comes next. A minus before a number is part of it.
+std::optional<Syntax> ParseLiteral(TokenStream& tokens);
+
+/// Reads the name of a primitive type.
+Type ParseType(TokenStream& tokens);
+
+/// Digits with a sign, point or exponent, in the narrowest decimal type that holds them as written.
+std::optional<Syntax> DecimalLiteral(std::string_view text);
+
+std::string LiteralToSql(const Type& type, const Constant& value);
+std::string TypeToSql(const Type& type);
+
+}  // namespace fluvial::expr

@@ -1,0 +1,131 @@
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <limits>
+
+#include "base/text.h"
+#include "expr/arithmetic.h"
+#include "expr/cast.h"
+#include "expr/coercion.h"
+#include "expr/functions.h"
+#include "expr/logic.h"
+#include "expr/text_conversion.h"
+
+namespace fluvial::expr {
+namespace {
+
+using std::int64_t;
+
+// More than any double has on either side of its point.
+constexpr int64_t kMaxRoundingPlaces = 1000;
+
+/// Rounds the shortest digits that name the value, as Java does, so that 2.675 goes up.
+double RoundFloating(double value, int places, TypeKind kind) {
+  if (!std::isfinite(value)) return value;
+  std::array<char, 32> buffer{};
+  const char* end =
+      std::to_chars(buffer.begin(), buffer.end(), value, std::chars_format::scientific).ptr;
+  const std::string_view text(buffer.data(), end);
+  const std::size_t e = text.find('e');
+  constexpr int kFractionDigits = 16;
+  const Int128 digits =
+      TextToDecimal(text.substr(0, e), Type::Decimal(kFractionDigits + 1, kFractionDigits))
+          .value_or(0);
+  const auto exponent =
+      static_cast<int>(TextToInteger(text.substr(e + 1), TypeKind::kInteger).value_or(0));
+  const int shift = places + exponent - kFractionDigits;
+  if (shift >= 0) return value;
+  const auto kept = static_cast<int64_t>(ShiftDecimal(digits, shift, kMaxDecimalPrecision).value_or(0));
+  return TextToFloating(std::format("{}e{}", kept, -places), kind).value_or(0);
+}
+
+/// `places` is at most `from.scale`.
+Int128 RoundExact(Int128 value, const Type& from, int places, const Type& to) {
+  const Int128 kept = ShiftDecimal(value, places - from.scale, kMaxDecimalPrecision).value_or(0);
+  const auto result =
+      ShiftDecimal(kept, to.scale - places, to.is_integral() ? kMaxDecimalPrecision : to.precision);
+  if (!result || (to.is_integral() && !FitsInteger(to.kind, *result))) {
+    FailOverflow(std::format("round({}, {})", FormatDecimal(value, from.scale), places), to);
+  }
+  return *result;
+}
+
+NodePtr Round(const Nodes& arguments) {
+  const NodePtr number = CoerceToNumber(arguments[0]);
+  const Type& from = number->type;
+  int places = 0;
+  if (arguments.size() == 2) {
+    const NodePtr given = CoerceArgument(arguments[1], TypeKind::kInteger);
+    if (!given->is_literal()) {
+      Fail(ErrorCode::kInvalidExpression, "the number of places to round to must be a constant.");
+    }
+    if (IsNull(given->value)) return MakeLiteral(from);
+    places = static_cast<int>(
+        std::clamp(As<int64_t>(given->value), -kMaxRoundingPlaces, kMaxRoundingPlaces));
+  }
+  if (from.is_floating()) {
+    return MakeRowFunction<double>(from, {number}, Failure::kNever, [places, from](double value) {
+      return RoundFloating(value, places, from.kind);
+    });
+  }
+  places = std::min(places, from.scale);
+  if (from.is_integral()) {
+    return MakeRowFunction<int64_t>(from, {number}, Failure::kPossible, [=](int64_t value) {
+      return static_cast<int64_t>(RoundExact(value, from, places, from));
+    });
+  }
+  const int scale = std::max(places, 0);
+  const int whole_digits = std::max(from.precision - from.scale, -places) + 1;
+  const Type to = Type::Decimal(std::min(whole_digits + scale, kMaxDecimalPrecision), scale);
+  return MakeRowFunction<Int128>(to, {number}, Failure::kPossible,
+                                 [=](Int128 value) { return RoundExact(value, from, places, to); });
+}
+
+/// Java's conversion, which Spark's floor and ceil use even in ANSI mode.
+int64_t SaturateToLong(double value) {
+  if (std::isnan(value)) return 0;
+  if (value >= 0x1p63) return std::numeric_limits<int64_t>::max();
+  return static_cast<int64_t>(std::max(value, -0x1p63));
+}
+
+NodePtr MakeWhole(Rounding rounding, const Nodes& arguments) {
+  const NodePtr number = CoerceToNumber(arguments[0]);
+  const Type& from = number->type;
+  if (from.is_integral()) return MakeCast(number, {TypeKind::kLong});
+  if (from.is_floating()) {
+    return MakeRowFunction<double>(
+        {TypeKind::kLong}, {number}, Failure::kNever, [rounding](double value) {
+          return SaturateToLong(rounding == Rounding::kFloor ? std::floor(value) : std::ceil(value));
+        });
+  }
+  const Type to = from.scale == 0 ? from : Type::Decimal(from.precision - from.scale + 1, 0);
+  return MakeRowFunction<Int128>(to, {number}, Failure::kNever, [=](Int128 value) {
+    return ShiftDecimal(value, -from.scale, to.precision, rounding);
+  });
+}
+
+NodePtr Ceiling(const Nodes& arguments) { return MakeWhole(Rounding::kCeiling, arguments); }
+
+/// False, and not null, for a null.
+NodePtr IsNan(const Nodes& arguments) {
+  const NodePtr test = MakeRowFunction<double>(
+      {TypeKind::kBoolean}, {CoerceArgument(arguments[0], TypeKind::kDouble)}, Failure::kNever,
+      [](double value) { return std::isnan(value); });
+  return MakeCoalesce({test, MakeLiteral({TypeKind::kBoolean}, int64_t{0})});
+}
+
+constexpr auto kFunctions = std::to_array<Function>({
+    {"abs", 1, 1, [](const Nodes& a) { return MakeSignChange(SignChange::kAbsolute, a[0]); }},
+    {"round", 1, 2, Round},
+    {"floor", 1, 1, [](const Nodes& a) { return MakeWhole(Rounding::kFloor, a); }},
+    {"ceil", 1, 1, Ceiling},
+    {"ceiling", 1, 1, Ceiling},
+    {"isnan", 1, 1, IsNan},
+});
+
+}  // namespace
+
+std::span<const Function> MathFunctions() { return kFunctions; }
+
+}  // namespace fluvial::expr
