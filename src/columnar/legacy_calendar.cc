@@ -1,0 +1,73 @@
+#include "columnar/legacy_calendar.h"
+
+#include <algorithm>
+
+#include <arrow/array.h>
+#include <arrow/util/key_value_metadata.h>
+#include <parquet/metadata.h>
+#include <parquet/schema.h>
+
+#include "base/calendar.h"
+#include "base/text.h"
+
+namespace fluvial {
+namespace {
+
+constexpr std::int64_t kFirstGregorianDay = -141'427;  // 1582-10-15.
+constexpr std::int64_t kStartOf1900 = -25'567 * kMicrosPerDay;
+constexpr std::int64_t kJulianYearZeroMarch = -719'470;
+
+/// The Gregorian day that has the year, month and day which this one has in the Julian calendar.
+std::int64_t RebaseDay(std::int64_t day) {
+  if (day >= kFirstGregorianDay) return day;
+  const std::int64_t year = FloorDivide(4 * (day - kJulianYearZeroMarch) + 3, 1461);  // From March.
+  return day + 2 - FloorDivide(year, 100) + FloorDivide(year, 400);
+}
+
+template <typename Ticks, typename Change>
+ArrayPtr WithValuesChanged(const arrow::Array& array, const Change& change) {
+  auto data = array.data()->Copy();
+  data->buffers[1] = Unwrap(data->buffers[1]->CopySlice(0, data->buffers[1]->size()));
+  auto* values = data->GetMutableValues<Ticks>(1);
+  for (std::int64_t i = 0; i < array.length(); ++i) {
+    if (array.IsValid(i)) values[i] = static_cast<Ticks>(change(values[i]));
+  }
+  return arrow::MakeArray(data);
+}
+
+}  // namespace
+
+LegacyCalendar::LegacyCalendar(const parquet::FileMetaData& file) {
+  const auto& marks = file.key_value_metadata();
+  if (!marks) return;
+  bool has_int96 = false;
+  for (int i = 0; i < file.num_columns(); ++i) {
+    has_int96 |= file.schema()->Column(i)->physical_type() == parquet::Type::INT96;
+  }
+  dates_ = marks->Contains("org.apache.spark.legacyDateTime");
+  timestamps_ = has_int96 ? marks->Contains("org.apache.spark.legacyINT96") : dates_;
+  zone_ = marks->Get("org.apache.spark.timeZone").ValueOr("UTC");
+}
+
+ArrayPtr LegacyCalendar::Rebase(const ArrayPtr& column) const {
+  if (column->length() == 0) return column;
+  if (dates_ && column->type_id() == arrow::Type::DATE32) return WithValuesChanged<std::int32_t>(*column, RebaseDay);
+  if (timestamps_ && column->type()->Equals(arrow::timestamp(arrow::TimeUnit::MICRO, "UTC"))) {
+    const bool utc = std::ranges::contains(std::array{"UTC", "Etc/UTC", "GMT", "Etc/GMT", "Z", "+00:00"}, zone_);
+    return WithValuesChanged<std::int64_t>(*column, [&](std::int64_t micros) {
+      if (!utc && micros < kStartOf1900) {
+        Fail(ErrorCode::kUnsupportedFeature,
+             "it holds a time before 1900 in Spark's legacy calendar for the zone {}. Rewrite it in "
+             "Spark with the rebase modes set to CORRECTED.",
+             Quoted(zone_));
+      }
+      const std::int64_t day = FloorDivide(micros, kMicrosPerDay);
+      return micros + (RebaseDay(day) - day) * kMicrosPerDay;
+    });
+  }
+  auto data = column->data()->Copy();
+  for (auto& child : data->child_data) child = Rebase(arrow::MakeArray(child))->data();
+  return arrow::MakeArray(data);
+}
+
+}  // namespace fluvial

@@ -1,0 +1,188 @@
+#include "columnar/parquet_reader.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include <arrow/io/interfaces.h>
+#include <arrow/record_batch.h>
+#include <parquet/arrow/reader.h>
+#include <parquet/metadata.h>
+
+#include "columnar/chunk_statistics.h"
+#include "columnar/legacy_calendar.h"
+#include "columnar/read_plan.h"
+#include "protocol/arrow_types.h"
+
+namespace fluvial {
+namespace {
+
+constexpr std::int64_t kMaxBatchRows = 64 << 10;
+constexpr std::int64_t kTargetBatchBytes = 16 << 20;
+/// Larger row groups are read a piece at a time, so that memory does not depend on their writer.
+constexpr std::int64_t kMaxUnbufferedGroupBytes = 128 << 20;
+constexpr std::int64_t kReadBufferBytes = 1 << 20;
+
+/// Lets Arrow read from a store.
+class ArrowInput final : public arrow::io::RandomAccessFile {
+ public:
+  explicit ArrowInput(std::unique_ptr<InputFile> file) : file_(std::move(file)) {}
+
+  arrow::Result<std::int64_t> GetSize() override { return file_->size(); }
+
+  arrow::Result<std::int64_t> ReadAt(std::int64_t offset, std::int64_t size, void* out) override {
+    return CatchAsStatus([&]() -> arrow::Result<std::int64_t> {
+      return file_->ReadAt(offset, {static_cast<char*>(out), static_cast<std::size_t>(size)});
+    });
+  }
+
+  arrow::Result<BufferPtr> ReadAt(std::int64_t offset, std::int64_t size) override {
+    ARROW_ASSIGN_OR_RAISE(auto buffer, arrow::AllocateResizableBuffer(size));
+    ARROW_ASSIGN_OR_RAISE(const std::int64_t read, ReadAt(offset, size, buffer->mutable_data()));
+    ARROW_RETURN_NOT_OK(buffer->Resize(read, /*shrink_to_fit=*/false));
+    return BufferPtr(std::move(buffer));
+  }
+
+  // Parquet reads by position alone.
+  arrow::Result<std::int64_t> Read(std::int64_t, void*) override { return NoCursor(); }
+  arrow::Result<BufferPtr> Read(std::int64_t) override { return NoCursor(); }
+  arrow::Result<std::int64_t> Tell() const override { return NoCursor(); }
+  arrow::Status Seek(std::int64_t) override { return NoCursor(); }
+  arrow::Status Close() override { return arrow::Status::OK(); }
+  bool closed() const override { return false; }
+
+ private:
+  static arrow::Status NoCursor() { return arrow::Status::NotImplemented("a store's file has no cursor"); }
+
+  std::unique_ptr<InputFile> file_;
+};
+
+template <typename T>
+T Decoded(arrow::Result<T> result) {
+  return Unwrap(std::move(result), ErrorCode::kCorruptData, "it is not sound Parquet");
+}
+
+std::int64_t MiddleOffset(const parquet::RowGroupMetaData& group) {
+  if (group.num_columns() == 0) return 0;
+  const auto chunk = group.ColumnChunk(group.num_columns() / 2);
+  return chunk->data_page_offset();
+}
+
+}  // namespace
+
+template <typename Function>
+auto ParquetReader::NamingTheFile(const Function& function) const {
+  constexpr std::string_view kRemedy = "Restore the file from a backup, or read a version that does not need it.";
+  try {
+    try {
+      return function();
+    } catch (const parquet::ParquetStatusException& error) {
+      FailWithStatus(error.status(), ErrorCode::kCorruptData, "it is not sound Parquet");
+    } catch (const parquet::ParquetException& error) {
+      Fail(ErrorCode::kCorruptData, "it is not sound Parquet: {}", error.what());
+    }
+  } catch (const Error& error) {
+    const ErrorCode code = error.code();
+    if (code == ErrorCode::kUnsupportedFeature) Fail(code, "cannot read {}: {}", location_, error.what());
+    if (code != ErrorCode::kCorruptData && code != ErrorCode::kInvalidValue && code != ErrorCode::kInvalidSchema) throw;
+    std::string_view cause = error.what();
+    if (cause.ends_with('.')) cause.remove_suffix(1);
+    Fail(ErrorCode::kCorruptData, "cannot read {}: {}. {}", location_, cause, kRemedy);
+  }
+}
+
+ParquetReader::ParquetReader(Store& store, std::string location, std::optional<std::int64_t> expected_size)
+    : location_(std::move(location)) {
+  const auto input = std::make_shared<ArrowInput>(store.Open(location_, expected_size));
+  NamingTheFile([&] {
+    parquet::ReaderProperties file_properties;
+    file_properties.set_page_checksum_verification(true);
+    auto file = parquet::ParquetFileReader::Open(input, file_properties);
+    const auto metadata = file->metadata();
+    std::int64_t rows = 0;
+    std::int64_t batch_rows = kMaxBatchRows;
+    for (int i = 0; i < metadata->num_row_groups(); ++i) {
+      const auto group = metadata->RowGroup(i);
+      if (group->num_rows() < 0) Fail(ErrorCode::kCorruptData, "a row group has a negative size");
+      if (group->num_rows() == 0) continue;
+      row_groups_.push_back({i, rows, group->num_rows(), MiddleOffset(*group)});
+      rows += group->num_rows();
+      const std::int64_t row_bytes = std::max<std::int64_t>(group->total_byte_size() / group->num_rows(), 1);
+      batch_rows = std::clamp<std::int64_t>(kTargetBatchBytes / row_bytes, 1, batch_rows);
+      if (group->total_byte_size() > kMaxUnbufferedGroupBytes) file_properties.enable_buffered_stream();
+    }
+    if (file_properties.is_buffered_stream_enabled()) {
+      file_properties.set_buffer_size(kReadBufferBytes);
+      file = parquet::ParquetFileReader::Open(input, file_properties, metadata);
+    }
+    parquet::ArrowReaderProperties properties;
+    properties.set_pre_buffer(false);  // It would start Arrow's own threads.
+    properties.set_batch_size(batch_rows);
+    properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
+    properties.set_arrow_extensions_enabled(false);
+    reader_ = Decoded(parquet::arrow::FileReader::Make(arrow::default_memory_pool(), std::move(file), properties));
+  });
+}
+
+ParquetReader::~ParquetReader() = default;
+
+std::int64_t ParquetReader::row_count() const {
+  return row_groups_.empty() ? 0 : row_groups_.back().first_row + row_groups_.back().row_count;
+}
+
+std::optional<Type> ParquetReader::StoredTypeAt(std::span<const std::string> names) const {
+  Schema path;
+  for (const std::string& name : names | std::views::reverse) path = Type::Struct({{name, std::move(path)}});
+  return NamingTheFile([&]() -> std::optional<Type> {
+    const auto* field = FindField(reader_->manifest(), path, ColumnPath(names.size()), ColumnMapping::kNone);
+    if (field == nullptr) return std::nullopt;
+    return StoredType(reader_->manifest(), *field);
+  });
+}
+
+std::vector<ColumnStatistics> ParquetReader::Statistics(std::span<const RowGroup> groups, const Schema& schema,
+                                                        const ColumnPath& column, ColumnMapping mapping) const {
+  return NamingTheFile([&] {
+    std::vector<ColumnStatistics> statistics(groups.size());
+    const auto* field = FindField(reader_->manifest(), schema, column, mapping);
+    const auto metadata = reader_->parquet_reader()->metadata();
+    const Type& type = FieldAt(schema, column).type;
+    const bool rebased = (type.kind == TypeKind::kDate || type.is_timestamp()) && LegacyCalendar(*metadata).is_used();
+    for (std::size_t i = 0; i < groups.size(); ++i) {
+      if (field == nullptr) {
+        statistics[i].null_count = groups[i].row_count;
+      } else if (field->is_leaf() && !rebased) {
+        statistics[i] = ChunkStatistics(*metadata, groups[i].index, field->column_index, type);
+      }
+    }
+    return statistics;
+  });
+}
+
+bool ParquetReader::Read(std::span<const RowGroup> groups, const Schema& wanted, ColumnMapping mapping,
+                         const BatchHandler& handle) {
+  const ReadPlan plan = NamingTheFile([&] { return PlanRead(reader_->manifest(), wanted, mapping); });
+  const ArrowSchemaPtr schema = ToArrowSchema(wanted);
+  const LegacyCalendar calendar(*reader_->parquet_reader()->metadata());
+  for (const RowGroup& group : groups) {
+    const auto batches = NamingTheFile([&] { return Decoded(reader_->GetRecordBatchReader({group.index}, plan.leaves)); });
+    for (std::int64_t done = 0; done < group.row_count;) {
+      const BatchPtr batch = NamingTheFile([&] {
+        const BatchPtr stored = Decoded(batches->Next());
+        if (!stored || stored->num_rows() == 0 || done + stored->num_rows() > group.row_count) {
+          Fail(ErrorCode::kCorruptData, "a row group does not have the rows that the footer gives");
+        }
+        Check(stored->Validate(), ErrorCode::kCorruptData, "its columns do not line up");
+        std::vector<ArrayPtr> columns = ApplyReshape(plan.columns, *stored);
+        if (calendar.is_used()) {
+          for (ArrayPtr& column : columns) column = calendar.Rebase(column);
+        }
+        return arrow::RecordBatch::Make(schema, stored->num_rows(), std::move(columns));
+      });
+      if (!handle(batch, group.first_row + done)) return false;
+      done += batch->num_rows();
+    }
+  }
+  return true;
+}
+
+}  // namespace fluvial

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/arrow.h"
+#include "protocol/column_mapping.h"
+#include "protocol/statistics.h"
+#include "storage/store.h"
+
+namespace parquet::arrow {
+class FileReader;
+}
+
+namespace fluvial {
+
+/// One Parquet file, read as a table's columns. Errors name the file; damage is kCorruptData.
+/// One thread at a time.
+class ParquetReader {
+ public:
+  struct RowGroup {
+    int index;
+    std::int64_t first_row;
+    std::int64_t row_count;
+    /// A position among its bytes, by which a range of the file owns it.
+    std::int64_t middle_offset;
+  };
+
+  /// Gets each batch with the position in the file of its first row. Returns whether to go on.
+  using BatchHandler = std::function<bool(const BatchPtr& batch, std::int64_t first_row)>;
+
+  ParquetReader(Store& store, std::string location, std::optional<std::int64_t> expected_size);
+  ParquetReader(const ParquetReader&) = delete;
+  ParquetReader& operator=(const ParquetReader&) = delete;
+  ~ParquetReader();
+
+  const std::vector<RowGroup>& row_groups() const { return row_groups_; }
+  std::int64_t row_count() const;
+
+  /// The type stored under these struct field names, if the file has them.
+  std::optional<Type> StoredTypeAt(std::span<const std::string> names) const;
+
+  /// What the footer says of a column in each of `groups`.
+  std::vector<ColumnStatistics> Statistics(std::span<const RowGroup> groups, const Schema& schema,
+                                           const ColumnPath& column, ColumnMapping mapping) const;
+
+  /// Decodes `groups` as batches of ToArrowSchema(wanted), checking page checksums. Returns false
+  /// if the handler did.
+  bool Read(std::span<const RowGroup> groups, const Schema& wanted, ColumnMapping mapping, const BatchHandler& handle);
+
+ private:
+  template <typename Function>
+  auto NamingTheFile(const Function& function) const;
+
+  std::string location_;
+  std::unique_ptr<parquet::arrow::FileReader> reader_;
+  std::vector<RowGroup> row_groups_;
+};
+
+}  // namespace fluvial

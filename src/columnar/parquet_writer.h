@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "columnar/row_group_encoder.h"
+#include "columnar/thrift.h"
+#include "storage/store.h"
+
+namespace fluvial {
+
+/// Joins row groups that were encoded apart into one Parquet file. Arrow's own writer encodes one
+/// row group at a time; this copies their pages as they are and corrects the offsets in the footer.
+class ParquetWriter {
+ public:
+  explicit ParquetWriter(std::unique_ptr<OutputFile> file) : file_(std::move(file)) {}
+
+  /// All row groups come from one encoder.
+  void Append(const EncodedRowGroup& row_group);
+
+  /// Needs at least one row group.
+  void Close();
+
+  std::int64_t size_bytes() const { return size_bytes_; }
+
+ private:
+  void Write(std::string_view bytes);
+  void AdoptColumnChunk(ThriftValue& chunk, std::string_view source, std::int64_t shift);
+
+  std::unique_ptr<OutputFile> file_;
+  std::int64_t size_bytes_ = 0;
+  std::optional<ThriftValue> footer_;
+  // Page indexes go together before the footer, where readers fetch them in one request.
+  std::string column_indexes_;
+  std::string offset_indexes_;
+};
+
+}  // namespace fluvial

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace fluvial {
+
+/// A value in Thrift's compact encoding, held without a schema, so that one field of a Parquet
+/// footer can be changed and the others written back as they were.
+class ThriftValue {
+ public:
+  /// Reads one struct from the start of `bytes`. Throws kCorruptData.
+  static ThriftValue ParseStruct(std::string_view bytes);
+
+  std::string Serialize() const;
+
+  /// A struct's field, or a null pointer.
+  ThriftValue* Find(int field_id);
+
+  /// A struct's field that must be there.
+  ThriftValue& At(int field_id);
+
+  /// Of any integer type.
+  std::int64_t& number() { return number_; }
+
+  /// A list's elements.
+  std::vector<ThriftValue>& items() { return items_; }
+
+ private:
+  class Reader;
+  void Write(std::string& out) const;
+
+  std::uint8_t type_ = 0;
+  std::uint8_t item_type_ = 0;
+  std::int16_t field_id_ = 0;
+  std::int64_t number_ = 0;
+  std::string bytes_;
+  std::vector<ThriftValue> items_;
+};
+
+}  // namespace fluvial
