@@ -6,6 +6,7 @@
 #include <arrow/array.h>
 #include <nlohmann/json.hpp>
 
+#include "base/text.h"
 #include "expr/cast.h"
 #include "expr/coercion.h"
 #include "expr/comparison.h"
@@ -29,16 +30,30 @@ std::string NameIfCollated(const Field& field) {
   return binary ? "" : field.name;
 }
 
-[[noreturn]] void FailNotA(std::string_view wanted, const Type& found) {
-  Fail(ErrorCode::kInvalidExpression,
-       "expected {}, but found a value of type {}. Put a name with a dot in it in backticks.",
-       wanted, ToString(found));
+/// The n of a field that was declared as CHAR(n), or 0.
+int CharLength(const Field& field) {
+  constexpr std::string_view kStart = "\"char(";
+  const auto found = field.metadata.find("__CHAR_VARCHAR_TYPE_STRING");
+  if (found == field.metadata.end() || !found->second.starts_with(kStart)) return 0;
+  const std::string_view rest = std::string_view(found->second).substr(kStart.size());
+  return ParseNumber<int>(rest.substr(0, rest.find(')'))).value_or(0);
+}
+
+Node NodeOfField(const Field& field) {
+  return {.type = field.type,
+          .collated_field = NameIfCollated(field),
+          .char_length = CharLength(field)};
+}
+
+[[noreturn]] void FailNotA(std::string_view wanted, const Type& found,
+                           std::string_view remedy = "Check the column's name.") {
+  Fail(ErrorCode::kInvalidExpression, "expected {}, but found a value of type {}. {}", wanted,
+       ToString(found), remedy);
 }
 
 NodePtr MakeField(NodePtr parent, std::string_view name) {
   const int index = RequireColumn(parent->type, name);
-  const Field& field = parent->type.children[index];
-  Node node{.type = field.type, .collated_field = NameIfCollated(field)};
+  Node node = NodeOfField(parent->type.children[index]);
   if (parent->operation == Operation::kColumn) {
     node.operation = Operation::kColumn;
     node.name = parent->name;
@@ -177,19 +192,20 @@ NodePtr MakeArrayElement(const NodePtr& array, NodePtr index, Indexing indexing)
 }  // namespace
 
 NodePtr MakeColumn(const Schema& schema, int index) {
-  const Field& field = schema.children[index];
-  return MakeNode({.operation = Operation::kColumn,
-                   .type = field.type,
-                   .name = field.name,
-                   .path = {index},
-                   .collated_field = NameIfCollated(field)});
+  Node node = NodeOfField(schema.children[index]);
+  node.operation = Operation::kColumn;
+  node.name = schema.children[index].name;
+  node.path = {index};
+  return MakeNode(std::move(node));
 }
 
 NodePtr MakeMember(NodePtr parent, const std::string& name) {
   if (parent->type.kind == TypeKind::kMap) {
     return MakeMapValue(parent, MakeLiteral({TypeKind::kString}, name));
   }
-  if (parent->type.kind != TypeKind::kStruct) FailNotA("a struct or a map", parent->type);
+  if (parent->type.kind != TypeKind::kStruct) {
+    FailNotA("a struct or a map", parent->type, "If the dot is part of a name, use backticks.");
+  }
   return MakeField(std::move(parent), name);
 }
 

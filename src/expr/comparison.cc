@@ -12,6 +12,7 @@
 #include "expr/coercion.h"
 #include "expr/literals.h"
 #include "expr/logic.h"
+#include "expr/unicode.h"
 #include "expr/value_set.h"
 
 namespace fluvial::expr {
@@ -75,6 +76,27 @@ NodePtr WithExactDigits(NodePtr node, const Type& other_side) {
   }
   const auto literal = DecimalLiteral(Trim(As<std::string_view>(node->value)));
   return literal ? MakeLiteral(literal->type, literal->value) : node;
+}
+
+/// Spark compares a CHAR(n) field with literals and with other such fields as if spaces made them
+/// all equally long. Other operands stay as they are.
+void PadCharFields(std::span<NodePtr> operands) {
+  std::int64_t length = 0;
+  for (const NodePtr& node : operands) length = std::max<std::int64_t>(length, node->char_length);
+  if (length == 0) return;
+  for (const NodePtr& node : operands) {
+    if (node->type.kind != TypeKind::kString || (node->char_length == 0 && !node->is_literal())) {
+      return;
+    }
+    if (IsNull(node->value)) continue;
+    length = std::max(length, CountCharacters(As<std::string_view>(node->value)));
+  }
+  for (NodePtr& node : operands) {
+    node = MakeRowFunction<std::string_view>(
+        node->type, {node}, Failure::kNever, [length](std::string_view text) {
+          return std::string(text).append(std::max(length - CountCharacters(text), {}), ' ');
+        });
+  }
 }
 
 /// Casts the literal to the other side's own type, if that changes no result, to spare casting
@@ -154,13 +176,13 @@ NodePtr MakeComparison(Comparison comparison, NodePtr left, NodePtr right) {
   left = WithFewestDigits(WithExactDigits(left, right->type), right->type);
   right = WithFewestDigits(WithExactDigits(right, left->type), left->type);
   const Type type = ComparisonType({left, right});
-  left = Coerce(left, type);
-  right = Coerce(right, type);
-  NarrowToOperand(left, right);
+  Nodes operands = {Coerce(left, type), Coerce(right, type)};
+  PadCharFields(operands);
+  NarrowToOperand(operands[0], operands[1]);
   return MakeNode({.operation = Operation::kCompare,
                    .type = {TypeKind::kBoolean},
-                   .operands = {left, right},
-                   .kernel = [comparison, floating = left->type.is_floating()](
+                   .operands = operands,
+                   .kernel = [comparison, floating = operands[0]->type.is_floating()](
                                  Arrays arrays) { return Compare(comparison, floating, arrays); },
                    .comparison = comparison});
 }
@@ -169,6 +191,10 @@ NodePtr MakeIn(Nodes operands) {
   const auto items = std::span(operands).subspan(1);
   for (NodePtr& item : items) item = WithExactDigits(item, operands[0]->type);
   const Type type = ComparisonType(operands);
+  if (operands[0]->char_length > 0 && type.kind == TypeKind::kString) {
+    for (NodePtr& item : items) item = Coerce(item, type);
+    PadCharFields(operands);
+  }
   const NodePtr subject = Coerce(operands[0], type);
   Nodes literals;
   Nodes tests;

@@ -36,6 +36,11 @@ ArrayPtr Extreme(Comparison wins, const Type& type, Arrays arrays) {
 NodePtr MakeExtreme(Comparison wins, const Nodes& arguments) {
   if (CommonType(arguments).kind == TypeKind::kVoid) return MakeLiteral({});
   const Type type = ComparisonType(arguments);
+  const auto is_string = [](const NodePtr& node) { return node->type.kind == TypeKind::kString; };
+  if (type.kind != TypeKind::kString && std::ranges::any_of(arguments, is_string)) {
+    Fail(ErrorCode::kInvalidExpression, "this function does not convert a string to {}. Add a CAST.",
+         ToString(type));
+  }
   const auto extreme = WithRepresentation(type, []<typename T>() { return &Extreme<T>; });
   return MakeNode({.type = type,
                    .operands = CoerceToCommonType(arguments),

@@ -23,6 +23,15 @@ constexpr int64_t kMaxRoundingPlaces = 1000;
 /// Rounds the shortest digits that name the value, as Java does, so that 2.675 goes up.
 double RoundFloating(double value, int places, TypeKind kind) {
   if (!std::isfinite(value)) return value;
+  if (kind == TypeKind::kDouble && places >= 0 && places <= 15) {
+    // Away from a half the error of one multiplication cannot tip the result, and digits are slow.
+    const auto factor = static_cast<double>(PowerOfTen(places));
+    const double scaled = value * factor;
+    const double nearest = std::round(scaled);
+    if (std::abs(scaled) < 1e12 && std::abs(scaled - nearest) < 0.499) {
+      return nearest == 0 ? 0.0 : nearest / factor;
+    }
+  }
   std::array<char, 32> buffer{};
   const char* end =
       std::to_chars(buffer.begin(), buffer.end(), value, std::chars_format::scientific).ptr;

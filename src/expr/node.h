@@ -64,6 +64,8 @@ struct Node {
 
   /// The field that these strings come from, if it has a collation other than the binary one.
   std::string collated_field;
+  /// The n of a field that was declared as CHAR(n), or 0.
+  int char_length = 0;
   /// The nodes that evaluation visits: a shared one counts each time.
   std::int64_t size = 1;
 

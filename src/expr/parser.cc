@@ -204,12 +204,20 @@ class Parser {
     if (At({"OVER"})) Unsupported("a window function", "An expression sees one row at a time");
   }
 
+  /// As opposed to a column of that name, as in `interval - 1`.
+  bool AtInterval() const {
+    if (!At({"INTERVAL"})) return false;
+    const bool has_sign = IsOneOf(tokens_.Peek(1), {"+", "-"});
+    const TokenKind value = tokens_.Peek(has_sign ? 2 : 1).kind;
+    if (value != TokenKind::kString && value != TokenKind::kNumber) return false;
+    Token unit = tokens_.Peek(3);
+    if (unit.text.ends_with('s') || unit.text.ends_with('S')) unit.text.pop_back();
+    return !has_sign || IsOneOf(unit, {"YEAR", "MONTH", "WEEK", "DAY", "HOUR", "MINUTE", "SECOND"});
+  }
+
   void RefuseUnsupportedOperand() const {
-    const auto is_value = [](const Token& token) {
-      return token.kind == TokenKind::kString || token.kind == TokenKind::kNumber;
-    };
     if (At({"SELECT"})) Unsupported("a subquery", "List its values instead");
-    if (At({"INTERVAL"}) && is_value(tokens_.Peek(1))) {
+    if (AtInterval()) {
       Unsupported("INTERVAL", "Use date_add or date_sub, or write the time out");
     }
     if (At({"~"})) RefuseUnsupportedOperator();
@@ -253,12 +261,13 @@ class Parser {
       call.type = ParseType(tokens_);
       return;
     }
-    if (call.text == "trim") TrimSide(call);
+    const bool is_trim = call.text == "trim";
+    if (is_trim) TrimSide(call);
     if (At({")"})) return;
     AddExpressions(call);
     if (call.operands.size() != 1 || !At({"FROM"})) return;
     const bool is_substring = call.text == "substring" || call.text == "substr";
-    if (!is_substring && !call.text.ends_with("trim")) {
+    if (!is_substring && !is_trim) {
       Unsupported(call.text + "(... FROM ...)", "Use a function such as year() or substring()");
     }
     tokens_.Next();

@@ -37,10 +37,13 @@ Rank RankOf(const Syntax& syntax) {
   }
 }
 
-/// A name that was quoted stays quoted, since it may be a keyword.
+/// A name that was quoted stays quoted, since it may be a keyword. Spark needs quotes for letters
+/// beyond ASCII too, and a first digit could be read as a number.
 std::string NameToSql(const Syntax& name) {
   const auto is_ascii = [](unsigned char c) { return c < 0x80; };
-  if (name.quoting == Quoting::kNone && std::ranges::all_of(name.text, is_ascii)) return name.text;
+  const bool plain = name.quoting == Quoting::kNone && name.text[0] > '9' &&
+                     std::ranges::all_of(name.text, is_ascii);
+  if (plain) return name.text;
   std::string sql = "`";
   for (const char c : name.text) sql.append(c == '`' ? 2 : 1, c);
   return sql + "`";

@@ -137,7 +137,8 @@ NodePtr Contains(const Nodes& arguments) {
 
 std::string ReplaceAll(string_view text, string_view search, string_view replacement) {
   std::string result;
-  while (!search.empty()) {
+  // Writer refuses anything longer, so there is no use in filling memory with it.
+  while (!search.empty() && std::in_range<std::int32_t>(result.size())) {
     const std::size_t found = text.find(search);
     if (found == string_view::npos) break;
     result.append(text.substr(0, found)).append(replacement);
