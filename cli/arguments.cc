@@ -1,0 +1,134 @@
+#include "arguments.h"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <limits>
+
+namespace fluvial::cli {
+
+std::int64_t ParseCount(const std::string& text) {
+  std::int64_t count = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, count);
+  if (error != std::errc() || stop != end || count < 0) {
+    throw UsageError("'" + text + "' is not a whole number from 0 up.");
+  }
+  return count;
+}
+
+std::int64_t ParseBytes(const std::string& text) {
+  double count = 0;
+  const char* end = text.data() + text.size();
+  std::string unit(std::from_chars(text.data(), end, count, std::chars_format::fixed).ptr, end);
+  std::erase(unit, ' ');
+  for (char& c : unit) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  for (const std::string prefix : {"", "k", "m", "g", "t"}) {
+    const bool is_unit = unit == prefix || unit == prefix + "b" || unit == prefix + "ib";
+    if (is_unit && count >= 1 && count < 0x1p62) return static_cast<std::int64_t>(count);
+    count *= 1024;
+  }
+  throw UsageError("'" + text + "' is not a size. Write one such as 64MB or 2GB.");
+}
+
+std::vector<std::string> ParseNames(const std::string& text) {
+  std::vector<std::string> names(text.empty() ? 0 : 1);
+  bool in_backticks = false;
+  std::size_t kept_length = 0;  // Without the spaces that end the name, unless they are quoted.
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    std::string& name = names.back();
+    if (text[i] == ',' && !in_backticks) {
+      name.resize(std::exchange(kept_length, 0));
+      names.emplace_back();
+    } else if (text[i] == '`' && !(in_backticks && text[i + 1] == '`')) {
+      in_backticks = !in_backticks;
+    } else if (in_backticks || text[i] != ' ') {
+      if (text[i] == '`') ++i;
+      kept_length = (name += text[i]).size();
+    } else if (!name.empty()) {
+      name += ' ';
+    }
+  }
+  if (!names.empty()) names.back().resize(kept_length);
+  if (in_backticks || std::ranges::contains(names, "")) {
+    throw UsageError("'" + text + "' is not a list of names. Write one such as a,b or a,`b,c`.");
+  }
+  return names;
+}
+
+std::pair<std::string, std::string> ParseAssignment(const std::string& text, std::size_t equals) {
+  if (equals == 0 || equals == std::string::npos) {
+    throw UsageError("'" + text + "' does not have the form NAME=VALUE.");
+  }
+  return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+Argument Count(std::string name, std::string help, std::optional<std::int64_t>& target) {
+  return {std::move(name), "N", std::move(help),
+          [&target](const std::string& text) { target = ParseCount(text); }};
+}
+
+Argument Switch(std::string name, std::string help, bool& target, bool value) {
+  return {std::move(name), "", std::move(help),
+          [&target, value](const std::string&) { target = value; }};
+}
+
+Argument PrintFormat(FileFormat& target) {
+  return Choice<FileFormat>("--format", "How to print: json is one object a line",
+                            {{"table", FileFormat::kTable},
+                             {"vertical", FileFormat::kVertical},
+                             {"csv", FileFormat::kCsv},
+                             {"tsv", FileFormat::kTsv},
+                             {"json", FileFormat::kJsonLines},
+                             {"jsonl", FileFormat::kJsonLines}},
+                            target);
+}
+
+Choices<FileFormat> FileFormats() {
+  return {{"csv", FileFormat::kCsv},         {"tsv", FileFormat::kTsv},
+          {"json", FileFormat::kJsonLines},  {"jsonl", FileFormat::kJsonLines},
+          {"parquet", FileFormat::kParquet}, {"arrow", FileFormat::kArrow}};
+}
+
+void TableArguments::AddTo(Command& command) {
+  command.arguments.push_back(Text("TABLE", "", "The table's folder, or a file: URI", location_));
+}
+
+void TableArguments::AddTimeTravelTo(Command& command) {
+  const auto take_timestamp = [this](const std::string& text) {
+    try {
+      timestamp_ = ParseTimestamp(text);
+    } catch (const Error& error) {
+      throw UsageError(error.what());
+    }
+  };
+  command.arguments.push_back(Count("--version", "Read this version, not the newest", version_));
+  command.arguments.push_back({"--timestamp", "TIME",
+                               "Read the version that was newest then; UTC unless a zone is given",
+                               take_timestamp});
+}
+
+void TableArguments::AddResourcesTo(Command& command) {
+  const auto take_threads = [this](const std::string& text) {
+    resources_.threads =
+        static_cast<int>(std::min<std::int64_t>(ParseCount(text), std::numeric_limits<int>::max()));
+  };
+  const auto take_budget = [this](const std::string& text) {
+    resources_.memory_budget_bytes = ParseBytes(text);
+  };
+  command.arguments.push_back(
+      {"--threads", "N", "Threads to use (default: one for each core)", take_threads});
+  command.arguments.push_back(
+      {"--memory-budget", "SIZE", "Memory for rows in flight (default: 512MB)", take_budget});
+}
+
+Table TableArguments::Open() const { return Table(location_, {.resources = resources_}); }
+
+Snapshot TableArguments::OpenSnapshot() const {
+  if (version_ && timestamp_) throw UsageError("give --version or --timestamp, not both.");
+  if (version_) return Open().AtVersion(*version_);
+  if (timestamp_) return Open().AtTimestamp(*timestamp_);
+  return Open().Latest();
+}
+
+}  // namespace fluvial::cli

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "command.h"
+#include "fluvial/files.h"
+#include "fluvial/table.h"
+
+// Arguments that several commands have, and parsers of values, which throw UsageError.
+
+namespace fluvial::cli {
+
+/// A whole number from 0 up.
+std::int64_t ParseCount(const std::string& text);
+
+/// Such as "1048576", "64MB" or "1GiB". The units are powers of 1024.
+std::int64_t ParseBytes(const std::string& text);
+
+/// Splits "a,b". A name that holds a comma goes in backticks.
+std::vector<std::string> ParseNames(const std::string& text);
+
+/// Splits "KEY=VALUE" at `equals`, the position of one of its equals signs.
+std::pair<std::string, std::string> ParseAssignment(const std::string& text, std::size_t equals);
+
+template <typename Value>
+using Choices = std::vector<std::pair<std::string, Value>>;
+
+/// A flag whose value is one of a few words.
+template <typename Value, typename Target>
+Argument Choice(std::string name, std::string help, const Choices<Value>& choices, Target& target) {
+  std::string words;
+  for (const auto& choice : choices) words += (words.empty() ? "" : "|") + choice.first;
+  const auto take = [choices, words, &target](const std::string& text) {
+    for (const auto& [word, value] : choices) {
+      if (word == text) {
+        target = value;
+        return;
+      }
+    }
+    throw UsageError("'" + text + "' is not one of " + words + ".");
+  };
+  return {std::move(name), words, std::move(help), take};
+}
+
+/// A flag or positional argument whose text is kept as it is.
+template <typename Target>
+Argument Text(std::string name, std::string value_name, std::string help, Target& target) {
+  return {std::move(name), std::move(value_name), std::move(help),
+          [&target](const std::string& text) { target = text; }};
+}
+
+Argument Count(std::string name, std::string help, std::optional<std::int64_t>& target);
+
+/// A flag without a value, which sets `target` to `value`.
+Argument Switch(std::string name, std::string help, bool& target, bool value = true);
+
+/// --format, of a command that prints rows.
+Argument PrintFormat(FileFormat& target);
+
+/// The names of the file types, for --format.
+Choices<FileFormat> FileFormats();
+
+/// TABLE, and how it is opened.
+class TableArguments {
+ public:
+  /// Adds TABLE, so call it before adding other positional arguments.
+  void AddTo(Command& command);
+  /// Adds --version and --timestamp.
+  void AddTimeTravelTo(Command& command);
+  /// Adds --threads and --memory-budget.
+  void AddResourcesTo(Command& command);
+
+  const std::string& location() const { return location_; }
+  const Resources& resources() const { return resources_; }
+
+  Table Open() const;
+  Snapshot OpenSnapshot() const;
+
+ private:
+  std::string location_;
+  Resources resources_;
+  std::optional<Version> version_;
+  std::optional<Timestamp> timestamp_;
+};
+
+}  // namespace fluvial::cli

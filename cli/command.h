@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+// Commands describe themselves with these plain structs, so that only parser.cc compiles CLI11.
+
+namespace fluvial::cli {
+
+class Session;
+
+/// A command line that makes no sense, whatever the table and files hold. Exit status 2.
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct Argument {
+  /// "--flag", or without dashes a required positional argument.
+  std::string name;
+  /// What the value is called in the help. Empty for a positional argument or a plain switch.
+  std::string value_name;
+  std::string help;
+  /// Gets each value given; for a switch, an empty one. Throws UsageError.
+  std::function<void(const std::string&)> take;
+  bool repeats = false;
+  /// The heading that it is listed under, if not the usual one.
+  std::string group{};
+};
+
+struct Command {
+  std::string name;
+  std::string summary;
+  /// The end of the help: remarks, then examples.
+  std::string footer;
+  std::vector<Argument> arguments;
+  std::function<void(Session&)> run;
+};
+
+/// Feeds the command line to the arguments of the command that it names, and returns that command.
+/// Returns null after printing the help or the version. Throws UsageError.
+const Command* ParseCommandLine(std::span<const Command> commands, int argc, char** argv);
+
+Command ImportCommand();
+Command ShowCommand();
+Command ExportCommand();
+Command HistoryCommand();
+Command DescribeCommand();
+Command FilesCommand();
+Command CheckpointCommand();
+
+}  // namespace fluvial::cli

@@ -1,0 +1,113 @@
+#include <filesystem>
+#include <memory>
+
+#include "arguments.h"
+#include "session.h"
+
+namespace fluvial::cli {
+namespace {
+
+constexpr std::int64_t kRowsOnTerminal = 100;
+
+/// Which rows of which table.
+struct ScanArguments {
+  TableArguments table;
+  ScanOptions options;
+
+  void AddTo(Command& command) {
+    table.AddTo(command);
+    table.AddTimeTravelTo(command);
+    command.arguments.push_back(
+        {"--columns", "A,B", "Only these columns, in this order", [this](const std::string& text) {
+           if (text.empty()) throw UsageError("name at least one column.");
+           options.columns = ParseNames(text);
+         }});
+    command.arguments.push_back(
+        Text("--where", "CONDITION", "Only rows for which this SQL is true", options.filter));
+    command.arguments.push_back(Count("--limit", "At most this many rows", options.limit));
+    table.AddResourcesTo(command);
+  }
+
+  std::int64_t WriteTo(const std::string& path, std::optional<FileFormat> format,
+                       Session& session) {
+    if (path == "-" && OutputIsTerminal()) session.HideProgress();
+    options.control = session.control();
+    return WriteFile(table.OpenSnapshot().Scan(options), path,
+                     {.format = format, .resources = table.resources(), .control = options.control});
+  }
+};
+
+struct Show {
+  ScanArguments scan;
+  FileFormat format = FileFormat::kTable;
+  bool all = false;
+
+  void Run(Session& session) {
+    const bool for_people = format == FileFormat::kTable || format == FileFormat::kVertical;
+    const bool shortened = for_people && !all && !scan.options.limit && OutputIsTerminal();
+    if (shortened) scan.options.limit = kRowsOnTerminal;
+    if (scan.WriteTo("-", format, session) == kRowsOnTerminal && shortened) {
+      session.PrintMessage("note", "stopped after " + Counted(kRowsOnTerminal, "row") +
+                                       ". Use --all or --limit N to see any others.");
+    }
+  }
+};
+
+struct Export {
+  ScanArguments scan;
+  std::string path;
+  std::optional<FileFormat> format;
+
+  void Run(Session& session) {
+    const bool is_binary = format == FileFormat::kParquet || format == FileFormat::kArrow;
+    if (is_binary && path == "-" && OutputIsTerminal()) {
+      throw UsageError("this format is not text. Name a file, or redirect the output.");
+    }
+    const std::int64_t rows = scan.WriteTo(path, format, session);
+    // Standard output, by any of its names, holds the rows and nothing else.
+    std::error_code ignored;
+    if (path != "-" && path != "/dev/stdout" && std::filesystem::is_regular_file(path, ignored)) {
+      session.PrintResult("Wrote " + Counted(rows, "row") + " to " + path + ".");
+    }
+  }
+};
+
+}  // namespace
+
+Command ShowCommand() {
+  const auto show = std::make_shared<Show>();
+  Command command{"show", "Print a table's rows", R"(Examples:
+  fluvial show sales
+  fluvial show sales --columns region,amount --where "amount > 100 AND region = 'north'"
+  fluvial show sales --version 0 --format json
+  fluvial show sales --timestamp "2025-03-01 12:00:00+02:00" --limit 10)"};
+  show->scan.AddTo(command);
+  command.arguments.push_back(PrintFormat(show->format));
+  command.arguments.push_back(
+      Switch("--all", "Every row, even on a terminal, where the default is 100", show->all));
+  command.run = [show](Session& session) { show->Run(session); };
+  return command;
+}
+
+Command ExportCommand() {
+  const auto state = std::make_shared<Export>();
+  Command command{"export", "Write a table's rows to a file",
+                  R"(The extension gives the type: .csv, .tsv, .json (one array), .jsonl, .parquet or .arrow,
+then .gz or .zst to compress. A file of that name is replaced once the new one is complete.
+
+Examples:
+  fluvial export sales sales.parquet
+  fluvial export sales north.csv.gz --where "region = 'north'" --version 3
+  fluvial export sales - --format json | jq .amount)"};
+  state->scan.AddTo(command);
+  command.arguments.push_back(Text("OUT", "", "The file, or - for standard output", state->path));
+  Choices<FileFormat> formats = FileFormats();
+  formats.emplace_back("table", FileFormat::kTable);
+  command.arguments.push_back(
+      Choice("--format", "The type, whatever the extension; json is one object a line", formats,
+             state->format));
+  command.run = [state](Session& session) { state->Run(session); };
+  return command;
+}
+
+}  // namespace fluvial::cli
