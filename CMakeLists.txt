@@ -49,6 +49,7 @@ fluvial_layer(data fluvial_log)
 fluvial_layer(ops fluvial_data)
 fluvial_layer(formats fluvial_protocol Parquet::parquet_shared ${ICONV_LIBRARY})
 fluvial_layer(api fluvial_ops fluvial_formats)
+set_property(SOURCE src/base/version.cc PROPERTY COMPILE_DEFINITIONS FLUVIAL_VERSION="${PROJECT_VERSION}")
 
 add_library(fluvial SHARED)
 add_library(Fluvial::fluvial ALIAS fluvial)

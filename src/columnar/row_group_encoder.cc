@@ -65,7 +65,7 @@ EncodedRowGroup RowGroupEncoder::Encode(std::span<const BatchPtr> batches) const
     }
   }
   Check(writer->Close());
-  return {Unwrap(sink->Finish()), writer->metadata()};
+  return {Unwrap(sink->Finish()), writer->metadata()->num_rows(), writer->metadata()};
 }
 
 }  // namespace fluvial

@@ -13,6 +13,7 @@ namespace fluvial {
 /// A whole Parquet file of one row group, in memory, for a ParquetWriter to join with others.
 struct EncodedRowGroup {
   BufferPtr file;
+  std::int64_t row_count;
   std::shared_ptr<parquet::FileMetaData> metadata;
 };
 

@@ -21,7 +21,7 @@ std::optional<std::int64_t> Sum(std::optional<std::int64_t> a, std::optional<std
 }
 
 /// Short text that sorts after everything which starts with `prefix`.
-std::optional<std::string> TextAbove(std::string prefix) {
+Value TextAbove(std::string prefix) {
   // Raising a last byte that is not at the end of its range keeps UTF-8 valid and its order.
   while (!prefix.empty()) {
     const auto last = static_cast<unsigned char>(prefix.back());
@@ -29,16 +29,18 @@ std::optional<std::string> TextAbove(std::string prefix) {
       ++prefix.back();
       return prefix;
     }
-    while (IsUtf8Continuation(prefix.back())) prefix.pop_back();
+    while (prefix.size() > 1 && IsUtf8Continuation(prefix.back())) prefix.pop_back();
     prefix.pop_back();
   }
-  return std::nullopt;
+  return {};
 }
 
-std::optional<std::string> StringBound(const std::string& text, Side side) {
-  std::string prefix(Utf8Prefix(text, kStringPrefixCharacters));
-  if (side == Side::kMin || prefix.size() == text.size()) return prefix;
-  return TextAbove(std::move(prefix));
+void Shorten(Value& bound, Side side) {
+  const auto* text = std::get_if<std::string>(&bound);
+  if (text == nullptr) return;
+  std::string prefix(Utf8Prefix(*text, kStringPrefixCharacters));
+  if (prefix.size() == text->size()) return;
+  bound = side == Side::kMin ? std::move(prefix) : TextAbove(std::move(prefix));
 }
 
 std::optional<std::string> TimeBound(std::int64_t value, TypeKind kind) {
@@ -63,7 +65,7 @@ std::optional<std::string> BoundJson(const ColumnStatistics& column, const Type&
   // Every digit of a float, so that it stays exact if the column is widened to double.
   if (type.is_floating()) return FormatLikeJava(std::get<double>(bound));
   if (type.is_numeric()) return FormatValue(bound, type);
-  if (type.kind == TypeKind::kString) return AsJsonString(StringBound(std::get<std::string>(bound), side));
+  if (type.kind == TypeKind::kString) return AsJsonString(std::get<std::string>(bound));
   if (type.kind == TypeKind::kDate || type.is_timestamp()) {
     return AsJsonString(TimeBound(std::get<std::int64_t>(bound), type.kind));
   }
@@ -137,6 +139,13 @@ void Accumulate(FileStatistics& total, const FileStatistics& more) {
     ours.nan_count = Sum(ours.nan_count, theirs.nan_count);
   }
   total.row_count = Sum(total.row_count, more.row_count);
+}
+
+void ShortenStringBounds(FileStatistics& statistics) {
+  for (ColumnStatistics& column : statistics.columns) {
+    Shorten(column.min, Side::kMin);
+    Shorten(column.max, Side::kMax);
+  }
 }
 
 std::string StatisticsToJson(const FileStatistics& statistics, std::span<const StatisticsColumn> columns) {

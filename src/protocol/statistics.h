@@ -38,8 +38,10 @@ struct StatisticsColumn {
 /// Adds the rows of `more`, which has the same columns, to `total`.
 void Accumulate(FileStatistics& total, const FileStatistics& more);
 
-/// `columns` are in the schema's order. A bound that JSON or other engines cannot take is left
-/// out, and a long string is cut to one that still bounds the values.
+/// Cuts long string bounds to ones that still bound the values, to keep the log small.
+void ShortenStringBounds(FileStatistics& statistics);
+
+/// `columns` of one struct are adjacent. A bound that JSON or other engines cannot take is left out.
 std::string StatisticsToJson(const FileStatistics& statistics, std::span<const StatisticsColumn> columns);
 
 /// Reads chosen columns from the statistics of one file after another.

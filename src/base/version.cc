@@ -1,0 +1,7 @@
+#include "fluvial/table.h"
+
+namespace fluvial {
+
+std::string_view LibraryVersion() { return FLUVIAL_VERSION; }
+
+}  // namespace fluvial

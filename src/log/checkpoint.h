@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "log/table_context.h"
+#include "log/table_state.h"
+
+namespace fluvial {
+
+/// Reads a checkpoint of any kind, with its sidecars. The file actions are reconciled already.
+LogActions ReadCheckpoint(const TableContext& context, const LogListing::Checkpoint& checkpoint);
+
+/// Publishes a checkpoint of `state` whole or not at all, then points `_last_checkpoint` at it.
+void WriteCheckpoint(const TableContext& context, const TableState& state);
+
+/// The version in `_last_checkpoint`, if that can be read. It is only a hint.
+std::optional<Version> LastCheckpointHint(const TableContext& context);
+
+inline constexpr std::string_view kLastCheckpointName = "_last_checkpoint";
+
+}  // namespace fluvial

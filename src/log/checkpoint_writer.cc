@@ -1,0 +1,203 @@
+#include <algorithm>
+
+#include <arrow/builder.h>
+#include <arrow/compute/api.h>
+#include <arrow/record_batch.h>
+
+#include "base/work_queue.h"
+#include "columnar/json_rows.h"
+#include "columnar/parquet_writer.h"
+#include "log/checkpoint.h"
+#include "log/checkpoint_schema.h"
+#include "log/file_statistics.h"
+#include "protocol/arrow_types.h"
+#include "protocol/features.h"
+#include "protocol/properties.h"
+
+namespace fluvial {
+namespace {
+
+constexpr std::int64_t kRowGroupActions = 64 << 10;
+constexpr std::int64_t kDefaultTombstoneRetentionMillis = std::int64_t{7} * 24 * 3600 * 1000;
+
+/// Some of a segment's actions, all of one kind.
+struct Run {
+  const FileActionLayout* layout;
+  FileBatchPtr files;
+  FileMask wanted;
+};
+
+class NamedArrays {
+ public:
+  void Add(std::string name, ArrayPtr array) {
+    if (!array) return;
+    names_.push_back(std::move(name));
+    arrays_.push_back(std::move(array));
+  }
+  ArrayPtr ToStruct() const { return Unwrap(arrow::StructArray::Make(arrays_, names_)); }
+
+ private:
+  std::vector<std::string> names_;
+  std::vector<ArrayPtr> arrays_;
+};
+
+ArrayPtr ParsedStatistics(const FileBatch& files, const FileMask& all, const TableDefinition& table) {
+  const auto statistics = StatisticsArrays::Of(files, all, table, table.mapping);
+  NamedArrays fields;
+  fields.Add("numRecords", statistics.row_counts);
+  fields.Add("minValues", statistics.min);
+  fields.Add("maxValues", statistics.max);
+  fields.Add("nullCount", statistics.null_counts);
+  fields.Add("tightBounds", statistics.tight_bounds);
+  return fields.ToStruct();
+}
+
+ArrayPtr ActionColumn(const FileActionLayout& layout, const std::vector<ArrayPtr>& columns, const TableDefinition& table) {
+  const Properties& properties = table.metadata.properties;
+  const std::int64_t length = columns[0]->length();
+  NamedArrays fields;
+  for (std::size_t i = 0; i < layout.sources.size(); ++i) {
+    const FileBatch::Column source = layout.sources[i];
+    if (source == FileBatch::kStatistics && !FlagProperty(properties, property::kStatisticsAsJson, true)) continue;
+    // A checkpoint restates the table, and changes no data.
+    fields.Add(layout.column.type.children[i].name,
+               source == FileBatch::kDataChange ? ToBooleans(FileMask(length, 0)) : columns[source]);
+  }
+  if (layout.kind == FileActionKind::kRemove) {
+    FileMask extended(length);
+    for (std::int64_t row = 0; row < length; ++row) {
+      extended[row] = columns[FileBatch::kSize]->IsValid(row) && columns[FileBatch::kPartitionValues]->IsValid(row) ? 1 : 0;
+    }
+    fields.Add("extendedFileMetadata", ToBooleans(extended));
+  } else if (FlagProperty(properties, property::kStatisticsAsStruct) ||
+             !FlagProperty(properties, property::kStatisticsAsJson, true)) {
+    const FileBatch files(columns);
+    const FileMask all(length, 1);
+    fields.Add("partitionValues_parsed", PartitionStruct(files, all, table, table.mapping));
+    fields.Add("stats_parsed", ParsedStatistics(files, all, table));
+  }
+  return fields.ToStruct();
+}
+
+class CheckpointContents {
+ public:
+  CheckpointContents(const TableState& state, std::int64_t now_millis)
+      : state_(state), table_(*state.definition), now_millis_(now_millis), other_columns_(OtherActionColumns()) {
+    if (!is_v2()) other_columns_.children.resize(other_columns_.children.size() - 2);
+    std::vector<ArrayPtr> no_files;
+    for (const Field& field : FileBatch::Columns().children) {
+      no_files.push_back(Unwrap(arrow::MakeEmptyArray(ToArrowType(field.type))));
+    }
+    arrow::FieldVector fields = ToArrowSchema(other_columns_)->fields();
+    for (const FileActionLayout& layout : FileActionLayouts()) {
+      fields.push_back(arrow::field(layout.column.name, ActionColumn(layout, no_files, table_)->type()));
+    }
+    schema_ = arrow::schema(std::move(fields));
+  }
+
+  const ArrowSchemaPtr& schema() const { return schema_; }
+
+  BatchPtr OtherActions() const {
+    std::vector<Json> rows = {{{"protocol", table_.protocol.ToJson()}}, {{"metaData", table_.metadata.ToJson()}}};
+    if (is_v2()) rows.push_back({{"checkpointMetadata", {{"version", state_.version}}}});
+    const auto retention = MillisProperty(table_.metadata.properties, property::kTransactionRetention);
+    for (const auto& [id, transaction] : state_.app_transactions) {
+      if (retention && transaction.updated_millis.value_or(0) <= now_millis_ - *retention) continue;
+      rows.push_back({{"txn", transaction.ToJson()}});
+    }
+    for (const auto& [name, domain] : state_.domains) rows.push_back({{"domainMetadata", domain.ToJson()}});
+    return WithOtherColumnsNull(*BatchOfJson(rows, other_columns_));
+  }
+
+  /// The runs of each row group of file actions.
+  std::vector<std::vector<Run>> FileActionGroups() const {
+    const std::int64_t expired_until =
+        now_millis_ - MillisProperty(table_.metadata.properties, property::kDeletedFileRetention).value_or(kDefaultTombstoneRetentionMillis);
+    std::vector<std::vector<Run>> groups;
+    for (const FileActionLayout& layout : FileActionLayouts()) {
+      std::int64_t in_last_group = kRowGroupActions;
+      for (const FileSet::Segment& segment : state_.files.segments()) {
+        FileMask wanted = segment.Current(layout.kind);
+        for (std::int64_t row = 0; layout.kind == FileActionKind::kRemove && row < std::ssize(wanted); ++row) {
+          if (segment.files->time_millis(row) <= expired_until) wanted[row] = 0;
+        }
+        const std::int64_t count = std::ranges::count(wanted, 1);
+        if (count == 0) continue;
+        if (in_last_group >= kRowGroupActions) {
+          groups.emplace_back();
+          in_last_group = 0;
+        }
+        in_last_group += count;
+        groups.back().push_back({&layout, segment.files, std::move(wanted)});
+      }
+    }
+    return groups;
+  }
+
+  BatchPtr FileActions(const Run& run) const {
+    NamedArrays column;
+    column.Add(run.layout->column.name, ActionColumn(*run.layout, run.files->Filtered(run.wanted), table_));
+    return WithOtherColumnsNull(*Unwrap(arrow::RecordBatch::FromStructArray(column.ToStruct())));
+  }
+
+ private:
+  bool is_v2() const { return Supports(table_.protocol, "v2Checkpoint"); }
+
+  BatchPtr WithOtherColumnsNull(const arrow::RecordBatch& some) const {
+    std::vector<ArrayPtr> columns;
+    for (const auto& field : schema_->fields()) {
+      const ArrayPtr given = some.GetColumnByName(field->name());
+      columns.push_back(given ? given : Unwrap(arrow::MakeArrayOfNull(field->type(), some.num_rows())));
+    }
+    return arrow::RecordBatch::Make(schema_, some.num_rows(), std::move(columns));
+  }
+
+  const TableState& state_;
+  const TableDefinition& table_;
+  std::int64_t now_millis_;
+  Schema other_columns_;
+  ArrowSchemaPtr schema_;
+};
+
+void PointAtCheckpoint(const TableContext& context, const TableState& state, std::int64_t actions, std::int64_t bytes) {
+  const auto pointer = context.store->Create(context.LogFile(kLastCheckpointName), Publish::kAtomically);
+  pointer->Append(ToText({{"version", state.version}, {"size", actions}, {"sizeInBytes", bytes},
+                          {"numOfAddFiles", state.files.totals().files}}) + "\n");
+  pointer->Close();
+}
+
+}  // namespace
+
+void WriteCheckpoint(const TableContext& context, const TableState& state) {
+  RequireCheckpointable(state.definition->protocol);
+  const CheckpointContents contents(state, context.environment->NowMillis());
+  const RowGroupEncoder encoder(contents.schema(), state.definition->metadata.properties);
+  ParquetWriter writer(
+      context.store->Create(context.LogFile(VersionPrefix(state.version) + ".checkpoint.parquet"), Publish::kAtomically));
+
+  WorkQueue<EncodedRowGroup> encoding(context.resources.threads);
+  std::int64_t actions = 0;
+  const auto write_oldest = [&] {
+    const EncodedRowGroup group = encoding.Pop();
+    actions += group.row_count;
+    writer.Append(group);
+  };
+  encoding.Push([&] { return encoder.Encode(std::array{contents.OtherActions()}); });
+  for (std::vector<Run>& group : contents.FileActionGroups()) {
+    encoding.Push([&, runs = std::move(group)] {
+      std::vector<BatchPtr> batches;
+      batches.reserve(runs.size());
+      for (const Run& run : runs) batches.push_back(contents.FileActions(run));
+      return encoder.Encode(batches);
+    });
+    if (std::cmp_greater(encoding.size(), context.resources.threads)) write_oldest();
+  }
+  while (!encoding.empty()) write_oldest();
+  writer.Close();
+
+  // Some readers fail on a pointer to a checkpoint that a power cut has taken.
+  context.store->SyncFolder(context.LogFolder());
+  PointAtCheckpoint(context, state, actions, writer.size_bytes());
+}
+
+}  // namespace fluvial

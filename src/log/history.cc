@@ -1,0 +1,118 @@
+#include "log/history.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/calendar.h"
+#include "base/work_queue.h"
+#include "columnar/json_rows.h"
+#include "log/json_log.h"
+#include "protocol/properties.h"
+
+namespace fluvial {
+namespace {
+
+struct Commit {
+  Version version;
+  const FileInfo* file;
+  std::int64_t file_millis;
+};
+
+std::vector<Commit> CommitsOf(const LogListing& listing) {
+  std::vector<Commit> commits;
+  for (const auto& [version, file] : listing.commits) {
+    const std::int64_t earliest = commits.empty() ? file.modified_millis : commits.back().file_millis + 1;
+    commits.push_back({version, &file, std::max(file.modified_millis, earliest)});
+  }
+  return commits;
+}
+
+Json InfoOf(const TableContext& context, const FileInfo& commit) {
+  return ReadCommitInfo(*context.store, context.LogFile(commit.name), commit.size);
+}
+
+std::optional<std::int64_t> InCommitTimestamp(const Json& info) {
+  const Json* timestamp = FindMember(info, "inCommitTimestamp");
+  if (timestamp == nullptr || !timestamp->is_number_integer()) return std::nullopt;
+  return timestamp->get<std::int64_t>();
+}
+
+std::int64_t RequiredTimestamp(const TableContext& context, const FileInfo& commit) {
+  if (const auto timestamp = InCommitTimestamp(InfoOf(context, commit))) return *timestamp;
+  FailDamagedLog(context.LogFile(commit.name), "it lacks the inCommitTimestamp that the table's properties promise");
+}
+
+std::string FormatMillis(std::int64_t millis) {
+  constexpr std::int64_t kLimit = INT64_MAX / kMicrosPerMilli;
+  return FormatDateTime(std::clamp(millis, -kLimit, kLimit) * kMicrosPerMilli, 'T', 3) + "Z";
+}
+
+Schema HistoryColumns() {
+  const Type text{TypeKind::kString};
+  return Type::Struct({{"version", {TypeKind::kLong}}, {"timestamp", {TypeKind::kTimestamp}}, {"userName", text},
+                       {"operation", text}, {"operationParameters", Type::Map(text, text)},
+                       {"readVersion", {TypeKind::kLong}}, {"isolationLevel", text},
+                       {"isBlindAppend", {TypeKind::kBoolean}}, {"operationMetrics", Type::Map(text, text)},
+                       {"userMetadata", text}, {"engineInfo", text}});
+}
+
+}  // namespace
+
+BatchPtr ReadHistory(const TableLog& log, std::optional<std::int64_t> limit) {
+  if (limit < 0 && limit) Fail(ErrorCode::kInvalidArgument, "the limit is {}. Give 0 or more.", *limit);
+  const LogListing listing = log.ListAll();
+  const std::vector<Commit> commits = CommitsOf(listing);
+  std::vector<Json> rows(std::min(std::ssize(commits), limit.value_or(INT64_MAX)));
+  ParallelFor(rows.size(), log.context().resources.threads, [&](std::size_t i) {
+    const Commit& commit = commits[commits.size() - 1 - i];
+    rows[i] = InfoOf(log.context(), *commit.file);
+    rows[i]["version"] = commit.version;
+    rows[i]["timestamp"] = InCommitTimestamp(rows[i]).value_or(commit.file_millis);
+  });
+  return BatchOfJson(rows, HistoryColumns());
+}
+
+Version VersionAtTime(TableLog& log, std::int64_t millis) {
+  const TableContext& context = log.context();
+  const DefinitionPtr table = log.Latest()->definition;
+  const Properties& properties = table->metadata.properties;
+  const Version stamped_since = table->HasInCommitTimestamps()
+                                    ? NumberProperty(properties, property::kInCommitTimestampsSinceVersion).value_or(0)
+                                    : INT64_MAX;
+  const auto time_of = [&](const Commit& commit) {
+    return commit.version >= stamped_since ? RequiredTimestamp(context, *commit.file) : commit.file_millis;
+  };
+
+  const LogListing listing = log.ListAll();
+  std::vector<Commit> commits = CommitsOf(listing);
+  std::erase_if(commits, [oldest = listing.oldest_readable()](const Commit& commit) { return commit.version < oldest; });
+  const auto fail = [&](const std::string& why) {
+    Fail(ErrorCode::kVersionNotFound, "cannot read {} as of {}: {}.", context.location, FormatMillis(millis), why);
+  };
+  if (commits.empty()) fail("the log has no commit left to tell the time by. Choose a version instead");
+  if (millis > context.environment->NowMillis() && millis > time_of(commits.back())) {
+    fail("that is in the future. The newest version is of " + FormatMillis(time_of(commits.back())));
+  }
+  // File times and in-commit timestamps each rise, but a copy of the table disturbs their order.
+  std::span<const Commit> candidates = commits;
+  const auto stamped = std::ranges::lower_bound(candidates, stamped_since, {}, &Commit::version);
+  if (stamped != candidates.end() && time_of(*stamped) <= millis) {
+    candidates = {stamped, candidates.end()};
+  } else {
+    candidates = {candidates.begin(), stamped};
+  }
+  const auto later = std::ranges::upper_bound(candidates, millis, {}, time_of);
+  if (later == candidates.begin()) {
+    fail(std::format("the oldest readable version, {}, is of {}. Choose that time or a later one",
+                     commits[0].version, FormatMillis(time_of(commits[0]))));
+  }
+  return std::prev(later)->version;
+}
+
+std::optional<std::int64_t> CommitMillis(const TableContext& context, const TableState& state) {
+  if (!state.commit_file) return std::nullopt;
+  if (!state.definition->HasInCommitTimestamps()) return state.commit_file->modified_millis;
+  return state.in_commit_timestamp ? *state.in_commit_timestamp : RequiredTimestamp(context, *state.commit_file);
+}
+
+}  // namespace fluvial

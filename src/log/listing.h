@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fluvial/options.h"
+#include "storage/store.h"
+
+namespace fluvial {
+
+/// The version of a table that has no commit yet.
+inline constexpr Version kNoVersion = -1;
+
+/// The 20 digits with which the names of a version's log files start.
+std::string VersionPrefix(Version version);
+
+inline std::string CommitName(Version version) { return VersionPrefix(version) + ".json"; }
+inline std::string ChecksumName(Version version) { return VersionPrefix(version) + ".crc"; }
+
+/// The files of `_delta_log` from some version on, by what they are. Others are ignored.
+struct LogListing {
+  /// Complete: with all its parts, in their order.
+  struct Checkpoint {
+    Version version;
+    std::vector<FileInfo> parts;
+  };
+
+  struct Compaction {
+    Version last;
+    FileInfo file;
+  };
+
+  std::map<Version, FileInfo> commits;
+  std::map<Version, FileInfo> checksums;
+  /// Oldest first. A version may have several.
+  std::vector<Checkpoint> checkpoints;
+  /// By their first version.
+  std::multimap<Version, Compaction> compactions;
+  /// The highest version that any file speaks of, a checksum or part of a checkpoint too.
+  Version highest_mentioned = kNoVersion;
+
+  LogListing() = default;
+  explicit LogListing(std::vector<FileInfo> files);
+
+  /// The newest version of which there is a commit, checkpoint or compaction.
+  Version newest() const;
+
+  /// The oldest version from which the table can be rebuilt, if the listing starts at 0.
+  std::optional<Version> oldest_readable() const;
+};
+
+}  // namespace fluvial

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+
+#include "log/table_context.h"
+#include "log/table_state.h"
+
+namespace fluvial {
+
+/// Builds a table's snapshots from its log, and keeps the newest so that the next one costs only
+/// the commits since. Threads may share it.
+class TableLog {
+ public:
+  explicit TableLog(TableContext context) : context_(std::move(context)) {}
+
+  const TableContext& context() const { return context_; }
+
+  /// A state of kNoVersion if there is no table.
+  StatePtr LatestOrEmpty();
+
+  /// These throw kTableNotFound, and At also kVersionNotFound.
+  StatePtr Latest();
+  StatePtr At(Version version);
+  LogListing ListAll() const;
+
+  /// Offers a state that a commit has made.
+  void Remember(const StatePtr& state);
+
+  LogActions ReadCommit(const FileInfo& commit, int threads) const;
+
+  /// Whether `listing` shows the very commit that `state` ends with.
+  static bool Continues(const LogListing& listing, const TableState& state);
+
+ private:
+  StatePtr remembered();
+  StatePtr Advanced(const StatePtr& state) const;
+  StatePtr Load(std::optional<Version> wanted) const;
+  StatePtr LoadFromFullListing(std::optional<Version> wanted) const;
+
+  TableContext context_;
+  std::mutex mutex_;
+  StatePtr newest_;
+};
+
+}  // namespace fluvial

@@ -1,0 +1,283 @@
+#include "log/transaction.h"
+
+#include <algorithm>
+
+#include "base/control.h"
+#include "base/text.h"
+#include "base/uri.h"
+#include "log/checkpoint.h"
+#include "log/history.h"
+#include "log/json_log.h"
+#include "log/version_checksum.h"
+#include "protocol/features.h"
+#include "protocol/properties.h"
+
+namespace fluvial {
+namespace {
+
+constexpr std::int64_t kDefaultCheckpointInterval = 10;
+constexpr std::uint64_t kFirstBackoffMicros = 500;
+constexpr int kMaxBackoffDoublings = 7;
+constexpr std::string_view kOwnCommit = "(the commit being written)";
+
+std::string Line(const char* name, const Json& action) { return ToText({{name, action}}) + "\n"; }
+
+bool RemovesData(const FileAction& file) { return file.kind == FileActionKind::kRemove && file.data_change; }
+
+std::map<std::string, std::int64_t> TotalMetrics(std::span<const Change> operations) {
+  std::map<std::string, std::int64_t> metrics;
+  for (const Change& operation : operations) {
+    for (const auto& [name, value] : operation.metrics) metrics[name] += value;
+  }
+  return metrics;
+}
+
+/// Whether files written for `ours` are just as they would have been for `theirs`.
+bool SameTable(const TableDefinition& ours, const TableDefinition& theirs) {
+  return ours.schema == theirs.schema && ours.partition_columns == theirs.partition_columns &&
+         ours.protocol == theirs.protocol && ours.metadata.properties == theirs.metadata.properties;
+}
+
+void RequireText(const std::optional<std::string>& text, std::string_view what) {
+  if (text && !IsValidUtf8(*text)) Fail(ErrorCode::kInvalidArgument, "the {} {} is not UTF-8. Convert it.", what, Quoted(*text));
+}
+
+}  // namespace
+
+LogTransaction::LogTransaction(std::shared_ptr<TableLog> log, TransactionOptions options)
+    : log_(std::move(log)),
+      options_(std::move(options)),
+      id_(context().environment->NewUuid()),
+      footprint_{.read_state = log_->LatestOrEmpty(), .isolation = options_.isolation},
+      view_(footprint_.read_state),
+      created_(context().store) {
+  RequireText(options_.user_metadata, "user metadata");
+  RequireText(options_.user_name, "user name");
+  if (!options_.user_name) options_.user_name = SystemUserName();
+  if (options_.app_version) {
+    RequireText(options_.app_version->app_id, "application id");
+    if (options_.app_version->app_id.empty()) Fail(ErrorCode::kInvalidArgument, "the application id is empty. Give one.");
+    footprint_.app_ids.insert(options_.app_version->app_id);
+  }
+}
+
+const StatePtr& LogTransaction::view() {
+  if (view_) return view_;
+  TableState state = *footprint_.read_state;
+  if (definition_) state.definition = definition_;
+  LogActions actions = ParseJsonLog(FileActionLines(), kOwnCommit, context().resources.threads);
+  for (const auto& [name, domain] : domains_) actions.domains.push_back(domain);
+  return view_ = std::make_shared<const TableState>(state.After(actions, state.version, context().location));
+}
+
+bool LogTransaction::is_repeat() const {
+  if (!options_.app_version) return false;
+  const auto& known = footprint_.read_state->app_transactions;
+  const auto last = known.find(options_.app_version->app_id);
+  return last != known.end() && last->second.version >= options_.app_version->version;
+}
+
+void LogTransaction::RequireRemovalAllowed() {
+  const DefinitionPtr& table = definition_ ? definition_ : footprint_.read_state->definition;
+  if (!table || !FlagProperty(table->metadata.properties, property::kAppendOnly)) return;
+  Fail(ErrorCode::kAppendOnly, "cannot remove rows from {}: its property {} is true. Append instead, or first set that to false.",
+       context().location, property::kAppendOnly);
+}
+
+void LogTransaction::Stage(Change change, NewFiles created) {
+  for (const DefinitionPtr& table : {footprint_.read_state->definition, change.definition}) {
+    if (table) RequireWritable(table->protocol, table->schema, table->metadata.properties);
+  }
+  if (std::ranges::any_of(change.files, RemovesData)) RequireRemovalAllowed();
+
+  // A file that this transaction added and now removes never reaches the log.
+  std::unordered_map<std::string, std::size_t> staged_adds;
+  for (std::size_t i = 0; i < files_.size(); ++i) {
+    if (files_[i].kind == FileActionKind::kAdd) staged_adds.emplace(files_[i].path, i);
+  }
+  for (FileAction& file : std::exchange(change.files, {})) {
+    const bool is_removal = file.kind == FileActionKind::kRemove;
+    if (const auto staged = staged_adds.find(file.path); is_removal && staged != staged_adds.end()) {
+      files_[staged->second].path.clear();
+      continue;
+    }
+    if (is_removal) footprint_.removed_paths.insert(DecodeLogPath(file.path));
+    files_.push_back(std::move(file));
+  }
+  std::erase_if(files_, [](const FileAction& file) { return file.path.empty(); });
+
+  for (DomainMetadata& domain : change.domains) {
+    footprint_.domains.insert(domain.domain);
+    domains_.insert_or_assign(domain.domain, domain);
+  }
+  if (change.definition) definition_ = change.definition;
+  footprint_.changes_definition = definition_ != nullptr;
+  footprint_.reads.append_range(std::exchange(change.reads, {}));
+  operations_.push_back(std::move(change));
+  created_.Take(std::move(created));
+  view_ = nullptr;
+}
+
+CommitResult LogTransaction::Commit(const Control& control) && {
+  CommitResult result{.version = footprint_.read_state->version, .metrics = TotalMetrics(operations_)};
+  const bool has_table = definition_ || footprint_.read_state->definition;
+  const bool has_actions = definition_ || !files_.empty() || !domains_.empty() || options_.app_version;
+  if (!has_table || !has_actions || is_repeat()) return result;
+  if (operations_.empty()) Stage({.operation = "WRITE"}, NewFiles(context().store));
+  for (const Change& operation : operations_) result.notices.append_range(operation.notices);
+
+  std::unordered_set<std::string> named;
+  for (const FileAction& file : files_) named.insert(ResolveLogPath(context().location, file.path));
+  const auto is_named = [&](const std::string& location) { return named.contains(location); };
+  // Reading the commit back before publishing it shows that readers will be able to.
+  const std::string file_lines = FileActionLines();
+  const LogActions file_actions = ParseJsonLog(file_lines, kOwnCommit, context().resources.threads);
+  created_.Sync(context());
+
+  ConflictChecker checker(footprint_, context().location);
+  StatePtr previous = footprint_.read_state;
+  // No cap on attempts: each lost race is another writer's commit, so the table is making progress.
+  for (int attempt = 0;; ++attempt) {
+    previous = CatchUp(previous, checker);
+    const std::string other_lines = OtherActionLines(*previous);
+    LogActions actions = ParseJsonLog(other_lines, kOwnCommit, 1);
+    actions.files = file_actions.files;
+    const auto state = std::make_shared<TableState>(previous->After(actions, previous->version + 1, context().location));
+    const std::string bytes = other_lines + file_lines;
+    CheckStop(control);
+    try {
+      state->commit_file = context().committer->Claim(state->version, bytes);
+    } catch (const std::exception& failure) {
+      const auto* error = dynamic_cast<const Error*>(&failure);
+      if (error == nullptr || error->code() == ErrorCode::kCommitStateUnknown) created_.Release(is_named);
+      throw;
+    }
+    if (state->commit_file) {
+      created_.Release(is_named);
+      result.version = state->version;
+      result.committed = true;
+      AfterCommit(state, result.notices);
+      return result;
+    }
+    const std::uint64_t longest = kFirstBackoffMicros << std::min(attempt, kMaxBackoffDoublings);
+    context().environment->Sleep(std::chrono::microseconds(context().environment->RandomBits() % longest));
+  }
+}
+
+std::string LogTransaction::FileActionLines() const {
+  std::string lines;
+  for (const FileAction& file : files_) (lines += file.ToJsonLine()) += '\n';
+  return lines;
+}
+
+Json LogTransaction::CommitInfo(std::int64_t now_millis) const {
+  Json info = {{"timestamp", now_millis}};
+  SetIfPresent(info, "userName", options_.user_name);
+  if (operations_.size() == 1) {
+    info["operation"] = operations_[0].operation;
+    info["operationParameters"] = operations_[0].parameters;
+  } else {
+    Json steps = Json::array();
+    for (const Change& step : operations_) steps.push_back({{"operation", step.operation}, {"parameters", step.parameters}});
+    info["operation"] = "TRANSACTION";
+    info["operationParameters"] = {{"operations", ToText(steps)}};
+  }
+  if (footprint_.read_state->version != kNoVersion) info["readVersion"] = footprint_.read_state->version;
+  // Open-source Spark knows no other level, so no other is named anywhere in a table.
+  if (options_.isolation == Isolation::kSerializable) info["isolationLevel"] = "Serializable";
+  info["isBlindAppend"] = footprint_.reads.empty() && footprint_.removed_paths.empty();
+  Json& metrics = info["operationMetrics"] = Json::object();
+  for (const auto& [name, value] : TotalMetrics(operations_)) metrics[name] = std::to_string(value);
+  SetIfPresent(info, "userMetadata", options_.user_metadata);
+  info["engineInfo"] = "Fluvial/" + std::string(LibraryVersion());
+  info["txnId"] = id_;
+  return info;
+}
+
+std::string LogTransaction::OtherActionLines(const TableState& previous) const {
+  const std::int64_t now = context().environment->NowMillis();
+  const TableDefinition& table = definition_ ? *definition_ : *previous.definition;
+  Metadata metadata = table.metadata;
+  Json info = CommitInfo(now);
+  if (table.HasInCommitTimestamps()) {
+    const std::int64_t timestamp = std::max(now, CommitMillis(context(), previous).value_or(0) + 1);
+    info["inCommitTimestamp"] = timestamp;
+    if (previous.definition && !previous.definition->HasInCommitTimestamps()) {
+      metadata.properties[property::kInCommitTimestampsSinceVersion] = std::to_string(previous.version + 1);
+      metadata.properties[property::kInCommitTimestampsSinceTime] = std::to_string(timestamp);
+    }
+  }
+  std::string lines = Line("commitInfo", info);
+  if (!previous.definition || table.protocol != previous.definition->protocol) lines += Line("protocol", table.protocol.ToJson());
+  if (!previous.definition || metadata != previous.definition->metadata) lines += Line("metaData", metadata.ToJson());
+  if (const auto& app = options_.app_version) lines += Line("txn", AppTransaction{app->app_id, app->version, now}.ToJson());
+  for (const auto& [name, domain] : domains_) lines += Line("domainMetadata", domain.ToJson());
+  return lines;
+}
+
+/// Checks the commits since `state` for conflicts, and returns the newest state. Looking before
+/// each claim also keeps a commit out of a gap in the log, where no reader would find it.
+StatePtr LogTransaction::CatchUp(StatePtr state, ConflictChecker& checker) {
+  const LogListing listing = context().committer->List(std::max<Version>(state->version, 0));
+  if (state->version == kNoVersion) return listing.highest_mentioned == kNoVersion ? state : JoinConcurrentCreation();
+  if (!TableLog::Continues(listing, *state)) {
+    const StatePtr current = log_->LatestOrEmpty();
+    if (current->version < state->version || current->definition->metadata.id != state->definition->metadata.id) {
+      Fail(ErrorCode::kTableReplaced,
+           "cannot commit to {}: the table was deleted or replaced during this transaction. Nothing was written; try again.",
+           context().location);
+    }
+  }
+  for (Version version = state->version + 1; version <= listing.highest_mentioned; ++version) {
+    const auto commit = listing.commits.find(version);
+    if (commit == listing.commits.end()) {
+      Fail(ErrorCode::kCorruptLog,
+           "cannot commit to {}: version {} came during this transaction and is no longer in the log, so "
+           "it cannot be checked for conflicts. Nothing was written; try again.",
+           context().location, version);
+    }
+    const LogActions winner = log_->ReadCommit(commit->second, context().resources.threads);
+    checker.Check(winner, version);
+    TableState next = state->After(winner, version, context().location);
+    next.commit_file = commit->second;
+    state = std::make_shared<const TableState>(std::move(next));
+  }
+  return state;
+}
+
+/// Appends that race to create one table all succeed, as they would a moment later.
+StatePtr LogTransaction::JoinConcurrentCreation() {
+  StatePtr current = log_->Latest();
+  const bool may_follow = std::ranges::all_of(operations_, &Change::yields_creation) && footprint_.reads.empty();
+  if (!may_follow || !SameTable(*definition_, *current->definition)) {
+    Fail(ErrorCode::kProtocolChanged,
+         "cannot create {}: another writer created it first. Nothing was written; try again.", context().location);
+  }
+  LogActions so_far;
+  for (const auto& [id, transaction] : current->app_transactions) so_far.app_transactions.push_back(transaction);
+  ConflictChecker(footprint_, context().location).Check(so_far, current->version);
+  definition_ = nullptr;
+  footprint_.changes_definition = false;
+  return current;
+}
+
+/// The commit stands whatever happens here.
+void LogTransaction::AfterCommit(const StatePtr& state, std::vector<std::string>& notices) {
+  log_->Remember(state);
+  const auto attempt = [&](std::string_view what, const std::function<void()>& work) {
+    try {
+      work();
+    } catch (const std::exception& error) {
+      notices.push_back(std::format("version {} is committed, but its {} was not written: {}", state->version, what, error.what()));
+    }
+  };
+  attempt("checksum", [&] {
+    context().store->PutIfAbsent(context().LogFile(ChecksumName(state->version)), ChecksumJson(*state, id_), Durability::kUnsynced);
+  });
+  const auto chosen = NumberProperty(state->definition->metadata.properties, property::kCheckpointInterval).value_or(0);
+  if (state->version > 0 && state->version % (chosen > 0 ? chosen : kDefaultCheckpointInterval) == 0) {
+    attempt("checkpoint", [&] { WriteCheckpoint(context(), *state); });
+  }
+}
+
+}  // namespace fluvial

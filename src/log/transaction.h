@@ -1,0 +1,81 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "fluvial/table.h"
+#include "log/conflicts.h"
+#include "log/new_files.h"
+#include "log/table_log.h"
+
+namespace fluvial {
+
+/// All that one operation does to a table.
+struct Change {
+  /// For the history, in Delta Spark's words.
+  std::string operation;
+  Properties parameters;
+  std::map<std::string, std::int64_t> metrics;
+
+  /// Null if protocol and metadata stay as they are.
+  DefinitionPtr definition;
+  /// The definition is only there to create a missing table: if another writer creates the same
+  /// table first, this change may follow that one.
+  bool yields_creation = false;
+  std::vector<FileAction> files;
+  std::vector<DomainMetadata> domains;
+  /// See Footprint::reads.
+  std::vector<FileSelector> reads;
+  std::vector<std::string> notices;
+};
+
+/// Gathers changes against one version, and commits them after whatever they do not conflict with.
+/// Every commit to a table passes through here. One thread at a time.
+class LogTransaction {
+ public:
+  /// Reads the newest version. Throws kUnsupportedFeature only once something is staged.
+  LogTransaction(std::shared_ptr<TableLog> log, TransactionOptions options);
+
+  const TableContext& context() const { return log_->context(); }
+
+  /// The version that was read, with the changes so far. Its definition is null if there is no table.
+  const StatePtr& view();
+
+  /// Whether the table already has the options' AppVersion, so that nothing is to be written.
+  bool is_repeat() const;
+
+  void RecordRead(FileSelector files) { footprint_.reads.push_back(std::move(files)); }
+
+  /// Takes over the files that the change created. If it throws, nothing is staged.
+  void Stage(Change change, NewFiles created);
+
+  /// Throws unless the table, as it is in the view, lets rows be removed.
+  void RequireRemovalAllowed();
+
+  /// As Transaction::Commit. `control` may stop it until the commit is published.
+  CommitResult Commit(const Control& control) &&;
+
+ private:
+  std::string FileActionLines() const;
+  Json CommitInfo(std::int64_t now_millis) const;
+  std::string OtherActionLines(const TableState& previous) const;
+  StatePtr CatchUp(StatePtr state, ConflictChecker& checker);
+  StatePtr JoinConcurrentCreation();
+  void AfterCommit(const StatePtr& state, std::vector<std::string>& notices);
+
+  std::shared_ptr<TableLog> log_;
+  TransactionOptions options_;
+  std::string id_;
+  Footprint footprint_;
+  StatePtr view_;  // Null when it has to be rebuilt.
+
+  std::vector<Change> operations_;  // Without their actions, which are gathered below.
+  DefinitionPtr definition_;
+  std::vector<FileAction> files_;
+  std::map<std::string, DomainMetadata> domains_;
+  NewFiles created_;
+};
+
+}  // namespace fluvial
