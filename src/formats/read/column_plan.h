@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/arrow.h"
+#include "formats/read/name_index.h"
+#include "formats/read/spelling.h"
+#include "protocol/schema.h"
+
+namespace fluvial {
+
+/// The most columns, with the nested fields of each, that text files may have.
+inline constexpr int kMaxColumns = 10'000;
+
+/// Throws kLimitExceeded for more than that.
+void RequireFewColumns(std::int64_t count);
+
+/// The spellings in one file.
+struct FileSpellings {
+  Spelling usual;
+  std::map<std::string, Spelling> by_path;  ///< By ChildPath, in folded case.
+};
+
+/// The name of a nested field in messages.
+std::string ChildPath(const std::string& parent, const std::string& name);
+
+/// A field, with all that is needed to read its values from text. Threads may share it.
+struct ColumnPlan {
+  /// `planned` must outlive the plan. The root is a struct without a name.
+  ColumnPlan(const Field& planned, const FileSpellings& spellings, std::string full_name = "");
+
+  const Field* field;
+  std::string path;
+  ArrowTypePtr arrow_type;
+  Spelling spelling;
+  /// The user chose this type, and so accepts times cut to microseconds.
+  bool may_drop_nanos = false;
+  std::vector<ColumnPlan> children;
+  NameIndex names;  ///< Of a struct's children.
+};
+
+}  // namespace fluvial

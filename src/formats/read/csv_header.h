@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "formats/read/csv_sample.h"
+#include "formats/read/name_index.h"
+#include "formats/read/notices.h"
+
+namespace fluvial {
+
+/// The index of the row that names the columns. Rows above it are taken for a title only on good
+/// evidence, and with a notice. Throws kAmbiguousInput where the header could be data, or a title.
+std::size_t FindHeader(const CsvSample& sample, const NameIndex& known_names, std::string_view file,
+                       Notices& notices);
+
+}  // namespace fluvial

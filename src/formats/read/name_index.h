@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "protocol/schema.h"
+
+namespace fluvial {
+
+/// Finds the field of a struct that a header or a JSON key means.
+class NameIndex {
+ public:
+  NameIndex() = default;
+  explicit NameIndex(const Type& type);
+
+  /// In any letter case.
+  std::optional<int> FindExact(std::string_view name) const;
+
+  /// Failing that, the only field whose name differs just in the spaces around it, in spaces for
+  /// underscores or in how its accents are encoded.
+  std::optional<int> Find(std::string_view name) const;
+
+ private:
+  std::unordered_map<std::string, int> exact_;
+  std::unordered_map<std::string, std::optional<int>> loose_;
+};
+
+}  // namespace fluvial

@@ -1,0 +1,151 @@
+#include "formats/read/text_encoding.h"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdint>
+
+#include <iconv.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace fluvial {
+namespace {
+
+using std::string_view_literals::operator""sv;
+using Names = std::pair<std::string_view, std::string_view>;
+
+constexpr std::string_view kUtf8 = "UTF-8";
+constexpr std::size_t kSniffBytes = 16 << 10;
+constexpr std::size_t kChunkBytes = 64 << 10;
+
+// UTF-32LE's begins with UTF-16LE's, so it comes first.
+constexpr auto kByteOrderMarks = std::to_array<Names>({
+    {"\xEF\xBB\xBF", kUtf8},
+    {"\xFF\xFE\0\0"sv, "UTF-32LE"},
+    {"\0\0\xFE\xFF"sv, "UTF-32BE"},
+    {"\xFF\xFE", "UTF-16LE"},
+    {"\xFE\xFF", "UTF-16BE"},
+    {"\x84\x31\x95\x33", "GB18030"},
+});
+
+// Python's names, which people know, without their punctuation. iconv's Shift_JIS would turn
+// backslashes into yen signs, and files that claim it are Windows' in practice.
+constexpr auto kAliases = std::to_array<Names>({
+    {"utf8", kUtf8},
+    {"utf8sig", kUtf8},
+    {"utf16", "UTF-16"},
+    {"utf16le", "UTF-16LE"},
+    {"utf16be", "UTF-16BE"},
+    {"latin1", "ISO-8859-1"},
+    {"shiftjis", "CP932"},
+    {"sjis", "CP932"},
+    {"euckr", "CP949"},
+    {"eucjp", "EUC-JP"},
+    {"koi8r", "KOI8-R"},
+    {"macroman", "MACROMAN"},
+});
+
+std::string CanonicalName(const std::string& encoding) {
+  std::string bare = FoldCase(encoding);
+  std::erase_if(bare, [](char c) { return c == '-' || c == '_'; });
+  const auto* alias = std::ranges::find(kAliases, bare, &Names::first);
+  return alias == kAliases.end() ? encoding : std::string(alias->second);
+}
+
+/// UTF-16 shows in its punctuation, of which every CSV and JSON file has some: each mark is paired
+/// with a NUL.
+std::optional<std::string_view> DetectUtf16(std::string_view head) {
+  const std::size_t line_end = std::min(head.find_first_of("\r\n"), head.size());
+  const std::string_view first_line = head.substr(0, line_end + 2);
+  if (!first_line.contains('\0') && IsValidUtf8(head.substr(0, line_end))) return std::nullopt;
+  std::array<std::size_t, 2> paired{};
+  std::size_t marks = 0;
+  for (std::size_t i = 0; i < head.size() / 2 * 2; ++i) {
+    if (!",;\t\r\n\""sv.contains(head[i])) continue;
+    ++marks;
+    if (head[i ^ 1] == '\0') ++paired[i % 2];
+  }
+  if (4 * std::max(paired[0], paired[1]) <= marks) return std::nullopt;
+  return paired[0] >= paired[1] ? "UTF-16LE" : "UTF-16BE";
+}
+
+class TranscodingReader final : public ByteReader {
+ public:
+  TranscodingReader(std::unique_ptr<ByteReader> source, const std::string& encoding)
+      : source_(std::move(source)), converter_(Open(encoding), iconv_close) {}
+
+  std::size_t Read(std::span<char> out) override {
+    while (used_ == output_.size() && !ended_) ConvertChunk();
+    const std::size_t count = output_.copy(out.data(), out.size(), used_);
+    used_ += count;
+    return count;
+  }
+
+  std::int64_t stored_bytes_read() const override { return source_->stored_bytes_read(); }
+
+ private:
+  static iconv_t Open(const std::string& encoding) {
+    // To iconv no name means the locale's, and a slash brings in options that drop bytes.
+    if (!encoding.empty() && !encoding.contains('/')) {
+      iconv_t converter = iconv_open("UTF-8", encoding.c_str());
+      if (reinterpret_cast<std::intptr_t>(converter) != -1) return converter;
+    }
+    Fail(ErrorCode::kInvalidArgument,
+         "there is no encoding {}. Give --encoding a name such as UTF-8, GBK, Big5, Shift_JIS or "
+         "Windows-1252.",
+         Quoted(encoding));
+  }
+
+  void ConvertChunk() {
+    ended_ = !source_->Fill(input_, kChunkBytes);
+    // No encoding gives more than three characters of the basic plane for a byte.
+    output_.resize_and_overwrite(10 * kChunkBytes, [](char*, std::size_t size) { return size; });
+    char* in = input_.data();
+    char* out = output_.data();
+    std::size_t in_left = input_.size();
+    std::size_t out_left = output_.size() - 1;
+    const bool stopped = iconv(converter_.get(), &in, &in_left, &out, &out_left) == SIZE_MAX;
+    if (stopped && (errno == EILSEQ || ended_)) {
+      *out++ = '\xFF';
+      ++in;
+      ended_ = false;
+    } else if (ended_) {
+      iconv(converter_.get(), nullptr, nullptr, &out, &out_left);
+    }
+    input_.erase(0, in - input_.data());
+    output_.resize(out - output_.data());
+    used_ = 0;
+  }
+
+  std::unique_ptr<ByteReader> source_;
+  std::unique_ptr<std::remove_pointer_t<iconv_t>, int (*)(iconv_t)> converter_;
+  std::string input_;
+  std::string output_;
+  std::size_t used_ = 0;
+  bool ended_ = false;
+};
+
+}  // namespace
+
+DecodedText OpenAsText(const InputFile& file, const std::optional<std::string>& encoding) {
+  std::string head;
+  file.Open()->Fill(head, kSniffBytes);
+  DecodedText text{file.Open(), encoding ? CanonicalName(*encoding) : std::string(kUtf8)};
+  const auto* mark = std::ranges::find_if(
+      kByteOrderMarks, [&](const Names& names) { return head.starts_with(names.first); });
+  if (mark != kByteOrderMarks.end()) {
+    std::string skipped;
+    text.reader->Fill(skipped, mark->first.size());
+    text.encoding = mark->second;
+  } else if (!encoding || text.encoding == "UTF-16") {
+    text.encoding = DetectUtf16(head).value_or(encoding ? "UTF-16LE" : kUtf8);
+  }
+  if (text.encoding != kUtf8) {
+    text.reader = std::make_unique<TranscodingReader>(std::move(text.reader), text.encoding);
+  }
+  return text;
+}
+
+}  // namespace fluvial

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "formats/read/input_file.h"
+
+namespace fluvial {
+
+struct DecodedText {
+  /// UTF-8 without a byte order mark. It is not validated: what cannot be decoded comes as a byte
+  /// that is not UTF-8, to be reported by whoever knows its line.
+  std::unique_ptr<ByteReader> reader;
+  std::string encoding;
+};
+
+/// Decodes by the byte order mark, or else by `encoding`, or else as UTF-8 or UTF-16. Throws
+/// kInvalidArgument for an unknown encoding.
+DecodedText OpenAsText(const InputFile& file, const std::optional<std::string>& encoding);
+
+}  // namespace fluvial
