@@ -72,8 +72,8 @@ enum class SchemaMode {
 struct WriteOptions {
   WriteMode mode = WriteMode::kAppend;
   SchemaMode schema_mode = SchemaMode::kEnforce;
-  /// Absent keeps the table's partitioning. Otherwise it must equal the table's, unless the table
-  /// is new or its schema is overwritten.
+  /// For a new table or an overwritten schema, absent means none. Otherwise it is absent or the
+  /// table's own.
   std::optional<std::vector<std::string>> partition_by{};
   /// With kOverwrite: replaces only the rows that satisfy this, as every new row must.
   std::optional<std::string> replace_where{};

@@ -4,7 +4,6 @@
 #include <arrow/builder.h>
 #include <arrow/record_batch.h>
 
-#include "base/calendar.h"
 #include "protocol/arrow_types.h"
 #include "protocol/value.h"
 
@@ -17,10 +16,7 @@ Value ScalarOf(const Json& json, const Type& type) {
   if (type.kind == TypeKind::kString && !json.is_null()) return json.is_string() ? json.get<std::string>() : ToText(json);
   if (type.kind == TypeKind::kBoolean && json.is_boolean()) return std::int64_t{json.get<bool>() ? 1 : 0};
   if (type.is_integral() && json.is_number_integer()) return json.get<std::int64_t>();
-  if (std::int64_t micros = 0; type.is_timestamp() && json.is_number_integer() &&
-                               !__builtin_mul_overflow(json.get<std::int64_t>(), kMicrosPerMilli, &micros)) {
-    return micros;
-  }
+  if (type.is_timestamp() && json.is_number_integer()) return MicrosOfMillis(json.get<std::int64_t>());
   return {};
 }
 

@@ -84,13 +84,9 @@ class CheckpointContents {
   CheckpointContents(const TableState& state, std::int64_t now_millis)
       : state_(state), table_(*state.definition), now_millis_(now_millis), other_columns_(OtherActionColumns()) {
     if (!is_v2()) other_columns_.children.resize(other_columns_.children.size() - 2);
-    std::vector<ArrayPtr> no_files;
-    for (const Field& field : FileBatch::Columns().children) {
-      no_files.push_back(Unwrap(arrow::MakeEmptyArray(ToArrowType(field.type))));
-    }
     arrow::FieldVector fields = ToArrowSchema(other_columns_)->fields();
     for (const FileActionLayout& layout : FileActionLayouts()) {
-      fields.push_back(arrow::field(layout.column.name, ActionColumn(layout, no_files, table_)->type()));
+      fields.push_back(arrow::field(layout.column.name, ActionColumn(layout, FileBatch::NoRows(), table_)->type()));
     }
     schema_ = arrow::schema(std::move(fields));
   }

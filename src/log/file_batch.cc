@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "base/uri.h"
+#include "protocol/arrow_types.h"
 #include "protocol/partition_values.h"
 
 namespace fluvial {
@@ -52,6 +53,10 @@ const Schema& FileBatch::Columns() {
     });
   }();
   return columns;
+}
+
+std::vector<ArrayPtr> FileBatch::NoRows() {
+  return Unwrap(arrow::RecordBatch::MakeEmpty(ToArrowSchema(Columns())))->columns();
 }
 
 FileBatch::FileBatch(std::vector<ArrayPtr> columns)

@@ -39,6 +39,9 @@ class FileBatch {
   /// In the order of Column. But for the first and kTime, they are as in a checkpoint.
   static const Schema& Columns();
 
+  /// Those columns, empty.
+  static std::vector<ArrayPtr> NoRows();
+
   /// Throws kCorruptLog if an action lacks a field that it needs.
   explicit FileBatch(std::vector<ArrayPtr> columns);
 

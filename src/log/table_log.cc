@@ -29,13 +29,6 @@ bool IsDamage(const Error& error) {
        context.LogFile(CommitName(version)));
 }
 
-[[noreturn]] void FailNoTable(const TableContext& context) {
-  Fail(ErrorCode::kTableNotFound,
-       "there is no Delta table at {}: it has no commits in a _delta_log folder. Check the path, or "
-       "create the table by writing to it (fluvial import).",
-       context.location);
-}
-
 /// The newest version. A checksum or checkpoint beyond the last commit shows that one was lost.
 Version NewestOf(const TableContext& context, const LogListing& listing) {
   if (listing.highest_mentioned > listing.newest()) FailMissingCommit(context, listing.newest() + 1);
@@ -117,6 +110,19 @@ std::vector<Route> RoutesTo(const LogListing& listing, Version version) {
 }
 
 }  // namespace
+
+void FailNoTable(const TableContext& context) {
+  Fail(ErrorCode::kTableNotFound,
+       "there is no Delta table at {}: it has no commits in a _delta_log folder. Check the path, or "
+       "create the table by writing to it (fluvial import).",
+       context.location);
+}
+
+bool TableLog::Exists() const {
+  const auto has_files_from = [this](Version first) { return context_.committer->List(first).highest_mentioned != kNoVersion; };
+  const Version hint = LastCheckpointHint(context_).value_or(0);
+  return has_files_from(hint) || (hint > 0 && has_files_from(0));
+}
 
 StatePtr TableLog::LatestOrEmpty() {
   const StatePtr known = remembered();

@@ -16,6 +16,9 @@ class TableLog {
 
   const TableContext& context() const { return context_; }
 
+  /// Whether there is a log, readable or not.
+  bool Exists() const;
+
   /// A state of kNoVersion if there is no table.
   StatePtr LatestOrEmpty();
 
@@ -42,5 +45,7 @@ class TableLog {
   std::mutex mutex_;
   StatePtr newest_;
 };
+
+[[noreturn]] void FailNoTable(const TableContext& context);
 
 }  // namespace fluvial

@@ -111,6 +111,11 @@ std::string FormatValue(const Value& value, const Type& type) {
   }
 }
 
+Value MicrosOfMillis(std::int64_t millis) {
+  std::int64_t micros = 0;
+  return __builtin_mul_overflow(millis, kMicrosPerMilli, &micros) ? Value() : micros;
+}
+
 Value ValueAt(const arrow::Array& array, std::int64_t row, const Type& type) {
   if (array.IsNull(row)) return {};
   switch (type.kind) {

@@ -26,6 +26,9 @@ std::optional<Value> ParseValue(std::string_view text, const Type& type);
 /// The text of a value that is not null, as the protocol writes partition values.
 std::string FormatValue(const Value& value, const Type& type);
 
+/// A timestamp from the log's milliseconds. Null if it is out of range.
+Value MicrosOfMillis(std::int64_t millis);
+
 /// `array` has the type ToArrowType(type).
 Value ValueAt(const arrow::Array& array, std::int64_t row, const Type& type);
 

@@ -1,0 +1,69 @@
+#include "data/data_files.h"
+
+#include <algorithm>
+
+#include <arrow/buffer.h>
+
+#include "base/uri.h"
+#include "protocol/partition_values.h"
+
+namespace fluvial {
+namespace {
+
+// Together well below the lowest usual limit on open files, 256.
+constexpr std::size_t kMaxOpenFiles = 32;
+constexpr int kMaxClosingFiles = 8;
+
+}  // namespace
+
+DataFiles::DataFiles(const TableContext& context, const DataFileFormat& format, std::int64_t target_bytes, NewFiles& created)
+    : context_(context), format_(format), target_bytes_(target_bytes), created_(created), closing_(kMaxClosingFiles) {}
+
+void DataFiles::Append(const NullableStringMap* partition, DataRowGroup group, bool is_last) {
+  const std::int64_t group_bytes = group.encoded.file->size();
+  auto file = std::ranges::find(open_, partition, &OpenFile::partition);
+  if (file == open_.end()) {
+    file = Open(partition);
+    file->statistics = std::move(group.statistics);
+  } else {
+    open_.splice(open_.end(), open_, file);
+    Accumulate(file->statistics, group.statistics);
+  }
+  file->writer.Append(group.encoded);
+  // Another row group like this one would leave the file further from the target than it is now.
+  if (is_last || file->writer.size_bytes() + group_bytes / 2 >= target_bytes_) Close(file);
+}
+
+std::vector<FileAction> DataFiles::Finish() {
+  while (!open_.empty()) Close(open_.begin());
+  while (!closing_.empty()) AwaitOldestClose();
+  return std::move(actions_);
+}
+
+DataFiles::Position DataFiles::Open(const NullableStringMap* partition) {
+  if (open_.size() == kMaxOpenFiles) Close(open_.begin());
+  const std::string path = std::format("{}part-{:05}-{}{}", PartitionFolder(*partition), actions_.size(),
+                                       context_.environment->NewUuid(), format_.file_extension());
+  const std::string location = context_.location + "/" + path;
+  created_.Add(location);
+  actions_.push_back({.path = EncodeLogPath(path), .partition_values = *partition});
+  return open_.insert(open_.end(), {partition, actions_.size() - 1, ParquetWriter(context_.store->Create(location, Publish::kUnderNewName))});
+}
+
+void DataFiles::Close(Position file) {
+  actions_[file->action].statistics = format_.StatisticsJson(std::move(file->statistics));
+  if (closing_.size() == kMaxClosingFiles) AwaitOldestClose();
+  closing_.Push([action = file->action, writer = std::move(file->writer)]() mutable {
+    writer.Close();
+    return ClosedFile{action, writer.size_bytes()};
+  });
+  open_.erase(file);
+}
+
+void DataFiles::AwaitOldestClose() {
+  const ClosedFile closed = closing_.Pop();
+  actions_[closed.action].size_bytes = closed.size_bytes;
+  actions_[closed.action].time_millis = context_.environment->NowMillis();
+}
+
+}  // namespace fluvial

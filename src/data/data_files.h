@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <memory>
+#include <vector>
+
+#include "base/work_queue.h"
+#include "columnar/parquet_writer.h"
+#include "data/data_file_format.h"
+#include "log/new_files.h"
+
+namespace fluvial {
+
+/// Puts row groups into their partition's current file, and starts another at the target size.
+class DataFiles {
+ public:
+  /// Every file is entered in `created`, which outlives this object.
+  DataFiles(const TableContext& context, const DataFileFormat& format, std::int64_t target_bytes, NewFiles& created);
+
+  /// `partition` is known by its address. With `is_last` it gets no more rows.
+  void Append(const NullableStringMap* partition, DataRowGroup group, bool is_last);
+
+  /// Closes all files durably, and returns their actions in the order in which they were begun.
+  std::vector<FileAction> Finish();
+
+ private:
+  struct OpenFile {
+    const NullableStringMap* partition;
+    std::size_t action;
+    ParquetWriter writer;
+    FileStatistics statistics;
+  };
+  using Position = std::list<OpenFile>::iterator;
+
+  struct ClosedFile {
+    std::size_t action;
+    std::int64_t size_bytes;
+  };
+
+  Position Open(const NullableStringMap* partition);
+  void Close(Position file);
+  void AwaitOldestClose();
+
+  const TableContext& context_;
+  const DataFileFormat& format_;
+  std::int64_t target_bytes_;
+  NewFiles& created_;
+  std::vector<FileAction> actions_;
+  std::list<OpenFile> open_;  // The least recently used first.
+  WorkQueue<ClosedFile> closing_;
+};
+
+}  // namespace fluvial

@@ -1,0 +1,72 @@
+#include "data/partition_buffers.h"
+
+#include <algorithm>
+
+#include <arrow/record_batch.h>
+
+#include "base/work_queue.h"
+
+namespace fluvial {
+namespace {
+
+constexpr std::int64_t kRowGroupRows = 1 << 20;
+
+}  // namespace
+
+void PartitionBuffers::Add(PreparedRows rows) {
+  schema_ = rows.stored->schema();
+  const std::int64_t total_rows = rows.stored->num_rows();
+  const std::int64_t held = rows.bytes + std::ssize(rows.runs) * std::int64_t{sizeof(Piece)};
+  const auto chunk = std::make_shared<Chunk>(std::move(rows.stored), held, rows.runs.size());
+  held_bytes_ += held;
+  for (PartitionRun& run : rows.runs) {
+    const auto [partition, is_new] = buffers_.try_emplace(std::move(run.values));
+    if (is_new) in_order_.push_back(&*partition);
+    Buffer& buffer = partition->second;
+    buffer.pieces.push_back({chunk, run.first_row, run.row_count});
+    buffer.rows += run.row_count;
+    buffer.bytes += rows.bytes * run.row_count / total_rows;
+    if (buffer.bytes >= limits_.row_group_bytes || buffer.rows >= kRowGroupRows) Emit(*partition, false);
+  }
+  if (held_bytes_ > limits_.memory_bytes) SpillAll();
+}
+
+void PartitionBuffers::Flush() {
+  for (Partition* partition : in_order_) {
+    if (partition->second.rows > 0) Emit(*partition, true);
+  }
+}
+
+void PartitionBuffers::Emit(Partition& partition, bool is_last) {
+  std::vector<Piece> pieces = std::exchange(partition.second, {}).pieces;
+  for (const Piece& piece : pieces) {
+    if (piece.chunk && --piece.chunk->pieces_buffered == 0) held_bytes_ -= piece.chunk->bytes;
+  }
+  on_row_group_({&partition.first, is_last, [this, pieces = std::move(pieces)] {
+                   std::vector<BatchPtr> batches;
+                   batches.reserve(pieces.size());
+                   for (const Piece& piece : pieces) {
+                     batches.push_back(piece.chunk ? piece.chunk->rows->Slice(piece.first_row, piece.row_count)
+                                                   : spill_.value().Read(piece.extent));
+                   }
+                   return batches;
+                 }});
+}
+
+void PartitionBuffers::SpillAll() {
+  SpillFile& spill = spill_ ? *spill_ : spill_.emplace(schema_);
+  ParallelFor(in_order_.size(), limits_.threads, [&](std::size_t i) {
+    std::vector<Piece>& pieces = in_order_[i]->second.pieces;
+    const auto in_memory = std::ranges::find_if(pieces, [](const Piece& piece) { return piece.chunk != nullptr; });
+    if (in_memory == pieces.end()) return;
+    std::vector<BatchPtr> slices;
+    for (const Piece& piece : std::span(in_memory, pieces.end())) {
+      slices.push_back(piece.chunk->rows->Slice(piece.first_row, piece.row_count));
+    }
+    pieces.erase(in_memory, pieces.end());
+    pieces.push_back({.extent = spill.Write(*Unwrap(arrow::ConcatenateRecordBatches(slices)))});
+  });
+  held_bytes_ = 0;
+}
+
+}  // namespace fluvial

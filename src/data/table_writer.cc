@@ -1,0 +1,182 @@
+#include "data/table_writer.h"
+
+#include <algorithm>
+
+#include <arrow/compute/api.h>
+#include <arrow/record_batch.h>
+
+#include "base/control.h"
+#include "base/work_queue.h"
+#include "data/data_files.h"
+#include "data/partition_buffers.h"
+#include "protocol/conform.h"
+#include "protocol/properties.h"
+
+namespace fluvial {
+namespace {
+
+constexpr std::int64_t kDefaultTargetFileBytes = 128 << 20;
+// Sizes in memory, before encoding.
+constexpr std::int64_t kMaxRowGroupBytes = 64 << 20;
+constexpr std::int64_t kMinRowGroupBytes = 16 << 10;
+constexpr std::int64_t kChunksPerRowGroup = 8;
+/// Bounds what a dictionary or run-end encoded chunk grows to.
+constexpr std::int64_t kMaxChunkRows = 128 << 10;
+/// Batches below this are joined: each has its price in every later step.
+constexpr std::int64_t kSmallBatchRows = 2048;
+
+/// The steps that need no order, and so run on any thread.
+class RowPreparer {
+ public:
+  RowPreparer(const WriteSpec& spec, const arrow::Schema& input)
+      : table_(*spec.table), conformer_(input, table_.schema), rules_(RulesOf(table_)) {
+    rules_.append_range(spec.rules);
+  }
+
+  std::vector<PreparedRows> Prepare(std::vector<BatchPtr> batches, const DataFileFormat& format) const {
+    std::int64_t row_count = 0;
+    for (BatchPtr& batch : batches) {
+      batch = conformer_.Apply(*batch);
+      row_count += batch->num_rows();
+    }
+    if (batches.size() > 1 && (!table_.partition_columns.empty() || row_count < kSmallBatchRows * std::ssize(batches))) {
+      batches = {Unwrap(arrow::ConcatenateRecordBatches(batches))};
+    }
+    std::vector<PreparedRows> prepared;
+    for (const BatchPtr& batch : batches) {
+      const BatchPtr rows = WithEmptyPartitionValuesNull(batch, table_);
+      for (const RowRule& rule : rules_) rule.Enforce(*rows, table_.schema);
+      PartitionedRows grouped = GroupByPartition(*rows, table_);
+      BatchPtr stored = format.ToStored(*rows);
+      if (grouped.order) stored = Unwrap(arrow::compute::Take(stored, grouped.order)).record_batch();
+      prepared.push_back({stored, BytesOf(*stored), std::move(grouped.runs)});
+    }
+    return prepared;
+  }
+
+ private:
+  const TableDefinition& table_;
+  Conformer conformer_;
+  std::vector<RowRule> rules_;
+};
+
+std::int64_t TargetFileBytes(const WriteSpec& spec) {
+  if (spec.target_file_bytes && *spec.target_file_bytes <= 0) {
+    Fail(ErrorCode::kInvalidArgument, "the target file size is {}. Give a size above 0.", *spec.target_file_bytes);
+  }
+  return spec.target_file_bytes.value_or(
+      BytesProperty(spec.table->metadata.properties, property::kTargetFileSize).value_or(kDefaultTargetFileBytes));
+}
+
+/// Half of the budget is for the row groups being encoded, each as rows and as Parquet.
+std::int64_t RowGroupBytes(const Resources& resources, std::int64_t target_file_bytes) {
+  const std::int64_t affordable = resources.memory_budget_bytes / (3 * std::int64_t{resources.threads + 1});
+  return std::clamp(std::min(affordable, target_file_bytes / 2), kMinRowGroupBytes, kMaxRowGroupBytes);
+}
+
+/// Moves rows through three stages: prepare, gather by partition, encode. The calling thread passes
+/// the results from each to the next, in order, and waits whenever a stage is full.
+class WritePipeline {
+ public:
+  WritePipeline(const TableContext& context, const WriteSpec& spec, const RowPreparer& preparer,
+                std::int64_t target_file_bytes, NewFiles& created)
+      : control_(spec.control),
+        threads_(context.resources.threads),
+        row_group_bytes_(RowGroupBytes(context.resources, target_file_bytes)),
+        preparer_(preparer),
+        format_(*spec.table),
+        buffers_({row_group_bytes_, std::max(context.resources.memory_budget_bytes * 3 / 8, 2 * row_group_bytes_), threads_},
+                 [this](PartitionBuffers::RowGroup group) { Encode(std::move(group)); }),
+        files_(context, format_, target_file_bytes, created),
+        preparing_(threads_),
+        encoding_(threads_) {}
+
+  void Add(const BatchPtr& batch) {
+    const std::int64_t chunk_bytes = row_group_bytes_ / kChunksPerRowGroup;
+    const std::int64_t row_bytes = BytesOf(*batch) / batch->num_rows() + 1;
+    const std::int64_t slice_rows = std::clamp<std::int64_t>(chunk_bytes / row_bytes, 1, kMaxChunkRows);
+    for (std::int64_t first = 0; first < batch->num_rows(); first += slice_rows) {
+      chunk_.push_back(batch->Slice(first, slice_rows));
+      chunk_rows_ += chunk_.back()->num_rows();
+      chunk_bytes_ += chunk_.back()->num_rows() * row_bytes + batch->num_columns() * kArrayOverheadBytes;
+      if (2 * chunk_bytes_ >= chunk_bytes || 2 * chunk_rows_ >= kMaxChunkRows) PrepareChunk();
+    }
+  }
+
+  WrittenRows Finish() {
+    if (!chunk_.empty()) PrepareChunk();
+    while (!preparing_.empty()) GatherOldest();
+    buffers_.Flush();
+    while (!encoding_.empty()) StoreOldest();
+    return {files_.Finish(), progress_.rows};
+  }
+
+ private:
+  static constexpr std::int64_t kArrayOverheadBytes = 256;
+
+  struct Encoded {
+    const NullableStringMap* partition;
+    bool is_last;
+    DataRowGroup group;
+  };
+
+  void PrepareChunk() {
+    preparing_.Push([this, batches = std::exchange(chunk_, {})]() mutable { return preparer_.Prepare(std::move(batches), format_); });
+    chunk_rows_ = chunk_bytes_ = 0;
+    while (std::cmp_greater(preparing_.size(), threads_) || preparing_.ready()) GatherOldest();
+    while (encoding_.ready()) StoreOldest();
+  }
+
+  void GatherOldest() {
+    for (PreparedRows& rows : preparing_.Pop()) {
+      progress_.rows += rows.stored->num_rows();
+      buffers_.Add(std::move(rows));
+    }
+    ReportProgress(control_, progress_);
+  }
+
+  void Encode(PartitionBuffers::RowGroup rows) {
+    encoding_.Push([this, rows = std::move(rows)] { return Encoded{rows.partition, rows.is_last, format_.Encode(rows.load())}; });
+    while (std::cmp_greater(encoding_.size(), threads_)) StoreOldest();
+  }
+
+  void StoreOldest() {
+    Encoded encoded = encoding_.Pop();
+    progress_.bytes_done += encoded.group.encoded.file->size();
+    files_.Append(encoded.partition, std::move(encoded.group), encoded.is_last);
+    ReportProgress(control_, progress_);
+  }
+
+  const Control& control_;
+  const int threads_;
+  const std::int64_t row_group_bytes_;
+  const RowPreparer& preparer_;
+  const DataFileFormat format_;
+  Progress progress_{.activity = "writing"};
+  std::vector<BatchPtr> chunk_;
+  std::int64_t chunk_rows_ = 0;
+  std::int64_t chunk_bytes_ = 0;
+  PartitionBuffers buffers_;
+  DataFiles files_;
+  // Last, so that their jobs end before what they use goes.
+  WorkQueue<std::vector<PreparedRows>> preparing_;
+  WorkQueue<Encoded> encoding_;
+};
+
+}  // namespace
+
+WrittenRows WriteRows(const TableContext& context, const WriteSpec& spec, BatchSource& rows, NewFiles& created) {
+  const std::int64_t target_file_bytes = TargetFileBytes(spec);
+  const RowPreparer preparer(spec, *rows.schema());
+  // Made for the first row, since a table can have a schema in which no row can be stored.
+  std::optional<WritePipeline> pipeline;
+  while (const BatchPtr batch = rows.Next()) {
+    CheckStop(spec.control);
+    if (batch->num_rows() == 0) continue;
+    if (!pipeline) pipeline.emplace(context, spec, preparer, target_file_bytes, created);
+    pipeline->Add(batch);
+  }
+  return pipeline ? pipeline->Finish() : WrittenRows();
+}
+
+}  // namespace fluvial
