@@ -46,6 +46,8 @@ void AddReadArguments(Command& command, ReadFileOptions& options) {
       {"--delimiter", "CHARACTER", "What separates CSV values, such as ';' or tab",
        [&options](const std::string& text) { options.delimiter = ParseDelimiter(text); }},
       Count("--skip-rows", "The header is below the first N lines", options.skip_rows),
+      Count("--skip-after-header", "Leave out N lines under the header, such as units",
+            options.skip_after_header),
       Count("--skip-footer", "Leave out the last N lines, such as totals", options.skip_footer),
       Switch("--no-header", "The first row is data", options.header, false),
       Switch("--no-quotes", "Double quotes are ordinary text", options.quoting, false),

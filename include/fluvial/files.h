@@ -57,6 +57,8 @@ struct ReadFileOptions {
   bool header = true;
   /// The lines above the header.
   std::optional<std::int64_t> skip_rows{};
+  /// The lines between the header and the data.
+  std::optional<std::int64_t> skip_after_header{};
   /// The lines below the data, not counting empty ones at the very end.
   std::optional<std::int64_t> skip_footer{};
   /// Reads empty rows as rows of nulls.

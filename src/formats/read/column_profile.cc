@@ -12,7 +12,8 @@ ColumnProfile& ColumnProfile::Child(std::string_view name) {
   if (!children_.empty() && children_[expected_child_].name_ == name) {
     return children_[expected_child_++];
   }
-  const auto index = known_ != nullptr ? known_->names.Find(name) : std::nullopt;
+  const bool may_be_loose = known_ != nullptr && !known_->names.FindExact(name);
+  const auto index = may_be_loose ? known_->names.Find(name) : std::nullopt;
   ColumnProfile& child = ExactChild(index ? known_->children[*index].field->name : std::string(name));
   expected_child_ = &child - children_.data() + 1;
   return child;

@@ -23,8 +23,8 @@ class ColumnProfile {
   ValueProfile& values() { return values_; }
   const std::vector<ColumnProfile>& children() const { return children_; }
 
-  /// The field with this name in any letter case, which is added if it is new. A name that means a
-  /// known field is spelled as that one is. The reference lasts until the next call.
+  /// The field with this name in any letter case, which is added if it is new. A name that loosely
+  /// means a known field is spelled as that one is. The reference lasts until the next call.
   ColumnProfile& Child(std::string_view name);
 
   /// Likewise, for a name that has been matched to the known ones already.

@@ -4,10 +4,14 @@
 
 #include <algorithm>
 
+#include <arrow/array.h>
 #include <arrow/io/file.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/record_batch.h>
+#include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
+#include <parquet/arrow/schema.h>
+#include <parquet/file_reader.h>
 #include <parquet/metadata.h>
 #include <parquet/properties.h>
 
@@ -55,6 +59,28 @@ class ColumnarSource : public BatchSource {
   std::shared_ptr<arrow::io::ReadableFile> file_;
 };
 
+/// The field with its INT96 timestamps in UTC. They are instants, but Arrow gives them no zone.
+std::shared_ptr<arrow::Field> WithInt96Zoned(const parquet::arrow::SchemaField& node,
+                                             const parquet::SchemaDescriptor& columns) {
+  const ArrowTypePtr& type = node.field->type();
+  if (node.is_leaf()) {
+    const bool is_int96 = columns.Column(node.column_index)->physical_type() == parquet::Type::INT96;
+    return is_int96 ? node.field->WithType(arrow::timestamp(arrow::TimeUnit::MICRO, "UTC")) : node.field;
+  }
+  arrow::FieldVector children;
+  for (const auto& child : node.children) children.push_back(WithInt96Zoned(child, columns));
+  switch (type->id()) {
+    case arrow::Type::STRUCT:
+      return node.field->WithType(arrow::struct_(children));
+    case arrow::Type::LIST:
+      return node.field->WithType(arrow::list(children[0]));
+    case arrow::Type::MAP:
+      return node.field->WithType(std::make_shared<arrow::MapType>(children[0]));
+    default:
+      return node.field;
+  }
+}
+
 class ParquetSource final : public ColumnarSource {
  public:
   ParquetSource(const InputFile& input, const Control& control) : ColumnarSource(input, control) {
@@ -71,6 +97,15 @@ class ParquetSource final : public ColumnarSource {
     properties.set_batch_size(RowsPerBatch(*builder.raw_reader()->metadata()));
     reader_ = Checked(builder.properties(properties)->Build());
     Checked(reader_->GetSchema(&schema_));
+
+    // A file that Arrow wrote has its types stored, which say whether there was a zone.
+    const auto& stored = reader_->parquet_reader()->metadata()->key_value_metadata();
+    if (stored && stored->Contains("ARROW:schema")) return;
+    arrow::FieldVector fields;
+    for (const auto& node : reader_->manifest().schema_fields) {
+      fields.push_back(WithInt96Zoned(node, *reader_->manifest().descr));
+    }
+    schema_ = arrow::schema(std::move(fields));
   }
 
   ArrowSchemaPtr schema() const override { return schema_; }
@@ -88,7 +123,14 @@ class ParquetSource final : public ColumnarSource {
 
   BatchPtr Read() override {
     if (!batches_) batches_ = Checked(reader_->GetRecordBatchReader());
-    return Checked(batches_->Next());
+    const BatchPtr batch = Checked(batches_->Next());
+    if (!batch) return nullptr;
+    arrow::ArrayVector columns = batch->columns();
+    for (int i = 0; i < batch->num_columns(); ++i) {
+      const ArrowTypePtr& type = schema_->field(i)->type();
+      if (!columns[i]->type()->Equals(type)) columns[i] = Checked(columns[i]->View(type));
+    }
+    return arrow::RecordBatch::Make(schema_, batch->num_rows(), std::move(columns));
   }
 
   std::unique_ptr<parquet::arrow::FileReader> reader_;

@@ -201,8 +201,8 @@ class CsvFile final : public TextFile {
     if (!is_short && std::ranges::all_of(fields | std::views::drop(columns), is_empty)) return;
     const std::size_t field = std::min(fields.size(), columns);
     Fail(ErrorCode::kInvalidInput,
-         "{}, line {}, column {}: the row has {} value{} separated by {}, but should have {}. {}",
-         file_.name(), row.row_line(), field + 1, fields.size(), fields.size() == 1 ? "" : "s",
+         "{}, line {}, column {}: the row that starts with {} has {} value{} separated by {}, but should have {}. {}",
+         file_.name(), row.row_line(), field + 1, Quoted(Utf8Prefix(fields[0].text, 20)), fields.size(), fields.size() == 1 ? "" : "s",
          DescribeDelimiter(layout_.dialect.delimiter), min_fields_,
          is_short ? "Complete it, or leave out lines below the data with --skip-footer."
                   : "Put values that contain the delimiter in quotes, or give --delimiter or "

@@ -15,7 +15,7 @@ constexpr std::size_t kMaxTitleRows = 50;
 class HeaderSearch {
  public:
   HeaderSearch(const CsvSample& sample, const NameIndex& known_names)
-      : rows_(sample.rows), known_names_(known_names), width_(sample.UsualWidth()) {
+      : sample_(sample), rows_(sample.rows), known_names_(known_names), width_(sample.UsualWidth()) {
     for (const SampleRow& row : rows_) {
       if (row.width() == width_) extent_ = std::max(extent_, row.Extent());
     }
@@ -34,18 +34,6 @@ class HeaderSearch {
          "Give --skip-rows with the number of lines above the header, or for a single column a "
          "--delimiter that it does not contain.",
          file, rows_[0].line, Quoted(rows_[0].FirstFilled()), extent_);
-  }
-
-  /// The kind of the values under a row, if they all have the same.
-  ValueKind KindBelow(std::size_t index, std::size_t column) const {
-    std::optional<ValueKind> kind;
-    for (const SampleRow& row : rows_ | std::views::drop(index + 1)) {
-      if (!row.IsFilled(column) || IsNullMarker(TrimValue(row.cells[column]))) continue;
-      const ValueKind own = row.KindOf(column);
-      if (own == ValueKind::kText || own != kind.value_or(own)) return ValueKind::kText;
-      kind = own;
-    }
-    return kind.value_or(ValueKind::kText);
   }
 
   bool NamesKnownColumns(const SampleRow& row) const {
@@ -76,7 +64,7 @@ class HeaderSearch {
     const bool is_all_text = std::ranges::all_of(
         columns, [&](std::size_t column) { return row.KindOf(column) == ValueKind::kText; });
     const bool tops_typed_column = is_all_text && std::ranges::any_of(columns, [&](std::size_t c) {
-                                     return KindBelow(index, c) != ValueKind::kText;
+                                     return sample_.KindBelow(index, c) != ValueKind::kText;
                                    });
     if (NamesKnownColumns(row)) return true;
 
@@ -103,6 +91,7 @@ class HeaderSearch {
     return row.width() >= extent_ && row.CountFilled() < row.Extent();
   }
 
+  const CsvSample& sample_;
   const std::vector<SampleRow>& rows_;
   const NameIndex& known_names_;
   std::size_t width_;
@@ -121,12 +110,12 @@ bool AreLabels(std::span<const std::string> cells) {
   return true;
 }
 
-void CheckIsNotData(const HeaderSearch& search, const SampleRow& header, std::size_t index,
-                    std::string_view file, Notices& notices) {
-  if (search.NamesKnownColumns(header)) return;
+void CheckIsNotData(const CsvSample& sample, std::size_t index, std::string_view file,
+                    Notices& notices) {
+  const SampleRow& header = sample.rows[index];
   std::vector<std::string> like_their_columns;
   for (std::size_t column = 0; column < header.width(); ++column) {
-    const ValueKind below = search.KindBelow(index, column);
+    const ValueKind below = sample.KindBelow(index, column);
     if (below == ValueKind::kText || !header.IsFilled(column)) continue;
     if (header.KindOf(column) != below) return;
     like_their_columns.push_back(header.cells[column]);
@@ -157,8 +146,24 @@ std::size_t FindHeader(const CsvSample& sample, const NameIndex& known_names, st
         "is wrong, give --skip-rows.",
         file, header.line, Quoted(sample.rows[0].FirstFilled())));
   }
-  CheckIsNotData(search, header, index, file, notices);
+  if (!search.NamesKnownColumns(header)) CheckIsNotData(sample, index, file, notices);
   return index;
+}
+
+void CheckForRowOfUnits(const CsvSample& sample, std::size_t header, std::string_view file) {
+  if (header + 2 >= sample.rows.size() || sample.rows[header].width() < 2) return;
+  const SampleRow& row = sample.rows[header + 1];
+  for (std::size_t column = 0; column < row.width(); ++column) {
+    if (!row.IsFilled(column)) continue;
+    const std::string_view text = TrimValue(row.cells[column]);
+    const bool is_unit = row.KindOf(column) == ValueKind::kText && !IsNullMarker(text) &&
+                         !ReadNonFinite(text) && sample.KindBelow(header + 1, column) != ValueKind::kText;
+    if (!is_unit) return;
+  }
+  Fail(ErrorCode::kAmbiguousInput,
+       "{}, line {}: the row with {} looks like units or more of the header. Give "
+       "--skip-after-header 1 to leave it out, or --skip-after-header 0 if it is data.",
+       file, row.line, Quoted(row.FirstFilled()));
 }
 
 }  // namespace fluvial

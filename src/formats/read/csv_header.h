@@ -14,4 +14,7 @@ namespace fluvial {
 std::size_t FindHeader(const CsvSample& sample, const NameIndex& known_names, std::string_view file,
                        Notices& notices);
 
+/// Throws kAmbiguousInput if the row under the header has only text, each above a typed column.
+void CheckForRowOfUnits(const CsvSample& sample, std::size_t header, std::string_view file);
+
 }  // namespace fluvial

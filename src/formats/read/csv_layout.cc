@@ -124,7 +124,7 @@ std::vector<CsvColumn> NameByHeader(const SampleRow& header, const ColumnPlan& k
     if (const auto index = known.names.Find(name)) {
       // A loose match gives way to a column that has the very name.
       const std::string& known_name = known.children[*index].field->name;
-      if (known.names.FindExact(name) || !written.contains(FoldCase(known_name))) name = known_name;
+      if (!written.contains(FoldCase(known_name))) name = known_name;
       column.is_unnamed = false;
     }
     if (taken.insert(FoldCase(name)).second) continue;
@@ -165,6 +165,12 @@ CsvLayout DetectCsvLayout(const InputFile& file, const ReadFileOptions& options,
   // Ahead of the search for the header, since text in the wrong encoding would mislead it.
   RequireUtf8(file.name(), layout.encoding, head.block(), sample.rows.back().end);
 
+  if (sample.rival_delimiter) {
+    notices.Add(std::format("{}: split the rows at {}, though {} would do too. If so, give --delimiter.",
+                            file.name(), DescribeDelimiter(sample.dialect.delimiter),
+                            DescribeDelimiter(*sample.rival_delimiter)));
+  }
+
   const bool searches = options.header && !options.skip_rows;
   const std::size_t index = searches ? FindHeader(sample, known.names, file.name(), notices) : 0;
   const SampleRow& first = sample.rows[index];
@@ -180,12 +186,20 @@ CsvLayout DetectCsvLayout(const InputFile& file, const ReadFileOptions& options,
   if (first.Extent() > kMaxColumns) {
     FailTokenizing(CsvTokenizer::Status::kTooManyFields, file.name(), first.line, 0);
   }
-  layout.data_offset = head.offset() + (options.header ? first.end : 0);
-  layout.data_line = options.header ? first.next_line : head.block().first_line;
   layout.trims_text = options.trim || HasSpaceAfterDelimiters(first, line, sample.dialect.delimiter);
   layout.quotes_everything = std::ranges::none_of(
       sample.rows | std::views::drop(index),
       [](const SampleRow& row) { return std::ranges::contains(row.quoted, false); });
+
+  if (options.header) {
+    if (!options.skip_after_header && options.null_values.empty()) {
+      CheckForRowOfUnits(sample, index, file.name());
+    }
+    head.DropLines(first.next_line - head.block().first_line, options.control);
+    head.DropLines(options.skip_after_header.value_or(0), options.control);
+  }
+  layout.data_offset = head.offset();
+  layout.data_line = head.block().first_line;
   return layout;
 }
 

@@ -112,6 +112,17 @@ std::size_t CsvSample::UsualWidth() const {
   return usual;
 }
 
+ValueKind CsvSample::KindBelow(std::size_t index, std::size_t column) const {
+  std::optional<ValueKind> kind;
+  for (const SampleRow& row : rows | std::views::drop(index + 1)) {
+    if (!row.IsFilled(column) || IsNullMarker(TrimValue(row.cells[column]))) continue;
+    const ValueKind own = row.KindOf(column);
+    if (own == ValueKind::kText || own != kind.value_or(own)) return ValueKind::kText;
+    kind = own;
+  }
+  return kind.value_or(ValueKind::kText);
+}
+
 CsvSample SampleWithBestDelimiter(std::string_view text, bool is_whole, CsvDialect usual,
                                   std::int64_t first_line) {
   CsvSample best(text, is_whole, usual, first_line);
@@ -124,7 +135,9 @@ CsvSample SampleWithBestDelimiter(std::string_view text, bool is_whole, CsvDiale
     CsvSample sample(text, is_whole, {delimiter, usual.quoting}, first_line);
     if (sample.rows.empty() && sample.fault == Status::kTooManyFields) return sample;
     const std::size_t score = Score(sample);
-    if (score > best_score && (!expects_tabs || sample.rows[0].width() > 1)) {
+    if (score == 0 || (expects_tabs && sample.rows[0].width() == 1)) continue;
+    if (score == best_score && best.dialect.delimiter != '\t') best.rival_delimiter = delimiter;
+    if (score > best_score) {
       best = std::move(sample);
       best_score = score;
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,7 +41,12 @@ struct CsvSample {
   std::size_t UsualWidth() const;
   std::size_t CountRowsOfWidth(std::size_t width) const;
 
+  /// The kind of a column's values under a row, if they all have the same; or else kText.
+  ValueKind KindBelow(std::size_t index, std::size_t column) const;
+
   CsvDialect dialect;
+  /// Another delimiter that splits the rows as evenly.
+  std::optional<char> rival_delimiter;
   std::vector<SampleRow> rows;
   /// What ended the sample, if a fault did, and where.
   CsvTokenizer::Status fault = CsvTokenizer::Status::kEnd;

@@ -30,11 +30,13 @@ std::string LooseKey(std::string_view name) {
 NameIndex::NameIndex(const Type& type) {
   for (int index = 0; index < std::ssize(type.children); ++index) {
     const std::string& name = type.children[index].name;
-    exact_.emplace(FoldCase(name), index);
+    AddExact(name, index);
     const auto [entry, is_new] = loose_.emplace(LooseKey(name), index);
     if (!is_new) entry->second = std::nullopt;
   }
 }
+
+void NameIndex::AddExact(std::string_view name, int index) { exact_.emplace(FoldCase(name), index); }
 
 std::optional<int> NameIndex::FindExact(std::string_view name) const {
   const auto found = exact_.find(FoldCase(name));

@@ -15,6 +15,9 @@ class NameIndex {
   NameIndex() = default;
   explicit NameIndex(const Type& type);
 
+  /// Adds a name that is found only in any letter case, never loosely.
+  void AddExact(std::string_view name, int index);
+
   /// In any letter case.
   std::optional<int> FindExact(std::string_view name) const;
 

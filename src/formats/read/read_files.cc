@@ -34,7 +34,8 @@ void Validate(std::span<const std::string> paths, const ReadFileOptions& options
   require(delimiter != '"' && delimiter != '\n' && delimiter != '\r' && (delimiter & 0x80) == 0,
           "a quote or a line end cannot separate values. Give --delimiter another ASCII character.");
   require(mark == '.' || mark == ',', "there is no such decimal mark. Give a point or a comma.");
-  require(options.skip_rows.value_or(0) >= 0 && options.skip_footer.value_or(0) >= 0,
+  require(options.skip_rows.value_or(0) >= 0 && options.skip_after_header.value_or(0) >= 0 &&
+              options.skip_footer.value_or(0) >= 0,
           "cannot skip a negative number of lines. Give 0 or more.");
 }
 
@@ -114,13 +115,15 @@ class FilesSource final : public BatchSource {
       Widen(columnar, own);
     }
     known_.type = table != nullptr ? MergeSchemas(*table, columnar) : columnar;
-    const NameIndex names(known_.type);
+    std::vector<Field>& fields = known_.type.children;
+    NameIndex names(known_.type);
     for (const auto& [name, type_name] : options_.column_types) {
-      const auto index = names.Find(name);
-      Field& field = index ? known_.type.children[*index] : known_.type.children.emplace_back(name);
-      field.type = ParseTypeName(type_name);
+      const auto index = names.FindExact(name);
+      if (!index) names.AddExact(name, static_cast<int>(fields.size()));
+      (index ? fields[*index] : fields.emplace_back(name)).type = ParseTypeName(type_name);
     }
     known_plan_ = std::make_unique<ColumnPlan>(known_, FileSpellings{});
+    known_plan_->names = std::move(names);
   }
 
   void ChooseColumns(const Schema* table) {
@@ -139,6 +142,8 @@ class FilesSource final : public BatchSource {
     columns_ = Type::Struct({});
     for (const ColumnProfile& column : all.children()) {
       columns_.children.push_back(column.InferField(notices_, column.name()));
+      // As the file spells it, not --type. A write gives a table's column the table's spelling.
+      columns_.children.back().name = column.name();
     }
     if (columns_.children.empty()) {
       if (table == nullptr) {
@@ -149,7 +154,7 @@ class FilesSource final : public BatchSource {
     }
     names_ = NameIndex(columns_);
     for (const auto& [name, type_name] : options_.column_types) {
-      if (!names_.Find(name)) RequireColumn(columns_, name);
+      RequireColumn(columns_, name);
     }
     for (const File& file : files_) NoteMissingColumns(file, table != nullptr ? *table : columns_);
     schema_ = ToArrowSchema(columns_);

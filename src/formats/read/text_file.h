@@ -29,8 +29,8 @@ class TextFile : public RecordCutter {
   /// What the options and the format say, before any value is seen.
   virtual Spelling given_spelling() const = 0;
 
-  /// The columns, if they are known without reading every record. Names that mean known columns are
-  /// spelled as those are.
+  /// The columns, if they are known without reading every record. Names that loosely mean known
+  /// columns are spelled as those are.
   virtual std::optional<std::vector<std::string>> header() const = 0;
 
   /// Adds the block's values to `rows`, which has seen none.

@@ -47,7 +47,7 @@ void TextRows::StartConverting() {
   converter_.reset();
   plan_ = std::make_unique<ColumnPlan>(rows_, spellings_.value_or(FileSpellings{file_->given_spelling()}));
   for (const auto& [name, type] : options_.column_types) {
-    if (const auto index = plan_->names.Find(name)) plan_->children[*index].may_drop_nanos = true;
+    if (const auto index = plan_->names.FindExact(name)) plan_->children[*index].may_drop_nanos = true;
   }
   converter_ = std::make_unique<BlockConverter>(*file_, *plan_, options_, blocks_done_);
 }

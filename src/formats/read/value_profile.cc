@@ -19,6 +19,22 @@ constexpr int kDigitsInEveryDouble = 15;
 
 constexpr std::size_t IndexOf(ValueKind kind) { return std::to_underlying(kind); }
 
+/// Why text that a reader would call a number is not one.
+std::optional<std::string_view> ExplainNearNumber(std::string_view text) {
+  std::string scratch;
+  const auto number = ReadNumber(text, '.', scratch);
+  if (number && !number->has_leading_zero) return "is a string in the JSON; --type makes it a number";
+  for (const std::string_view sign : {"$", "€", "£", "¥", "₹", "%"}) {
+    const std::size_t position = text.find(sign);
+    if (position == std::string_view::npos) continue;
+    const std::string rest = std::string(text).erase(position, sign.size());
+    if (ReadNumber(TrimValue(rest), '.', scratch) || ReadNumber(TrimValue(rest), ',', scratch)) {
+      return "has a currency or percent sign";
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 void ValueProfile::Example::Note(std::string_view value, const Place& at) {
@@ -284,7 +300,12 @@ Type ValueProfile::ScalarType() const {
 
 std::optional<std::string> ValueProfile::ExplainText() const {
   const ValueKind kind = MostCommonKind();
-  const auto obstacle = kind == ValueKind::kText ? std::nullopt : FindObstacle(kind);
+  const Example& first_text = firsts_[IndexOf(ValueKind::kText)];
+  const auto obstacle = kind != ValueKind::kText
+                            ? FindObstacle(kind)
+                            : ExplainNearNumber(first_text.text).transform([&](std::string_view reason) {
+                                return Obstacle{&first_text, reason};
+                              });
   if (!obstacle) return std::nullopt;
   const auto& [text, place] = *obstacle->example;
   return std::format("because {} ({}, line {}) {}", Quoted(text), *place.file, place.line,

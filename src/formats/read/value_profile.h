@@ -54,7 +54,7 @@ class ValueProfile {
   /// The type, if kind() is not kObject or kArray.
   Type ScalarType() const;
 
-  /// Why the column is text though most of its values are not, to follow "column X is text".
+  /// Why the column is text though its values look like something else, to follow "column X is text".
   std::optional<std::string> ExplainText() const;
 
  private:

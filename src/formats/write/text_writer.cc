@@ -21,7 +21,8 @@ void QuoteIfNeeded(std::size_t start, char delimiter, std::string& out) {
     return c == delimiter || c == '"' || c == '\n' || c == '\r' || c == ';' || c == '\t' ||
            c == '|';
   };
-  const bool plain = !value.empty() && value.front() != ' ' && value.back() != ' ' &&
+  const bool plain = !value.empty() && static_cast<unsigned char>(value.front()) > ' ' &&
+                     value.back() != ' ' && !value.starts_with("\u00A0") &&
                      !(start == 0 && value.starts_with("\xEF\xBB\xBF")) &&
                      std::ranges::none_of(value, is_special);
   if (plain) return;
