@@ -24,7 +24,9 @@ EVERY_TYPE = pa.table(
         "big": [-(2**63), 2**63 - 1, 0, None],
         "single": pa.array([0.1, 3e38, float("-inf"), None], pa.float32()),
         "double": [1.125, 5e-324, 1e22, None],
-        "exact": pa.array([Decimal("1" * 30 + ".5"), Decimal("-0.01"), 0, None], pa.decimal128(38, 2)),
+        "exact": pa.array(
+            [Decimal("1" * 30 + ".5"), Decimal("-0.01"), 0, None], pa.decimal128(38, 2)
+        ),
         "text": ["", ' a,"b"\r\n\t;', "NA", None],
         "bytes": [b"", b"\0\xff", b"4", None],
         "day": [datetime.date.min, datetime.date.max, MOMENT.date(), None],
@@ -76,7 +78,9 @@ def test_variants_import_back_as_variants(fluvial: Run, tmp_path: Path, name: st
     assert fluvial("show", "t", "--format", "json", cwd=tmp_path).stdout == rows * 2
 
 
-@pytest.mark.parametrize(("name", "text"), [("a.csv", "big\n"), ("a.json", "[\n]\n"), ("a.jsonl", "")])
+@pytest.mark.parametrize(
+    ("name", "text"), [("a.csv", "big\n"), ("a.json", "[\n]\n"), ("a.jsonl", "")]
+)
 def test_no_rows_make_a_valid_file(fluvial: Run, table: Path, name: str, text: str) -> None:
     fluvial("export", table, table.with_name(name), "--columns", "big", "--where", "big = 5")
     assert table.with_name(name).read_text() == text
@@ -113,7 +117,9 @@ def test_a_named_pipe_is_written_to(table: Path, tmp_path: Path) -> None:
 def test_a_full_disk_is_an_error(table: Path, kind: str) -> None:
     with Path("/dev/full").open("wb") as full:
         command: list[str | Path] = ["fluvial", "export", table, "-", "--format", kind]
-        result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
+        result = subprocess.run(
+            command, stdout=full, stderr=subprocess.PIPE, text=True, check=False
+        )
     assert result.returncode == 1
     assert "No space left" in result.stderr
 

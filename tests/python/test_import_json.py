@@ -9,7 +9,12 @@ from deltalake import write_deltalake
 from test_import_support import Importer, importer_fixture  # noqa: F401
 
 ROWS = [
-    {"id": 1, "text": 'Zoë 👩 "}{\\', "tags": ["a"], "at": {"day": "2024-03-04", "x": [{"y": 0.5}]}},
+    {
+        "id": 1,
+        "text": 'Zoë 👩 "}{\\',
+        "tags": ["a"],
+        "at": {"day": "2024-03-04", "x": [{"y": 0.5}]},
+    },
     {"id": 2, "text": None, "tags": [], "at": None},
 ]
 LINES = "".join(json.dumps(row) + "\n" for row in ROWS)

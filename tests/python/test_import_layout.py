@@ -84,6 +84,12 @@ def test_rows_that_are_left_out_are_mentioned(importer: Importer) -> None:
     assert "left out 1 empty row, from line 5" in notices
 
 
+def test_text_above_digits_is_data_where_the_table_has_text(importer: Importer) -> None:
+    importer.load("a,b\nx,y\n")
+    importer.load("a,b\n,kg\nx,1\n")
+    assert importer.column("b") == ["y", "kg", "1"]
+
+
 def test_a_tie_between_delimiters_is_mentioned(importer: Importer) -> None:
     assert "--delimiter" in importer.load("item;price, net\nnail;0,5\n")
     assert importer.rows() == [{"item": "nail", "price, net": 0.5}]

@@ -208,6 +208,7 @@ def test_a_missing_value_in_a_not_null_column_names_its_line(importer: Importer)
     DeltaTable.create(importer.table, schema)
     assert "line 3, column 2 ('v')" in importer.refusal("k,v\na,1\nb,NA\n")
     assert "lacks the column 'v'" in importer.refusal("k\na\n")
+    assert "'v'" in importer.refusal("{}", name="in.json")
 
 
 def test_headers_match_loosely_on_append(importer: Importer) -> None:

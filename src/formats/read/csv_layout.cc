@@ -149,6 +149,13 @@ bool HasSpaceAfterDelimiters(const SampleRow& row, std::string_view line, char d
          });
 }
 
+/// If so, their types tell better than the first rows whether a value is out of place.
+bool AreAllKnown(const CsvLayout& layout, const ColumnPlan& known) {
+  return std::ranges::all_of(layout.columns, [&](const CsvColumn& column) {
+    return column.is_unnamed || known.names.FindExact(column.name);
+  });
+}
+
 }  // namespace
 
 std::string DescribeDelimiter(char delimiter) {
@@ -192,7 +199,7 @@ CsvLayout DetectCsvLayout(const InputFile& file, const ReadFileOptions& options,
       [](const SampleRow& row) { return std::ranges::contains(row.quoted, false); });
 
   if (options.header) {
-    if (!options.skip_after_header && options.null_values.empty()) {
+    if (!options.skip_after_header && options.null_values.empty() && !AreAllKnown(layout, known)) {
       CheckForRowOfUnits(sample, index, file.name());
     }
     head.DropLines(first.next_line - head.block().first_line, options.control);
