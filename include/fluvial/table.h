@@ -41,6 +41,9 @@ class FLUVIAL_API Snapshot {
   const std::vector<std::string>& partition_columns() const;
   const std::map<std::string, std::string>& properties() const;
 
+  /// Damage to the log that did not stop this version being read, such as a bad checkpoint.
+  const std::vector<std::string>& notices() const;
+
   /// Fills `out`, which the caller releases.
   void GetSchema(ArrowSchema* out) const;
 

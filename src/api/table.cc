@@ -68,6 +68,8 @@ const std::map<std::string, std::string>& Snapshot::properties() const {
   return impl_->state->definition->metadata.properties;
 }
 
+const std::vector<std::string>& Snapshot::notices() const { return impl_->state->notices; }
+
 void Snapshot::GetSchema(ArrowSchema* out) const {
   AtBoundary([&] { Check(arrow::ExportSchema(*ToArrowSchema(Internals::SchemaOf(*this)), out)); });
 }

@@ -10,6 +10,7 @@
 #include <parquet/metadata.h>
 
 #include "base/text.h"
+#include "columnar/dictionary_choice.h"
 #include "protocol/properties.h"
 
 namespace fluvial {
@@ -47,6 +48,13 @@ EncodedRowGroup RowGroupEncoder::Encode(std::span<const BatchPtr> batches) const
   parquet::WriterProperties::Builder properties;
   properties.compression(static_cast<arrow::Compression::type>(codec_));
   properties.enable_page_checksum()->enable_store_decimal_as_integer();
+  arrow::ChunkedArrayVector columns;
+  for (int column = 0; column < schema_->num_fields(); ++column) {
+    arrow::ArrayVector chunks;
+    for (const BatchPtr& batch : batches) chunks.push_back(batch->column(column));
+    columns.push_back(std::make_shared<arrow::ChunkedArray>(std::move(chunks)));
+    if (IsTooVariedForDictionary(*columns.back())) properties.disable_dictionary(schema_->field(column)->name());
+  }
 
   // Room that is never written to is never paid for, and growing would copy.
   std::int64_t capacity = 4096;
@@ -56,9 +64,7 @@ EncodedRowGroup RowGroupEncoder::Encode(std::span<const BatchPtr> batches) const
       Unwrap(parquet::arrow::FileWriter::Open(*schema_, arrow::default_memory_pool(), sink, properties.build()));
   Check(writer->NewRowGroup());
   for (int column = 0; column < schema_->num_fields(); ++column) {
-    arrow::ArrayVector chunks;
-    for (const BatchPtr& batch : batches) chunks.push_back(batch->column(column));
-    if (const arrow::Status status = writer->WriteColumnChunk(std::make_shared<arrow::ChunkedArray>(chunks));
+    if (const arrow::Status status = writer->WriteColumnChunk(columns[column]);
         !status.ok()) {
       FailWithStatus(status, ErrorCode::kInvalidValue,
                      "cannot store column " + Quoted(schema_->field(column)->name()) + " as Parquet");

@@ -79,6 +79,7 @@ Version LogListing::newest() const {
 
 std::optional<Version> LogListing::oldest_readable() const {
   if (commits.contains(0)) return 0;
+  if (const auto compaction = compactions.find(0); compaction != compactions.end()) return compaction->second.last;
   if (checkpoints.empty()) return std::nullopt;
   return checkpoints.front().version;
 }

@@ -35,23 +35,22 @@ Version NewestOf(const TableContext& context, const LogListing& listing) {
   return listing.newest();
 }
 
-/// One way to rebuild a version.
-struct Route {
-  const LogListing::Checkpoint* checkpoint;
-  bool use_compactions;
-};
-
-std::vector<const FileInfo*> FilesToReplay(const TableContext& context, const LogListing& listing, Version first,
-                                           Version last, bool use_compactions) {
+/// A log compaction stands in only for commits that are gone. Writers have shipped compactions that
+/// revive deleted rows, and the commits are what the table is.
+std::vector<const FileInfo*> FilesToReplay(const TableContext& context, const LogListing& listing, Version first, Version last) {
+  const auto has_gap = [&](Version from, Version to) {
+    return std::distance(listing.commits.lower_bound(from), listing.commits.upper_bound(to)) <= to - from;
+  };
   std::vector<const FileInfo*> files;
   while (first <= last) {
     const auto commit = listing.commits.find(first);
     const FileInfo* file = commit == listing.commits.end() ? nullptr : &commit->second;
     Version reached = first;
-    for (auto [each, end] = listing.compactions.equal_range(first); use_compactions && each != end; ++each) {
-      if (each->second.last <= reached || each->second.last > last) continue;
-      reached = each->second.last;
-      file = &each->second.file;
+    for (auto [each, end] = listing.compactions.equal_range(first); each != end; ++each) {
+      const LogListing::Compaction& compaction = each->second;
+      if (compaction.last <= reached || compaction.last > last || !has_gap(first, compaction.last)) continue;
+      reached = compaction.last;
+      file = &compaction.file;
     }
     if (file == nullptr) FailMissingCommit(context, first);
     files.push_back(file);
@@ -60,13 +59,26 @@ std::vector<const FileInfo*> FilesToReplay(const TableContext& context, const Lo
   return files;
 }
 
+/// The order of a compaction's lines means nothing, so none of them may undo another.
+void RequireReconciled(const LogActions& compaction, const std::string& location) {
+  const auto action_count = [](const FileSet& files) {
+    std::int64_t count = 0;
+    for (const FileSet::Segment& segment : files.segments()) count += std::ranges::count(*segment.current, 1);
+    return count;
+  };
+  if (action_count(FileSet().Apply(compaction.files)) == action_count(FileSet(compaction.files))) return;
+  FailDamagedLog(location, "it has several actions for one file, and the commits that it stands for are gone");
+}
+
 LogActions ReadInOrder(const TableContext& context, const std::vector<const FileInfo*>& files) {
   std::int64_t bytes = 0;
   for (const FileInfo* file : files) bytes += file->size;
   const int threads = bytes < kLogBytesWorthThreads ? 1 : context.resources.threads;
   std::vector<LogActions> parts(files.size());
   ParallelFor(files.size(), threads, [&](std::size_t i) {
-    parts[i] = ReadJsonLog(*context.store, context.LogFile(files[i]->name), files[i]->size, threads);
+    const std::string location = context.LogFile(files[i]->name);
+    parts[i] = ReadJsonLog(*context.store, location, files[i]->size, threads);
+    if (location.ends_with(".compacted.json")) RequireReconciled(parts[i], location);
   });
   const auto timestamp = parts.empty() ? std::nullopt : parts.back().in_commit_timestamp;
   LogActions actions = LogActions::Joined(std::move(parts));
@@ -74,39 +86,38 @@ LogActions ReadInOrder(const TableContext& context, const std::vector<const File
   return actions;
 }
 
-StatePtr Verified(const TableContext& context, const LogListing& listing, TableState state) {
+std::shared_ptr<TableState> Verified(const TableContext& context, const LogListing& listing, TableState state) {
   if (const auto commit = listing.commits.find(state.version); commit != listing.commits.end()) {
     state.commit_file = commit->second;
   }
   if (listing.checksums.contains(state.version)) {
-    const std::string location = context.LogFile(ChecksumName(state.version));
-    if (const auto json = ReadFileIfPresent(*context.store, location)) VerifyChecksum(state, *json, location);
+    if (auto notice = VerifyChecksum(context, state)) state.notices.push_back(*std::move(notice));
   }
-  return std::make_shared<const TableState>(std::move(state));
+  return std::make_shared<TableState>(std::move(state));
 }
 
-StatePtr Replay(const TableContext& context, const LogListing& listing, Version version, const Route& route) {
-  const Version first = route.checkpoint != nullptr ? route.checkpoint->version + 1 : 0;
-  const auto files = FilesToReplay(context, listing, first, version, route.use_compactions);
+/// From the first commit if `checkpoint` is null.
+std::shared_ptr<TableState> Replay(const TableContext& context, const LogListing& listing, Version version,
+                                   const LogListing::Checkpoint* checkpoint) {
+  const auto files = FilesToReplay(context, listing, checkpoint != nullptr ? checkpoint->version + 1 : 0, version);
   TableState start;
   LogActions actions;
-  if (route.checkpoint != nullptr) {
-    actions = ReadCheckpoint(context, *route.checkpoint);
+  if (checkpoint != nullptr) {
+    actions = ReadCheckpoint(context, *checkpoint);
     start.files = FileSet(std::exchange(actions.files, {}));
   }
   actions.Append(ReadInOrder(context, files));
   return Verified(context, listing, start.After(actions, version, context.location));
 }
 
-/// The cheapest first.
-std::vector<Route> RoutesTo(const LogListing& listing, Version version) {
-  std::vector<Route> routes;
+/// The checkpoints to try, newest first, and then none.
+std::vector<const LogListing::Checkpoint*> StartingPoints(const LogListing& listing, Version version) {
+  std::vector<const LogListing::Checkpoint*> points;
   for (const LogListing::Checkpoint& checkpoint : listing.checkpoints | std::views::reverse) {
-    if (checkpoint.version <= version && routes.size() < kMaxCheckpointsTried) routes.push_back({&checkpoint, false});
+    if (checkpoint.version <= version && points.size() < kMaxCheckpointsTried) points.push_back(&checkpoint);
   }
-  routes.push_back({nullptr, false});
-  if (!listing.compactions.empty()) routes.insert(routes.begin(), {routes[0].checkpoint, true});
-  return routes;
+  points.push_back(nullptr);
+  return points;
 }
 
 }  // namespace
@@ -175,7 +186,7 @@ StatePtr TableLog::Advanced(const StatePtr& state) const {
   try {
     const Version newest = NewestOf(context_, listing);
     if (newest == state->version) return state;
-    const LogActions actions = ReadInOrder(context_, FilesToReplay(context_, listing, state->version + 1, newest, false));
+    const LogActions actions = ReadInOrder(context_, FilesToReplay(context_, listing, state->version + 1, newest));
     return Verified(context_, listing, state->After(actions, newest, context_.location));
   } catch (const Error& error) {
     if (!IsDamage(error)) throw;
@@ -188,8 +199,8 @@ StatePtr TableLog::Load(std::optional<Version> wanted) const {
     const LogListing listing = context_.committer->List(*hint);
     try {
       const Version version = wanted ? *wanted : NewestOf(context_, listing);
-      const Route route = RoutesTo(listing, version).front();
-      if (route.checkpoint != nullptr && version <= listing.newest()) return Replay(context_, listing, version, route);
+      const auto* checkpoint = StartingPoints(listing, version).front();
+      if (checkpoint != nullptr && version <= listing.newest()) return Replay(context_, listing, version, checkpoint);
     } catch (const Error& error) {
       if (!IsDamage(error)) throw;
     }
@@ -208,16 +219,22 @@ StatePtr TableLog::LoadFromFullListing(std::optional<Version> wanted) const {
          version >= 0 && version < oldest ? "the log no longer reaches back that far" : "there is no such version",
          oldest, listing.newest());
   }
-  std::exception_ptr first_failure;
-  for (const Route& route : RoutesTo(listing, version)) {
+  std::optional<Error> first_failure;
+  for (const auto* checkpoint : StartingPoints(listing, version)) {
     try {
-      return Replay(context_, listing, version, route);
+      const auto state = Replay(context_, listing, version, checkpoint);
+      if (first_failure) {
+        state->notices.push_back(std::format(
+            "a checkpoint was passed over, and the table read from older log files. Write a new one "
+            "(fluvial checkpoint). The cause: {}", first_failure->what()));
+      }
+      return state;
     } catch (const Error& error) {
       if (!IsDamage(error)) throw;
-      if (!first_failure) first_failure = std::current_exception();
+      if (!first_failure) first_failure = error;
     }
   }
-  std::rethrow_exception(first_failure);
+  throw Error(first_failure.value());
 }
 
 }  // namespace fluvial

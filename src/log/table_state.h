@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "log/file_set.h"
 #include "log/listing.h"
@@ -24,6 +25,8 @@ struct TableState {
   std::optional<std::int64_t> in_commit_timestamp;
   /// The version's commit as it was seen, by which a table that was made anew is told from this one.
   std::optional<FileInfo> commit_file;
+  /// Damage that was met on the way to this version, and did not stop it being read.
+  std::vector<std::string> notices;
 
   /// The state after the actions that lead to `next_version`. Throws kCorruptLog, naming `table`, if
   /// that leaves it without protocol or metadata, and kUnsupportedFeature if it cannot be read.

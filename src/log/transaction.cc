@@ -119,7 +119,7 @@ void LogTransaction::Stage(Change change, NewFiles created) {
 }
 
 CommitResult LogTransaction::Commit(const Control& control) && {
-  CommitResult result{.version = footprint_.read_state->version, .metrics = TotalMetrics(operations_)};
+  CommitResult result{.version = footprint_.read_state->version, .metrics = TotalMetrics(operations_), .notices = footprint_.read_state->notices};
   const bool has_table = definition_ || footprint_.read_state->definition;
   const bool has_actions = definition_ || !files_.empty() || !domains_.empty() || options_.app_version;
   if (!has_table || !has_actions || is_repeat()) return result;

@@ -1,6 +1,9 @@
 #include "log/version_checksum.h"
 
+#include <set>
+
 #include "base/text.h"
+#include "base/uri.h"
 #include "protocol/schema_json.h"
 
 namespace fluvial {
@@ -61,6 +64,25 @@ std::optional<std::string> Difference(const TableState& state, const Json& check
   return DifferenceInLists(state, checksum);
 }
 
+/// Whether the checksum lists its files, and they are the log's and others that storage lacks too.
+/// Following the log then leaves out no row that exists, and returns none that was deleted.
+bool AddsOnlyFilesThatDoNotExist(const TableContext& context, const TableState& state, const Json& checksum) {
+  const Json* listed = FindMember(checksum, "allFiles");
+  if (listed == nullptr || state.files.totals().deletion_vectors > 0) return false;
+  std::set<std::string> live;
+  state.files.ForEachLive({}, 1, [&](const FileBatchPtr& files, std::int64_t row) {
+    live.insert(ResolveLogPath(context.location, files->path(row)));
+  });
+  if (listed->size() <= live.size()) return false;
+  for (const Json& file : *listed) {
+    const Json* path = FindMember(file, "path");
+    if (path == nullptr || !path->is_string() || FindMember(file, "deletionVector") != nullptr) return false;
+    const std::string location = ResolveLogPath(context.location, path->get<std::string>());
+    if (live.erase(location) == 0 && context.store->Stat(location)) return false;
+  }
+  return live.empty();
+}
+
 }  // namespace
 
 std::string ChecksumJson(const TableState& state, std::string_view transaction_id) {
@@ -79,18 +101,27 @@ std::string ChecksumJson(const TableState& state, std::string_view transaction_i
   return ToText(checksum) + "\n";
 }
 
-void VerifyChecksum(const TableState& state, std::string_view json, std::string_view location) {
+std::optional<std::string> VerifyChecksum(const TableContext& context, const TableState& state) {
+  const std::string location = context.LogFile(ChecksumName(state.version));
+  const auto json = ReadFileIfPresent(*context.store, location);
+  Json checksum;
   std::optional<std::string> difference;
   try {
-    difference = Difference(state, ParseJson(json));
+    checksum = ParseJson(json.value_or("{}"));
+    difference = Difference(state, checksum);
   } catch (const Error&) {
-    return;
+    return std::nullopt;
   }
-  if (!difference) return;
+  if (!difference) return std::nullopt;
+  const std::string mismatch =
+      std::format("version {} of the table does not match its checksum {}: {}.", state.version, location, *difference);
+  if (AddsOnlyFilesThatDoNotExist(context, state, checksum)) {
+    return mismatch + " The files that only the checksum lists are not in storage either, so the log was followed.";
+  }
   Fail(ErrorCode::kChecksumMismatch,
-       "version {} of the table does not match its checksum {}: {}. A log file was cut short or "
-       "edited; restore it from a backup. If the log is right as it is, delete that checksum file.",
-       state.version, location, *difference);
+       "{} A log file was cut short or edited; restore it from a backup. If the log is right as it is, "
+       "delete that checksum file.",
+       mismatch);
 }
 
 }  // namespace fluvial

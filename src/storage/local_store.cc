@@ -135,6 +135,7 @@ class LocalStore final : public Store {
   }
 
   std::optional<FileInfo> Stat(const std::string& file) override {
+    RequireLocal(file);
     struct stat status{};
     if (stat(file.c_str(), &status) == 0) return InfoOf(NameOf(file), status);
     if (!IsAbsence(errno)) FailWithErrno(errno, "inspect", file);
