@@ -70,5 +70,6 @@ include(cmake/Install.cmake)
 
 if(FLUVIAL_DEVELOPER)
   enable_testing()
+  add_subdirectory(bench)
   add_subdirectory(tests)
 endif()

@@ -1,0 +1,132 @@
+"""Measures Fluvial against the bare libraries beneath it. See docs/performance.md."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+TABLE_ROWS = 10_000_000
+LOG_FILES = 500_000
+CSV_BYTES = 5 * 10**9
+THREADS = 2
+MEGABYTE = 10**6
+
+
+@dataclass(frozen=True)
+class Outcome:
+    seconds: float
+    count: int
+    id_sum: int
+
+
+def run_once(workload: str, path: Path, count: int) -> Outcome:
+    command = ["fluvial_bench", workload, str(path), str(count), str(THREADS)]
+    return Outcome(**json.loads(subprocess.check_output(command)))
+
+
+def megabytes_in(folder: Path) -> int:
+    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) // MEGABYTE
+
+
+def race(title: str, sides: dict[str, Callable[[], Outcome]], count: int, runs: int) -> None:
+    """Alternates the sides, each in a fresh process, and compares the first with the second."""
+    outcomes: dict[str, list[Outcome]] = {name: [] for name in sides}
+    for _ in range(runs):
+        for name, side in sides.items():
+            outcomes[name].append(side())
+    results = {(each.count, each.id_sum) for side in outcomes.values() for each in side}
+    if len(results) != 1 or next(iter(results))[0] != count:
+        raise SystemExit(f"{title}: the sides disagree, or missed some of {count}: {results}")
+    times = {name: sorted(each.seconds for each in side) for name, side in outcomes.items()}
+    ours, theirs = (statistics.median(seconds) for seconds in times.values())
+    details = ", ".join(
+        f"{name} {statistics.median(seconds):.3f} s ({seconds[0]:.3f} to {seconds[-1]:.3f})"
+        for name, seconds in times.items()
+    )
+    print(f"{title}: {ours / theirs:.2f}x the time; {details}")
+
+
+def write_anew(engine: str, scratch: Path) -> Outcome:
+    shutil.rmtree(scratch / engine, ignore_errors=True)
+    outcome = run_once(f"write-{engine}", scratch / engine, TABLE_ROWS)
+    os.sync()  # Arrow's unsynced pages must not be written during the next run.
+    return outcome
+
+
+def bench_write(scratch: Path, runs: int) -> None:
+    sides = {
+        "Fluvial": lambda: write_anew("fluvial", scratch),
+        "Arrow": lambda: write_anew("arrow", scratch),
+    }
+    race(f"write {TABLE_ROWS:,} rows", sides, TABLE_ROWS, runs)
+    ours, theirs = megabytes_in(scratch / "fluvial"), megabytes_in(scratch / "arrow")
+    print(f"  on disk: Fluvial {ours} MB, Arrow {theirs} MB")
+
+
+def bench_scan(scratch: Path, runs: int) -> None:
+    for engine in ("fluvial", "arrow"):
+        write_anew(engine, scratch)
+    sides = {
+        "Fluvial": lambda: run_once("scan-fluvial", scratch / "fluvial", TABLE_ROWS),
+        "Arrow": lambda: run_once("scan-arrow", scratch / "arrow", TABLE_ROWS),
+    }
+    race(f"scan {TABLE_ROWS:,} rows", sides, TABLE_ROWS, runs)
+
+
+def bench_log(scratch: Path, runs: int) -> None:
+    run_once("make-log", scratch, LOG_FILES)
+    os.sync()
+    sides = {
+        "Fluvial": lambda: run_once("log-fluvial", scratch, LOG_FILES),
+        "simdjson": lambda: run_once("log-simdjson", scratch, LOG_FILES),
+    }
+    race(f"open {LOG_FILES:,} files from {megabytes_in(scratch)} MB of JSON", sides, LOG_FILES, runs)
+
+
+def bench_import(scratch: Path, _runs: int) -> None:
+    source, table = scratch / "rows.csv", scratch / "table"
+    rows = run_once("make-csv", source, CSV_BYTES).count
+    os.sync()
+    for label, options in (("unpartitioned", []), ("in 2,000 partitions", ["--partition-by=day"])):
+        shutil.rmtree(table, ignore_errors=True)
+        command = ["fluvial", "import", str(table), str(source), f"--threads={THREADS}", *options]
+        start = time.monotonic()
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.monotonic() - start
+        process.returncode = os.waitstatus_to_exitcode(status)
+        described = subprocess.check_output(["fluvial", "describe", table, "--format=json"])
+        if process.returncode != 0 or json.loads(described)["numRecords"] != rows:
+            raise SystemExit(f"the import failed, or the table lacks some of {rows} rows")
+        print(
+            f"import {source.stat().st_size // MEGABYTE:,} MB of CSV ({rows:,} rows), {label}: "
+            f"peak memory {usage.ru_maxrss * 1024 // MEGABYTE} MB, {seconds:.1f} s"
+        )
+
+
+BENCHMARKS = {"write": bench_write, "scan": bench_scan, "log": bench_log, "import": bench_import}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
+    parser.add_argument("--runs", type=int, default=7, help="of each side (default: 7)")
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(BENCHMARKS):
+        parser.error(f"there is no benchmark {min(unknown)}; choose from {', '.join(BENCHMARKS)}")
+    for name in options.names or BENCHMARKS:
+        with tempfile.TemporaryDirectory(prefix="fluvial-bench-") as scratch:
+            BENCHMARKS[name](Path(scratch), options.runs)
+
+
+if __name__ == "__main__":
+    main()
