@@ -44,7 +44,7 @@ class FileColumns {
   void Append(FileActionKind kind, dom::object action) {
     Check(Column<arrow::Int8Builder>(FileBatch::kKind).Append(std::to_underlying(kind)));
     for (const auto [key, value] : action) {
-      if (!value.is_null()) AppendField(key, value);
+      if (!value.is_null()) AppendField(kind, key, value);
     }
     ++rows_;
   }
@@ -59,7 +59,7 @@ class FileColumns {
   }
 
  private:
-  void AppendField(std::string_view key, dom::element value) {
+  void AppendField(FileActionKind kind, std::string_view key, dom::element value) {
     const auto text = [&](FileBatch::Column column) {
       Check(Column<arrow::StringBuilder>(column).Append(As<std::string_view>(value, key)));
     };
@@ -69,7 +69,7 @@ class FileColumns {
     if (key == "path") return text(FileBatch::kPath);
     if (key == "stats") return text(FileBatch::kStatistics);
     if (key == "size") return number(FileBatch::kSize);
-    if (key == "modificationTime" || key == "deletionTimestamp") return number(FileBatch::kTime);
+    if (key == (kind == FileActionKind::kRemove ? "deletionTimestamp" : "modificationTime")) return number(FileBatch::kTime);
     if (key == "partitionValues") return AppendMap(FileBatch::kPartitionValues, As<dom::object>(value, key));
     if (key == "dataChange") return Check(Column<arrow::BooleanBuilder>(FileBatch::kDataChange).Append(As<bool>(value, key)));
     if (key == "tags") return AppendMap(FileBatch::kTags, As<dom::object>(value, key));
