@@ -15,8 +15,6 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Where libraries are installed")
-set(CMAKE_INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
-set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 # Options structs are meant to be filled in part, by designated initialisers.
 add_compile_options(-Wall -Wextra -Wshadow=local -Wno-missing-field-initializers)
@@ -37,6 +35,12 @@ find_package(ZLIB REQUIRED)
 find_package(CLI11 REQUIRED)
 find_library(ICONV_LIBRARY iconv REQUIRED)
 
+# CMake would leave out the dependencies' folder where it lies inside this tree, as ./run's does.
+get_target_property(arrow_library Arrow::arrow_shared LOCATION)
+cmake_path(GET arrow_library PARENT_PATH dependency_folder)
+set(CMAKE_INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}" ${dependency_folder})
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
 include(cmake/Layers.cmake)
 
 fluvial_layer(base utf8proc::utf8proc simdjson::simdjson)
@@ -47,7 +51,7 @@ fluvial_layer(columnar fluvial_protocol fluvial_storage Parquet::parquet_shared)
 fluvial_layer(log fluvial_columnar fluvial_expr)
 fluvial_layer(data fluvial_log)
 fluvial_layer(ops fluvial_data)
-fluvial_layer(formats fluvial_protocol Parquet::parquet_shared ${ICONV_LIBRARY})
+fluvial_layer(formats fluvial_columnar ${ICONV_LIBRARY})
 fluvial_layer(api fluvial_ops fluvial_formats)
 set_property(SOURCE src/base/version.cc PROPERTY COMPILE_DEFINITIONS FLUVIAL_VERSION="${PROJECT_VERSION}")
 

@@ -9,17 +9,22 @@
 int main(int argc, char** argv) {
   using namespace fluvial::bench;  // NOLINT(google-build-using-namespace)
   const std::map<std::string, Outcome (*)(const Arguments&)> workloads = {
-      {"write-fluvial", WriteWithFluvial}, {"write-arrow", WriteWithArrow},
-      {"scan-fluvial", ScanWithFluvial},   {"scan-arrow", ScanWithArrow},
-      {"log-fluvial", OpenLogWithFluvial}, {"log-simdjson", ParseLogWithSimdjson},
-      {"make-log", MakeLog},               {"make-csv", MakeCsv},
+      {"write-fluvial", WriteWithFluvial},
+      {"write-arrow", WriteWithArrow},
+      {"scan-fluvial", ScanWithFluvial},
+      {"scan-arrow", ScanWithArrow},
+      {"log-fluvial", OpenLogWithFluvial},
+      {"log-simdjson", ParseLogWithSimdjson},
+      {"make-log", MakeLog},
+      {"make-csv", MakeCsv},
   };
   if (argc != 5 || !workloads.contains(argv[1])) {
     std::cerr << "usage: fluvial_bench WORKLOAD PATH COUNT THREADS (or use ./run bench)\n";
     return 2;
   }
   try {
-    const Outcome outcome = workloads.at(argv[1])({argv[2], std::stoll(argv[3]), std::stoi(argv[4])});
+    const Outcome outcome =
+        workloads.at(argv[1])({argv[2], std::stoll(argv[3]), std::stoi(argv[4])});
     std::cout << R"({"seconds": )" << outcome.seconds << R"(, "count": )" << outcome.count
               << R"(, "id_sum": )" << outcome.id_sum << "}\n";
     return 0;

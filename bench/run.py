@@ -89,7 +89,9 @@ def bench_log(scratch: Path, runs: int) -> None:
         "Fluvial": lambda: run_once("log-fluvial", scratch, LOG_FILES),
         "simdjson": lambda: run_once("log-simdjson", scratch, LOG_FILES),
     }
-    race(f"open {LOG_FILES:,} files from {megabytes_in(scratch)} MB of JSON", sides, LOG_FILES, runs)
+    race(
+        f"open {LOG_FILES:,} files from {megabytes_in(scratch)} MB of JSON", sides, LOG_FILES, runs
+    )
 
 
 def bench_import(scratch: Path, _runs: int) -> None:

@@ -21,12 +21,14 @@ namespace {
 constexpr int kArrowFiles = 8;
 
 /// Bare Arrow gets whole files a thread, which needs no coordination and is its fastest way.
-void ForEachFile(const Arguments& arguments, const std::function<void(int, const std::string&)>& work) {
+void ForEachFile(const Arguments& arguments,
+                 const std::function<void(int, const std::string&)>& work) {
   std::atomic<int> next = 0;
   std::vector<std::jthread> threads(arguments.threads);
   for (std::jthread& thread : threads) {
     thread = std::jthread([&] {
-      for (int file = next++; file < kArrowFiles; file = next++) work(file, arguments.path + "/" + std::to_string(file) + ".parquet");
+      for (int file = next++; file < kArrowFiles; file = next++)
+        work(file, arguments.path + "/" + std::to_string(file) + ".parquet");
     });
   }
 }
@@ -40,12 +42,15 @@ Outcome Drain(arrow::RecordBatchReader& reader) {
   for (const auto& batch : reader) {
     const auto ids = std::static_pointer_cast<arrow::Int64Array>(batch.ValueOrDie()->column(0));
     outcome.count += ids->length();
-    outcome.id_sum = std::accumulate(ids->raw_values(), ids->raw_values() + ids->length(), outcome.id_sum);
+    outcome.id_sum =
+        std::accumulate(ids->raw_values(), ids->raw_values() + ids->length(), outcome.id_sum);
   }
   return outcome;
 }
 
-Table TableAt(const Arguments& arguments) { return Table(arguments.path, {.resources = {.threads = arguments.threads}}); }
+Table TableAt(const Arguments& arguments) {
+  return Table(arguments.path, {.resources = {.threads = arguments.threads}});
+}
 
 }  // namespace
 
@@ -59,12 +64,14 @@ Outcome WriteWithFluvial(const Arguments& arguments) {
 Outcome WriteWithArrow(const Arguments& arguments) {
   const auto rows = SampleTable(arguments.count);
   const std::int64_t file_rows = (arguments.count + kArrowFiles - 1) / kArrowFiles;
-  const auto properties = parquet::WriterProperties::Builder().compression(arrow::Compression::SNAPPY)->build();
+  const auto properties =
+      parquet::WriterProperties::Builder().compression(arrow::Compression::SNAPPY)->build();
   std::filesystem::create_directories(arguments.path);
   const double seconds = SecondsOf([&] {
     ForEachFile(arguments, [&](int file, const std::string& path) {
       const auto sink = arrow::io::FileOutputStream::Open(path).ValueOrDie();
-      Require(parquet::arrow::WriteTable(*rows->Slice(file * file_rows, file_rows), arrow::default_memory_pool(), sink,
+      Require(parquet::arrow::WriteTable(*rows->Slice(file * file_rows, file_rows),
+                                         arrow::default_memory_pool(), sink,
                                          parquet::DEFAULT_MAX_ROW_GROUP_LENGTH, properties));
       Require(sink->Close());
     });
@@ -74,7 +81,8 @@ Outcome WriteWithArrow(const Arguments& arguments) {
 
 Outcome ScanWithFluvial(const Arguments& arguments) {
   Outcome outcome{};
-  const double seconds = SecondsOf([&] { outcome = Drain(*ToArrowReader(TableAt(arguments).Latest().Scan())); });
+  const double seconds =
+      SecondsOf([&] { outcome = Drain(*ToArrowReader(TableAt(arguments).Latest().Scan())); });
   return {seconds, outcome.count, outcome.id_sum};
 }
 

@@ -5,6 +5,8 @@
 #include <charconv>
 #include <limits>
 
+#include "session.h"
+
 namespace fluvial::cli {
 
 std::int64_t ParseCount(const std::string& text) {
@@ -124,11 +126,13 @@ void TableArguments::AddResourcesTo(Command& command) {
 
 Table TableArguments::Open() const { return Table(location_, {.resources = resources_}); }
 
-Snapshot TableArguments::OpenSnapshot() const {
+Snapshot TableArguments::OpenSnapshot(Session& session) const {
   if (version_ && timestamp_) throw UsageError("give --version or --timestamp, not both.");
-  if (version_) return Open().AtVersion(*version_);
-  if (timestamp_) return Open().AtTimestamp(*timestamp_);
-  return Open().Latest();
+  const Snapshot snapshot = version_     ? Open().AtVersion(*version_)
+                            : timestamp_ ? Open().AtTimestamp(*timestamp_)
+                                         : Open().Latest();
+  for (const std::string& notice : snapshot.notices()) session.PrintMessage("warning", notice);
+  return snapshot;
 }
 
 }  // namespace fluvial::cli

@@ -78,7 +78,8 @@ class TableArguments {
   const Resources& resources() const { return resources_; }
 
   Table Open() const;
-  Snapshot OpenSnapshot() const;
+  /// Warns of any damage that the log has.
+  Snapshot OpenSnapshot(Session& session) const;
 
  private:
   std::string location_;

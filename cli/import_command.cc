@@ -53,7 +53,8 @@ class Import {
         Text("--user-metadata", "TEXT", "A remark for the history", transaction_.user_metadata),
         Text("--app-id", "ID", "With --app-version: makes repeating this import harmless", app_id_),
         Count("--app-version", "Write nothing if --app-id has reached this number", app_version_),
-        Choice<Isolation>("--isolation", "Which concurrent commits conflict (default: serializable)",
+        Choice<Isolation>("--isolation",
+                          "Which concurrent commits conflict (default: serializable)",
                           {{"serializable", Isolation::kSerializable},
                            {"write-serializable", Isolation::kWriteSerializable}},
                           transaction_.isolation),
@@ -69,8 +70,9 @@ class Import {
     if (table.Exists()) {
       // Said before the files are read, which can take long.
       if (write_.mode == WriteMode::kErrorIfExists) {
-        throw Error(ErrorCode::kTableExists, "the table " + table.location() +
-                                                 " already exists. Use --mode append or overwrite.");
+        throw Error(
+            ErrorCode::kTableExists,
+            "the table " + table.location() + " already exists. Use --mode append or overwrite.");
       }
       if (write_.mode == WriteMode::kIgnore) {
         session.PrintResult("Wrote nothing: " + table_.location() + " already exists.");
@@ -96,8 +98,8 @@ class Import {
 
  private:
   void SettleOptions() {
-    const int overwrites = int{write_.replace_where.has_value()} + int{dynamic_partitions_} +
-                           int{overwrite_schema_};
+    const int overwrites =
+        int{write_.replace_where.has_value()} + int{dynamic_partitions_} + int{overwrite_schema_};
     write_.mode = mode_.value_or(overwrites > 0 ? WriteMode::kOverwrite : WriteMode::kAppend);
     if (overwrites > 1) {
       throw UsageError(

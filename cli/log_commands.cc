@@ -54,7 +54,7 @@ Command DescribeCommand() {
   command.run = [report](Session& session) {
     // Its one row is far too wide for a line.
     if (report->format == FileFormat::kTable) report->format = FileFormat::kVertical;
-    report->Print(report->table.OpenSnapshot().Describe(), session);
+    report->Print(report->table.OpenSnapshot(session).Describe(), session);
   };
   return command;
 }
@@ -68,15 +68,16 @@ Command FilesCommand() {
   report->table.AddTimeTravelTo(command);
   report->output.detail_columns = {"modification_time", "partition", "min", "max", "null_count"};
   command.run = [report](Session& session) {
-    report->Print(report->table.OpenSnapshot().Files(), session);
+    report->Print(report->table.OpenSnapshot(session).Files(), session);
   };
   return command;
 }
 
 Command CheckpointCommand() {
   const auto table = std::make_shared<TableArguments>();
-  Command command{"checkpoint", "Write a checkpoint, so that the table opens faster",
-                  R"(Writes make one every 10 versions, or as the property delta.checkpointInterval says.
+  Command command{
+      "checkpoint", "Write a checkpoint, so that the table opens faster",
+      R"(Writes make one every 10 versions, or as the property delta.checkpointInterval says.
 
 Examples:
   fluvial checkpoint sales)"};

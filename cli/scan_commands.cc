@@ -32,8 +32,9 @@ struct ScanArguments {
                        Session& session) {
     if (path == "-" && OutputIsTerminal()) session.HideProgress();
     options.control = session.control();
-    return WriteFile(table.OpenSnapshot().Scan(options), path,
-                     {.format = format, .resources = table.resources(), .control = options.control});
+    return WriteFile(
+        table.OpenSnapshot(session).Scan(options), path,
+        {.format = format, .resources = table.resources(), .control = options.control});
   }
 };
 
@@ -91,8 +92,9 @@ Command ShowCommand() {
 
 Command ExportCommand() {
   const auto state = std::make_shared<Export>();
-  Command command{"export", "Write a table's rows to a file",
-                  R"(The extension gives the type: .csv, .tsv, .json (one array), .jsonl, .parquet or .arrow,
+  Command command{
+      "export", "Write a table's rows to a file",
+      R"(The extension gives the type: .csv, .tsv, .json (one array), .jsonl, .parquet or .arrow,
 then .gz or .zst to compress. A file of that name is replaced once the new one is complete.
 
 Examples:
@@ -103,9 +105,9 @@ Examples:
   command.arguments.push_back(Text("OUT", "", "The file, or - for standard output", state->path));
   Choices<FileFormat> formats = FileFormats();
   formats.emplace_back("table", FileFormat::kTable);
-  command.arguments.push_back(
-      Choice("--format", "The type, whatever the extension; json is one object a line", formats,
-             state->format));
+  command.arguments.push_back(Choice("--format",
+                                     "The type, whatever the extension; json is one object a line",
+                                     formats, state->format));
   command.run = [state](Session& session) { state->Run(session); };
   return command;
 }

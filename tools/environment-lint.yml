@@ -4,3 +4,5 @@ channels:
   - conda-forge
 dependencies:
   - clang-tools=22
+  # For the headers that belong to the compiler, without which clang-tidy parses nothing.
+  - clang=22

@@ -11,13 +11,14 @@ namespace fluvial {
 Stream ReadFiles(const std::vector<std::string>& paths, const ReadFileOptions& options) {
   return AtBoundary([&] {
     const Schema* table = options.table ? &Internals::SchemaOf(*options.table) : nullptr;
-    return Internals::MakeStream(ReadRowsFromFiles(paths, options, table));
+    return Internals::MakeStream(formats::ReadRowsFromFiles(paths, options, table));
   });
 }
 
 std::int64_t WriteFile(Stream rows, const std::string& path, const WriteFileOptions& options) {
-  return AtBoundary(
-      [&] { return WriteRowsToFile(*Internals::TakeSource(std::move(rows)), path, options); });
+  return AtBoundary([&] {
+    return formats::WriteRowsToFile(*Internals::TakeSource(std::move(rows)), path, options);
+  });
 }
 
 }  // namespace fluvial

@@ -24,8 +24,10 @@ struct Internals {
 
   /// A table on any store and clock.
   static Table MakeTable(TableContext context);
-  static Snapshot MakeSnapshot(const TableContext& context, std::shared_ptr<const TableState> state);
-  static Transaction MakeTransaction(std::shared_ptr<TableLog> log, const TransactionOptions& options);
+  static Snapshot MakeSnapshot(const TableContext& context,
+                               std::shared_ptr<const TableState> state);
+  static Transaction MakeTransaction(std::shared_ptr<TableLog> log,
+                                     const TransactionOptions& options);
 };
 
 /// Wraps the body of a public function. What the caller's own callbacks throw passes through.

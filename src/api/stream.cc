@@ -13,13 +13,15 @@ constexpr std::string_view kInputFailed = "the stream of rows failed";
 class ForeignSource final : public BatchSource {
  public:
   explicit ForeignSource(ArrowArrayStream* stream)
-      : reader_(Unwrap(arrow::ImportRecordBatchReader(stream), ErrorCode::kInvalidInput, kInputFailed)) {}
+      : reader_(Unwrap(arrow::ImportRecordBatchReader(stream), ErrorCode::kInvalidInput,
+                       kInputFailed)) {}
 
   ArrowSchemaPtr schema() const override { return reader_->schema(); }
 
   BatchPtr Next() override {
     BatchPtr batch = Unwrap(reader_->Next(), ErrorCode::kInvalidInput, kInputFailed);
-    if (batch) Check(batch->Validate(), ErrorCode::kInvalidInput, "the stream gave a malformed batch");
+    if (batch)
+      Check(batch->Validate(), ErrorCode::kInvalidInput, "the stream gave a malformed batch");
     return batch;
   }
 
@@ -30,7 +32,8 @@ class ForeignSource final : public BatchSource {
 /// A source that has failed must not later seem to have ended, which would pass for success.
 class FailsForGood final : public BatchSource {
  public:
-  explicit FailsForGood(std::unique_ptr<BatchSource> source) : schema_(source->schema()), source_(std::move(source)) {}
+  explicit FailsForGood(std::unique_ptr<BatchSource> source)
+      : schema_(source->schema()), source_(std::move(source)) {}
 
   ArrowSchemaPtr schema() const override { return schema_; }
 
@@ -72,7 +75,9 @@ class ExportedSource final : public arrow::RecordBatchReader {
 };
 
 BatchSource& Require(const std::unique_ptr<BatchSource>& source) {
-  if (!source) Fail(ErrorCode::kInvalidArgument, "this stream has been moved from. Use the one that it was moved to.");
+  if (!source)
+    Fail(ErrorCode::kInvalidArgument,
+         "this stream has been moved from. Use the one that it was moved to.");
   return *source;
 }
 
@@ -80,11 +85,13 @@ BatchSource& Require(const std::unique_ptr<BatchSource>& source) {
 
 Stream::Stream(ArrowArrayStream* source)
     : Stream(AtBoundary([&]() -> std::unique_ptr<BatchSource> {
-        if (source == nullptr) Fail(ErrorCode::kInvalidArgument, "the ArrowArrayStream is a null pointer.");
+        if (source == nullptr)
+          Fail(ErrorCode::kInvalidArgument, "the ArrowArrayStream is a null pointer.");
         return std::make_unique<ForeignSource>(source);
       })) {}
 
-Stream::Stream(std::unique_ptr<BatchSource> source) : source_(std::make_unique<FailsForGood>(std::move(source))) {}
+Stream::Stream(std::unique_ptr<BatchSource> source)
+    : source_(std::make_unique<FailsForGood>(std::move(source))) {}
 Stream::Stream(Stream&&) noexcept = default;
 Stream& Stream::operator=(Stream&&) noexcept = default;
 Stream::~Stream() = default;
@@ -103,13 +110,18 @@ bool Stream::Next(ArrowArray* out) {
 
 void Stream::ExportTo(ArrowArrayStream* out) && {
   AtBoundary([&] {
-    Check(arrow::ExportRecordBatchReader(std::make_shared<ExportedSource>(Internals::TakeSource(std::move(*this))), out));
+    Check(arrow::ExportRecordBatchReader(
+        std::make_shared<ExportedSource>(Internals::TakeSource(std::move(*this))), out));
   });
 }
 
-Stream Internals::MakeStream(std::unique_ptr<BatchSource> source) { return Stream(std::move(source)); }
+Stream Internals::MakeStream(std::unique_ptr<BatchSource> source) {
+  return Stream(std::move(source));
+}
 
-Stream Internals::MakeStream(const BatchPtr& batch) { return Stream(SourceOfBatches(batch->schema(), {batch})); }
+Stream Internals::MakeStream(const BatchPtr& batch) {
+  return Stream(SourceOfBatches(batch->schema(), {batch}));
+}
 
 std::unique_ptr<BatchSource> Internals::TakeSource(Stream&& stream) {
   Require(stream.source_);

@@ -34,9 +34,11 @@ struct Table::Impl : TableLog {
 
 namespace {
 
-Stream ScanState(const TableContext& context, const TableState& state, ScanSpec spec, const ScanOptions& options) {
+Stream ScanState(const TableContext& context, const TableState& state, ScanSpec spec,
+                 const ScanOptions& options) {
   std::vector<FileRef> files = SelectFiles(state, SelectorOf(spec), context.resources.threads);
-  return Internals::MakeStream(StreamFiles(context, std::move(spec), std::move(files), options.limit, options.control));
+  return Internals::MakeStream(
+      StreamFiles(context, std::move(spec), std::move(files), options.limit, options.control));
 }
 
 template <typename Impl>
@@ -50,7 +52,9 @@ Impl& RequireOpen(const std::unique_ptr<Impl>& impl) {
 Timestamp ParseTimestamp(std::string_view text) {
   const auto parsed = ParseDateTime(Trim(text));
   if (!parsed) {
-    Fail(ErrorCode::kInvalidArgument, "{} is not a time. Write it as 2025-03-01, '2025-03-01 12:30:00' (UTC) or 2025-03-01T12:30:00+02:00.",
+    Fail(ErrorCode::kInvalidArgument,
+         "{} is not a time. Write it as 2025-03-01, '2025-03-01 12:30:00' (UTC) or "
+         "2025-03-01T12:30:00+02:00.",
          Quoted(text));
   }
   return Timestamp(std::chrono::milliseconds(FloorDivide(parsed->utc_micros(), kMicrosPerMilli)));
@@ -81,7 +85,10 @@ std::optional<std::int64_t> Snapshot::app_version(std::string_view app_id) const
 }
 
 Stream Snapshot::Scan(const ScanOptions& options) const {
-  return AtBoundary([&] { return ScanState(impl_->context, *impl_->state, BindScan(impl_->state->definition, options), options); });
+  return AtBoundary([&] {
+    return ScanState(impl_->context, *impl_->state, BindScan(impl_->state->definition, options),
+                     options);
+  });
 }
 
 Stream Snapshot::Files() const {
@@ -89,7 +96,8 @@ Stream Snapshot::Files() const {
 }
 
 Stream Snapshot::Describe() const {
-  return AtBoundary([&] { return Internals::MakeStream(DescribeTable(impl_->context, *impl_->state)); });
+  return AtBoundary(
+      [&] { return Internals::MakeStream(DescribeTable(impl_->context, *impl_->state)); });
 }
 
 Transaction::Transaction(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
@@ -127,8 +135,8 @@ Table::Table(std::string_view location, const TableOptions& options)
     : Table(AtBoundary([&] {
         const std::string absolute = LocationOf(location);
         const auto environment = SystemEnvironment();
-        return Internals::MakeTable(
-            TableContext::AtPath(absolute, StoreFor(absolute, environment), environment, Resolve(options.resources)));
+        return Internals::MakeTable(TableContext::AtPath(absolute, StoreFor(absolute, environment),
+                                                         environment, Resolve(options.resources)));
       })) {}
 
 Table::Table(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
@@ -148,7 +156,8 @@ Snapshot Table::AtVersion(Version version) const {
 }
 
 Snapshot Table::AtTimestamp(Timestamp time) const {
-  return AtVersion(AtBoundary([&] { return VersionAtTime(*impl_, time.time_since_epoch().count()); }));
+  return AtVersion(
+      AtBoundary([&] { return VersionAtTime(*impl_, time.time_since_epoch().count()); }));
 }
 
 Stream Table::History(const HistoryOptions& options) const {
@@ -159,7 +168,8 @@ Transaction Table::Begin(const TransactionOptions& options) const {
   return AtBoundary([&] { return Internals::MakeTransaction(impl_, options); });
 }
 
-CommitResult Table::Write(Stream rows, const WriteOptions& options, const TransactionOptions& transaction) const {
+CommitResult Table::Write(Stream rows, const WriteOptions& options,
+                          const TransactionOptions& transaction) const {
   Transaction work = Begin(transaction);
   work.Write(std::move(rows), options);
   try {
@@ -179,15 +189,21 @@ Version Table::Checkpoint() const {
   });
 }
 
-const Schema& Internals::SchemaOf(const Snapshot& snapshot) { return snapshot.impl_->state->definition->schema; }
+const Schema& Internals::SchemaOf(const Snapshot& snapshot) {
+  return snapshot.impl_->state->definition->schema;
+}
 
-Table Internals::MakeTable(TableContext context) { return Table(std::make_shared<Table::Impl>(std::move(context))); }
+Table Internals::MakeTable(TableContext context) {
+  return Table(std::make_shared<Table::Impl>(std::move(context)));
+}
 
-Snapshot Internals::MakeSnapshot(const TableContext& context, std::shared_ptr<const TableState> state) {
+Snapshot Internals::MakeSnapshot(const TableContext& context,
+                                 std::shared_ptr<const TableState> state) {
   return Snapshot(std::make_shared<const Snapshot::Impl>(context, std::move(state)));
 }
 
-Transaction Internals::MakeTransaction(std::shared_ptr<TableLog> log, const TransactionOptions& options) {
+Transaction Internals::MakeTransaction(std::shared_ptr<TableLog> log,
+                                       const TransactionOptions& options) {
   return Transaction(std::make_unique<Transaction::Impl>(LogTransaction(std::move(log), options)));
 }
 

@@ -46,7 +46,8 @@ class Cursor {
   int Digits(std::size_t min, std::size_t max) {
     int value = 0;
     std::size_t count = 0;
-    for (; count < max && count < rest_.size() && rest_[count] >= '0' && rest_[count] <= '9'; ++count) {
+    for (; count < max && count < rest_.size() && rest_[count] >= '0' && rest_[count] <= '9';
+         ++count) {
       value = value * 10 + (rest_[count] - '0');
     }
     if (count < min) return -1;

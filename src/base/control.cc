@@ -36,7 +36,8 @@ Resources Resolve(Resources resources) {
          resources.threads, kMaxThreads);
   }
   if (resources.memory_budget_bytes < kMinMemoryBudgetBytes) {
-    Fail(ErrorCode::kInvalidArgument, "a memory budget of {} bytes is too small. Give 1 MiB or more.",
+    Fail(ErrorCode::kInvalidArgument,
+         "a memory budget of {} bytes is too small. Give 1 MiB or more.",
          resources.memory_budget_bytes);
   }
   if (resources.threads == 0) resources.threads = UsableCores();

@@ -37,7 +37,8 @@ std::string FormatFloat(Float value) {
   if (std::isinf(value)) return value > 0 ? "Infinity" : "-Infinity";
   std::array<char, 32> buffer{};
   const char* end =
-      std::to_chars(buffer.begin(), buffer.end(), std::abs(value), std::chars_format::scientific).ptr;
+      std::to_chars(buffer.begin(), buffer.end(), std::abs(value), std::chars_format::scientific)
+          .ptr;
   const std::string_view scientific(buffer.data(), end);
   const std::size_t e = scientific.find('e');
   const int exponent = ParseExponent(scientific.substr(e + 1)).value_or(0);

@@ -107,11 +107,13 @@ void AppendJsonString(std::string_view text, std::string& out) {
   };
   out += '"';
   while (true) {
-    const auto plain = static_cast<std::size_t>(std::ranges::find_if(text, needs_escape) - text.begin());
+    const auto plain =
+        static_cast<std::size_t>(std::ranges::find_if(text, needs_escape) - text.begin());
     out += text.substr(0, plain);
     if (plain == text.size()) break;
     const char c = text[plain];
-    if (const std::size_t known = std::string_view("\"\\\n\r\t").find(c); known != std::string_view::npos) {
+    if (const std::size_t known = std::string_view("\"\\\n\r\t").find(c);
+        known != std::string_view::npos) {
       out += '\\';
       out += "\"\\nrt"[known];
     } else {

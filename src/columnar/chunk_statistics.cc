@@ -23,7 +23,8 @@ T Load(std::string_view bytes) {
 std::optional<Int128> StoredInteger(std::string_view bytes, parquet::Type::type physical) {
   if (physical == parquet::Type::INT32) return Load<std::int32_t>(bytes);
   if (physical == parquet::Type::INT64) return Load<std::int64_t>(bytes);
-  const bool big_endian = physical == parquet::Type::FIXED_LEN_BYTE_ARRAY || physical == parquet::Type::BYTE_ARRAY;
+  const bool big_endian =
+      physical == parquet::Type::FIXED_LEN_BYTE_ARRAY || physical == parquet::Type::BYTE_ARRAY;
   if (!big_endian || bytes.empty() || bytes.size() > sizeof(Int128)) return std::nullopt;
   Int128 value = (bytes[0] & 0x80) != 0 ? -1 : 0;
   for (const char byte : bytes) value = value * 256 + static_cast<unsigned char>(byte);
@@ -50,12 +51,14 @@ Value DecimalBound(Int128 stored, int stored_scale, const Type& type) {
 
 Value IntegerBound(Int128 stored, const parquet::ColumnDescriptor& column, const Type& type) {
   const parquet::LogicalType& logical = *column.logical_type();
-  const bool plain = (logical.is_none() || logical.is_int()) && column.sort_order() == parquet::SortOrder::SIGNED;
+  const bool plain =
+      (logical.is_none() || logical.is_int()) && column.sort_order() == parquet::SortOrder::SIGNED;
   if (type.kind == TypeKind::kDecimal && (plain || logical.is_decimal())) {
     return DecimalBound(stored, plain ? 0 : column.type_scale(), type);
   }
   const auto number = static_cast<std::int64_t>(stored);
-  if (plain && type.is_integral()) return ParseValue(std::to_string(number), type).value_or(Value());
+  if (plain && type.is_integral())
+    return ParseValue(std::to_string(number), type).value_or(Value());
   if (logical.is_date() && type.kind == TypeKind::kDate) return number;
   if (std::int64_t micros = 0; type.is_timestamp() && MicrosPerTick(logical) != 0 &&
                                !__builtin_mul_overflow(number, MicrosPerTick(logical), &micros)) {
@@ -67,14 +70,19 @@ Value IntegerBound(Int128 stored, const parquet::ColumnDescriptor& column, const
 Value BoundOf(std::string_view bytes, const parquet::ColumnDescriptor& column, const Type& type) {
   const parquet::Type::type physical = column.physical_type();
   if (physical == parquet::Type::FLOAT || physical == parquet::Type::DOUBLE) {
-    const double number = physical == parquet::Type::FLOAT ? Load<float>(bytes) : Load<double>(bytes);
+    const double number =
+        physical == parquet::Type::FLOAT ? Load<float>(bytes) : Load<double>(bytes);
     return type.is_floating() && !std::isnan(number) ? Value(number) : Value();
   }
   if (physical == parquet::Type::BOOLEAN) {
-    return type.kind == TypeKind::kBoolean ? Value(std::int64_t{Load<std::uint8_t>(bytes) & 1}) : Value();
+    return type.kind == TypeKind::kBoolean ? Value(std::int64_t{Load<std::uint8_t>(bytes) & 1})
+                                           : Value();
   }
-  if (physical == parquet::Type::BYTE_ARRAY && column.sort_order() == parquet::SortOrder::UNSIGNED) {
-    return type.kind == TypeKind::kString || type.kind == TypeKind::kBinary ? Value(std::string(bytes)) : Value();
+  if (physical == parquet::Type::BYTE_ARRAY &&
+      column.sort_order() == parquet::SortOrder::UNSIGNED) {
+    return type.kind == TypeKind::kString || type.kind == TypeKind::kBinary
+               ? Value(std::string(bytes))
+               : Value();
   }
   const auto stored = StoredInteger(bytes, physical);
   return stored ? IntegerBound(*stored, column, type) : Value();
@@ -82,7 +90,8 @@ Value BoundOf(std::string_view bytes, const parquet::ColumnDescriptor& column, c
 
 }  // namespace
 
-ColumnStatistics ChunkStatistics(const parquet::FileMetaData& file, int row_group, int leaf, const Type& type) {
+ColumnStatistics ChunkStatistics(const parquet::FileMetaData& file, int row_group, int leaf,
+                                 const Type& type) {
   try {
     const auto group = file.RowGroup(row_group);
     // Arrow gives none where the writer is known to have sorted wrongly.
@@ -94,7 +103,8 @@ ColumnStatistics ChunkStatistics(const parquet::FileMetaData& file, int row_grou
     statistics.min = BoundOf(stored->EncodeMin(), *file.schema()->Column(leaf), type);
     statistics.max = BoundOf(stored->EncodeMax(), *file.schema()->Column(leaf), type);
     // A writer that let one bound become NaN cannot be trusted with the other.
-    if (type.is_floating() && (IsNull(statistics.min) || IsNull(statistics.max))) statistics.min = statistics.max = {};
+    if (type.is_floating() && (IsNull(statistics.min) || IsNull(statistics.max)))
+      statistics.min = statistics.max = {};
     return statistics;
   } catch (const parquet::ParquetException&) {
     return {};

@@ -16,15 +16,18 @@ constexpr std::int64_t kSampledPairs = 1024;
 constexpr std::int64_t kMinRowsToSample = 16 * kSampledPairs;
 
 std::string_view BytesAt(const arrow::Array& array, std::int64_t row) {
-  if (arrow::is_binary_like(array.type_id())) return static_cast<const arrow::BinaryArray&>(array).GetView(row);
+  if (arrow::is_binary_like(array.type_id()))
+    return static_cast<const arrow::BinaryArray&>(array).GetView(row);
   const int width = array.type()->byte_width();
-  return {array.data()->buffers[1]->data_as<char>() + (array.offset() + row) * width, static_cast<std::size_t>(width)};
+  return {array.data()->buffers[1]->data_as<char>() + (array.offset() + row) * width,
+          static_cast<std::size_t>(width)};
 }
 
 }  // namespace
 
 bool IsTooVariedForDictionary(const arrow::ChunkedArray& column) {
-  const bool is_flat = arrow::is_binary_like(column.type()->id()) || column.type()->byte_width() > 0;
+  const bool is_flat =
+      arrow::is_binary_like(column.type()->id()) || column.type()->byte_width() > 0;
   if (!is_flat || column.length() < kMinRowsToSample) return false;
   const std::int64_t stride = column.length() / kSampledPairs;
   std::unordered_set<std::string_view> distinct;
@@ -44,7 +47,8 @@ bool IsTooVariedForDictionary(const arrow::ChunkedArray& column) {
   // Drawing s values from n repeats about s^2 / 2n of them.
   const std::int64_t estimate = sampled * sampled / (2 * (sampled - std::ssize(distinct)) + 1);
   const std::int64_t value_bytes = bytes / std::max<std::int64_t>(sampled, 1);
-  return estimate > column.length() - column.null_count() || estimate * value_bytes > 2 * parquet::DEFAULT_DICTIONARY_PAGE_SIZE_LIMIT;
+  return estimate > column.length() - column.null_count() ||
+         estimate * value_bytes > 2 * parquet::DEFAULT_DICTIONARY_PAGE_SIZE_LIMIT;
 }
 
 }  // namespace fluvial

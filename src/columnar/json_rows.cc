@@ -13,10 +13,13 @@ namespace {
 using JsonColumn = std::vector<const Json*>;  // A null pointer is a null.
 
 Value ScalarOf(const Json& json, const Type& type) {
-  if (type.kind == TypeKind::kString && !json.is_null()) return json.is_string() ? json.get<std::string>() : ToText(json);
-  if (type.kind == TypeKind::kBoolean && json.is_boolean()) return std::int64_t{json.get<bool>() ? 1 : 0};
+  if (type.kind == TypeKind::kString && !json.is_null())
+    return json.is_string() ? json.get<std::string>() : ToText(json);
+  if (type.kind == TypeKind::kBoolean && json.is_boolean())
+    return std::int64_t{json.get<bool>() ? 1 : 0};
   if (type.is_integral() && json.is_number_integer()) return json.get<std::int64_t>();
-  if (type.is_timestamp() && json.is_number_integer()) return MicrosOfMillis(json.get<std::int64_t>());
+  if (type.is_timestamp() && json.is_number_integer())
+    return MicrosOfMillis(json.get<std::int64_t>());
   return {};
 }
 
@@ -30,7 +33,8 @@ ArrayPtr NestedArray(const JsonColumn& column, const Type& type) {
   std::vector<Value> keys;
   JsonColumn elements;
   for (const Json* json : column) {
-    const bool present = json != nullptr && (type.kind == TypeKind::kArray ? json->is_array() : json->is_object());
+    const bool present =
+        json != nullptr && (type.kind == TypeKind::kArray ? json->is_array() : json->is_object());
     Check(valid.Append(present));
     if (present && type.kind != TypeKind::kStruct) {
       for (const auto& [key, value] : json->items()) {
@@ -45,7 +49,8 @@ ArrayPtr NestedArray(const JsonColumn& column, const Type& type) {
     std::vector<ArrayPtr> fields;
     for (const Field& field : type.children) {
       JsonColumn members;
-      for (const Json* json : column) members.push_back(json != nullptr ? FindMember(*json, field.name) : nullptr);
+      for (const Json* json : column)
+        members.push_back(json != nullptr ? FindMember(*json, field.name) : nullptr);
       fields.push_back(ArrayOfJson(members, field.type));
     }
     return std::make_shared<arrow::StructArray>(arrow_type, length, fields, validity);
@@ -56,14 +61,16 @@ ArrayPtr NestedArray(const JsonColumn& column, const Type& type) {
     return std::make_shared<arrow::ListArray>(arrow_type, length, offset_buffer, values, validity);
   }
   return std::make_shared<arrow::MapArray>(arrow_type, length, offset_buffer,
-                                           ArrayOfValues(keys, {TypeKind::kString}), values, validity);
+                                           ArrayOfValues(keys, {TypeKind::kString}), values,
+                                           validity);
 }
 
 ArrayPtr ArrayOfJson(const JsonColumn& column, const Type& type) {
   if (type.is_nested()) return NestedArray(column, type);
   std::vector<Value> values;
   values.reserve(column.size());
-  for (const Json* json : column) values.push_back(json != nullptr ? ScalarOf(*json, type) : Value());
+  for (const Json* json : column)
+    values.push_back(json != nullptr ? ScalarOf(*json, type) : Value());
   return ArrayOfValues(values, type);
 }
 
@@ -81,7 +88,8 @@ Json JsonAt(const arrow::Array& array, std::int64_t row, const Type& type) {
   if (type.kind == TypeKind::kStruct) {
     for (int i = 0; i < array.num_fields(); ++i) {
       const Field& field = type.children[i];
-      json[field.name] = JsonAt(*static_cast<const arrow::StructArray&>(array).field(i), row, field.type);
+      json[field.name] =
+          JsonAt(*static_cast<const arrow::StructArray&>(array).field(i), row, field.type);
     }
     return json;
   }
@@ -91,7 +99,8 @@ Json JsonAt(const arrow::Array& array, std::int64_t row, const Type& type) {
       json.push_back(JsonAt(*list.values(), i, type.children[0].type));
     } else {
       const auto& map = static_cast<const arrow::MapArray&>(array);
-      json[static_cast<const arrow::StringArray&>(*map.keys()).GetString(i)] = JsonAt(*map.items(), i, type.children[1].type);
+      json[static_cast<const arrow::StringArray&>(*map.keys()).GetString(i)] =
+          JsonAt(*map.items(), i, type.children[1].type);
     }
   }
   return json;

@@ -14,7 +14,7 @@ namespace fluvial {
 namespace {
 
 constexpr std::int64_t kFirstGregorianDay = -141'427;  // 1582-10-15.
-constexpr std::int64_t kStartOf1900 = -25'567 * kMicrosPerDay;
+constexpr std::int64_t kFirstDayOf1900 = -25'567;
 constexpr std::int64_t kJulianYearZeroMarch = -719'470;
 
 /// The Gregorian day that has the year, month and day which this one has in the Julian calendar.
@@ -44,30 +44,43 @@ LegacyCalendar::LegacyCalendar(const parquet::FileMetaData& file) {
   for (int i = 0; i < file.num_columns(); ++i) {
     has_int96 |= file.schema()->Column(i)->physical_type() == parquet::Type::INT96;
   }
-  dates_ = marks->Contains("org.apache.spark.legacyDateTime");
-  timestamps_ = has_int96 ? marks->Contains("org.apache.spark.legacyINT96") : dates_;
+  const bool before_spark_3 = marks->Get("org.apache.spark.version").ValueOr("").starts_with("2.");
+  dates_ = before_spark_3 || marks->Contains("org.apache.spark.legacyDateTime");
+  timestamps_ =
+      has_int96 ? before_spark_3 || marks->Contains("org.apache.spark.legacyINT96") : dates_;
   zone_ = marks->Get("org.apache.spark.timeZone").ValueOr("UTC");
 }
 
 ArrayPtr LegacyCalendar::Rebase(const ArrayPtr& column) const {
-  if (column->length() == 0) return column;
-  if (dates_ && column->type_id() == arrow::Type::DATE32) return WithValuesChanged<std::int32_t>(*column, RebaseDay);
-  if (timestamps_ && column->type()->Equals(arrow::timestamp(arrow::TimeUnit::MICRO, "UTC"))) {
-    const bool utc = std::ranges::contains(std::array{"UTC", "Etc/UTC", "GMT", "Etc/GMT", "Z", "+00:00"}, zone_);
-    return WithValuesChanged<std::int64_t>(*column, [&](std::int64_t micros) {
-      if (!utc && micros < kStartOf1900) {
-        Fail(ErrorCode::kUnsupportedFeature,
-             "it holds a time before 1900 in Spark's legacy calendar for the zone {}. Rewrite it in "
-             "Spark with the rebase modes set to CORRECTED.",
-             Quoted(zone_));
-      }
-      const std::int64_t day = FloorDivide(micros, kMicrosPerDay);
-      return micros + (RebaseDay(day) - day) * kMicrosPerDay;
-    });
-  }
+  if (!is_used() || column->length() == 0) return column;
+  if (dates_ && column->type_id() == arrow::Type::DATE32)
+    return WithValuesChanged<std::int32_t>(*column, RebaseDay);
+  if (timestamps_ && column->type_id() == arrow::Type::TIMESTAMP) return RebaseTimestamps(column);
   auto data = column->data()->Copy();
   for (auto& child : data->child_data) child = Rebase(arrow::MakeArray(child))->data();
   return arrow::MakeArray(data);
+}
+
+ArrayPtr LegacyCalendar::RebaseTimestamps(const ArrayPtr& column) const {
+  const auto& type = static_cast<const arrow::TimestampType&>(*column->type());
+  const bool in_millis = type.unit() == arrow::TimeUnit::MILLI;
+  if (type.timezone().empty() || (!in_millis && type.unit() != arrow::TimeUnit::MICRO))
+    return column;
+  const std::int64_t ticks_per_day = in_millis ? kMicrosPerDay / kMicrosPerMilli : kMicrosPerDay;
+  const bool utc =
+      std::ranges::contains(std::array{"UTC", "Etc/UTC", "GMT", "Etc/GMT", "Z", "+00:00"}, zone_);
+  return WithValuesChanged<std::int64_t>(*column, [&](std::int64_t ticks) {
+    const std::int64_t day = FloorDivide(ticks, ticks_per_day);
+    if ((!utc && day < kFirstDayOf1900) ||
+        __builtin_add_overflow(ticks, (RebaseDay(day) - day) * ticks_per_day, &ticks)) {
+      Fail(ErrorCode::kUnsupportedFeature,
+           "the file holds a time before 1900 in Spark's legacy calendar for the zone {}. Rewrite "
+           "it "
+           "in Spark with the rebase modes set to CORRECTED.",
+           Quoted(zone_));
+    }
+    return ticks;
+  });
 }
 
 }  // namespace fluvial

@@ -25,7 +25,7 @@ constexpr std::int64_t kReadBufferBytes = 1 << 20;
 /// Lets Arrow read from a store.
 class ArrowInput final : public arrow::io::RandomAccessFile {
  public:
-  explicit ArrowInput(std::unique_ptr<InputFile> file) : file_(std::move(file)) {}
+  explicit ArrowInput(std::unique_ptr<ReadableFile> file) : file_(std::move(file)) {}
 
   arrow::Result<std::int64_t> GetSize() override { return file_->size(); }
 
@@ -51,9 +51,11 @@ class ArrowInput final : public arrow::io::RandomAccessFile {
   bool closed() const override { return false; }
 
  private:
-  static arrow::Status NoCursor() { return arrow::Status::NotImplemented("a store's file has no cursor"); }
+  static arrow::Status NoCursor() {
+    return arrow::Status::NotImplemented("a store's file has no cursor");
+  }
 
-  std::unique_ptr<InputFile> file_;
+  std::unique_ptr<ReadableFile> file_;
 };
 
 template <typename T>
@@ -71,7 +73,8 @@ std::int64_t MiddleOffset(const parquet::RowGroupMetaData& group) {
 
 template <typename Function>
 auto ParquetReader::NamingTheFile(const Function& function) const {
-  constexpr std::string_view kRemedy = "Restore the file from a backup, or read a version that does not need it.";
+  constexpr std::string_view kRemedy =
+      "Restore the file from a backup, or read a version that does not need it.";
   try {
     try {
       return function();
@@ -82,15 +85,19 @@ auto ParquetReader::NamingTheFile(const Function& function) const {
     }
   } catch (const Error& error) {
     const ErrorCode code = error.code();
-    if (code == ErrorCode::kUnsupportedFeature) Fail(code, "cannot read {}: {}", location_, error.what());
-    if (code != ErrorCode::kCorruptData && code != ErrorCode::kInvalidValue && code != ErrorCode::kInvalidSchema) throw;
+    if (code == ErrorCode::kUnsupportedFeature)
+      Fail(code, "cannot read {}: {}", location_, error.what());
+    if (code != ErrorCode::kCorruptData && code != ErrorCode::kInvalidValue &&
+        code != ErrorCode::kInvalidSchema)
+      throw;
     std::string_view cause = error.what();
     if (cause.ends_with('.')) cause.remove_suffix(1);
     Fail(ErrorCode::kCorruptData, "cannot read {}: {}. {}", location_, cause, kRemedy);
   }
 }
 
-ParquetReader::ParquetReader(Store& store, std::string location, std::optional<std::int64_t> expected_size)
+ParquetReader::ParquetReader(Store& store, std::string location,
+                             std::optional<std::int64_t> expected_size)
     : location_(std::move(location)) {
   const auto input = std::make_shared<ArrowInput>(store.Open(location_, expected_size));
   NamingTheFile([&] {
@@ -106,9 +113,11 @@ ParquetReader::ParquetReader(Store& store, std::string location, std::optional<s
       if (group->num_rows() == 0) continue;
       row_groups_.push_back({i, rows, group->num_rows(), MiddleOffset(*group)});
       rows += group->num_rows();
-      const std::int64_t row_bytes = std::max<std::int64_t>(group->total_byte_size() / group->num_rows(), 1);
+      const std::int64_t row_bytes =
+          std::max<std::int64_t>(group->total_byte_size() / group->num_rows(), 1);
       batch_rows = std::clamp<std::int64_t>(kTargetBatchBytes / row_bytes, 1, batch_rows);
-      if (group->total_byte_size() > kMaxUnbufferedGroupBytes) file_properties.enable_buffered_stream();
+      if (group->total_byte_size() > kMaxUnbufferedGroupBytes)
+        file_properties.enable_buffered_stream();
     }
     if (file_properties.is_buffered_stream_enabled()) {
       file_properties.set_buffer_size(kReadBufferBytes);
@@ -119,7 +128,8 @@ ParquetReader::ParquetReader(Store& store, std::string location, std::optional<s
     properties.set_batch_size(batch_rows);
     properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
     properties.set_arrow_extensions_enabled(false);
-    reader_ = Decoded(parquet::arrow::FileReader::Make(arrow::default_memory_pool(), std::move(file), properties));
+    reader_ = Decoded(parquet::arrow::FileReader::Make(arrow::default_memory_pool(),
+                                                       std::move(file), properties));
   });
 }
 
@@ -131,22 +141,27 @@ std::int64_t ParquetReader::row_count() const {
 
 std::optional<Type> ParquetReader::StoredTypeAt(std::span<const std::string> names) const {
   Schema path;
-  for (const std::string& name : names | std::views::reverse) path = Type::Struct({{name, std::move(path)}});
+  for (const std::string& name : names | std::views::reverse)
+    path = Type::Struct({{name, std::move(path)}});
   return NamingTheFile([&]() -> std::optional<Type> {
-    const auto* field = FindField(reader_->manifest(), path, ColumnPath(names.size()), ColumnMapping::kNone);
+    const auto* field =
+        FindField(reader_->manifest(), path, ColumnPath(names.size()), ColumnMapping::kNone);
     if (field == nullptr) return std::nullopt;
     return StoredType(reader_->manifest(), *field);
   });
 }
 
-std::vector<ColumnStatistics> ParquetReader::Statistics(std::span<const RowGroup> groups, const Schema& schema,
-                                                        const ColumnPath& column, ColumnMapping mapping) const {
+std::vector<ColumnStatistics> ParquetReader::Statistics(std::span<const RowGroup> groups,
+                                                        const Schema& schema,
+                                                        const ColumnPath& column,
+                                                        ColumnMapping mapping) const {
   return NamingTheFile([&] {
     std::vector<ColumnStatistics> statistics(groups.size());
     const auto* field = FindField(reader_->manifest(), schema, column, mapping);
     const auto metadata = reader_->parquet_reader()->metadata();
     const Type& type = FieldAt(schema, column).type;
-    const bool rebased = (type.kind == TypeKind::kDate || type.is_timestamp()) && LegacyCalendar(*metadata).is_used();
+    const bool rebased = (type.kind == TypeKind::kDate || type.is_timestamp()) &&
+                         LegacyCalendar(*metadata).is_used();
     for (std::size_t i = 0; i < groups.size(); ++i) {
       if (field == nullptr) {
         statistics[i].null_count = groups[i].row_count;
@@ -158,13 +173,15 @@ std::vector<ColumnStatistics> ParquetReader::Statistics(std::span<const RowGroup
   });
 }
 
-bool ParquetReader::Read(std::span<const RowGroup> groups, const Schema& wanted, ColumnMapping mapping,
-                         const BatchHandler& handle) {
-  const ReadPlan plan = NamingTheFile([&] { return PlanRead(reader_->manifest(), wanted, mapping); });
+bool ParquetReader::Read(std::span<const RowGroup> groups, const Schema& wanted,
+                         ColumnMapping mapping, const BatchHandler& handle) {
+  const ReadPlan plan =
+      NamingTheFile([&] { return PlanRead(reader_->manifest(), wanted, mapping); });
   const ArrowSchemaPtr schema = ToArrowSchema(wanted);
   const LegacyCalendar calendar(*reader_->parquet_reader()->metadata());
   for (const RowGroup& group : groups) {
-    const auto batches = NamingTheFile([&] { return Decoded(reader_->GetRecordBatchReader({group.index}, plan.leaves)); });
+    const auto batches = NamingTheFile(
+        [&] { return Decoded(reader_->GetRecordBatchReader({group.index}, plan.leaves)); });
     for (std::int64_t done = 0; done < group.row_count;) {
       const BatchPtr batch = NamingTheFile([&] {
         const BatchPtr stored = Decoded(batches->Next());
@@ -173,9 +190,7 @@ bool ParquetReader::Read(std::span<const RowGroup> groups, const Schema& wanted,
         }
         Check(stored->Validate(), ErrorCode::kCorruptData, "its columns do not line up");
         std::vector<ArrayPtr> columns = ApplyReshape(plan.columns, *stored);
-        if (calendar.is_used()) {
-          for (ArrayPtr& column : columns) column = calendar.Rebase(column);
-        }
+        for (ArrayPtr& column : columns) column = calendar.Rebase(column);
         return arrow::RecordBatch::Make(schema, stored->num_rows(), std::move(columns));
       });
       if (!handle(batch, group.first_row + done)) return false;

@@ -51,7 +51,8 @@ class ParquetReader {
 
   /// Decodes `groups` as batches of ToArrowSchema(wanted), checking page checksums. Returns false
   /// if the handler did.
-  bool Read(std::span<const RowGroup> groups, const Schema& wanted, ColumnMapping mapping, const BatchHandler& handle);
+  bool Read(std::span<const RowGroup> groups, const Schema& wanted, ColumnMapping mapping,
+            const BatchHandler& handle);
 
  private:
   template <typename Function>

@@ -61,32 +61,38 @@ void ParquetWriter::Append(const EncodedRowGroup& row_group) {
   const std::int64_t shift = size_bytes_ - std::ssize(kMagic);
   for (ThriftValue& chunk : group.At(group_field::kColumns).items()) {
     for (const int index : {chunk_field::kColumnIndexOffset, chunk_field::kOffsetIndexOffset}) {
-      if (ThriftValue* offset = chunk.Find(index)) pages_end = std::min(pages_end, offset->number());
+      if (ThriftValue* offset = chunk.Find(index))
+        pages_end = std::min(pages_end, offset->number());
     }
     AdoptColumnChunk(chunk, source, shift);
   }
   std::vector<ThriftValue>& groups = footer_->At(file_field::kRowGroups).items();
   ShiftIfSet(group.Find(group_field::kFileOffset), shift);
-  if (ThriftValue* ordinal = group.Find(group_field::kOrdinal)) ordinal->number() = std::ssize(groups);
+  if (ThriftValue* ordinal = group.Find(group_field::kOrdinal))
+    ordinal->number() = std::ssize(groups);
   groups.push_back(std::move(group));
   footer_->At(file_field::kRowCount).number() += rows;
   Write(source.substr(kMagic.size(), pages_end - kMagic.size()));
 }
 
 /// Leaves the offsets of the chunk's indexes relative to our collections of them, until Close.
-void ParquetWriter::AdoptColumnChunk(ThriftValue& chunk, std::string_view source, std::int64_t shift) {
+void ParquetWriter::AdoptColumnChunk(ThriftValue& chunk, std::string_view source,
+                                     std::int64_t shift) {
   ShiftIfSet(chunk.Find(chunk_field::kFileOffset), shift);
-  for (const int field : kColumnOffsetFields) ShiftIfSet(chunk.At(chunk_field::kMetadata).Find(field), shift);
+  for (const int field : kColumnOffsetFields)
+    ShiftIfSet(chunk.At(chunk_field::kMetadata).Find(field), shift);
   if (ThriftValue* offset = chunk.Find(chunk_field::kColumnIndexOffset)) {
     const std::int64_t start = std::exchange(offset->number(), std::ssize(column_indexes_));
     column_indexes_ += source.substr(start, chunk.At(chunk_field::kColumnIndexLength).number());
   }
   if (ThriftValue* offset = chunk.Find(chunk_field::kOffsetIndexOffset)) {
     ThriftValue index = ThriftValue::ParseStruct(source.substr(offset->number()));
-    for (ThriftValue& page : index.At(kPageLocationsField).items()) page.At(kPageOffsetField).number() += shift;
+    for (ThriftValue& page : index.At(kPageLocationsField).items())
+      page.At(kPageOffsetField).number() += shift;
     offset->number() = std::ssize(offset_indexes_);
     offset_indexes_ += index.Serialize();
-    chunk.At(chunk_field::kOffsetIndexLength).number() = std::ssize(offset_indexes_) - offset->number();
+    chunk.At(chunk_field::kOffsetIndexLength).number() =
+        std::ssize(offset_indexes_) - offset->number();
   }
 }
 
@@ -94,7 +100,8 @@ void ParquetWriter::Close() {
   if (!footer_) Fail(ErrorCode::kBug, "a Parquet file was closed without a row group");
   for (ThriftValue& group : footer_->At(file_field::kRowGroups).items()) {
     for (ThriftValue& chunk : group.At(group_field::kColumns).items()) {
-      if (ThriftValue* offset = chunk.Find(chunk_field::kColumnIndexOffset)) offset->number() += size_bytes_;
+      if (ThriftValue* offset = chunk.Find(chunk_field::kColumnIndexOffset))
+        offset->number() += size_bytes_;
       if (ThriftValue* offset = chunk.Find(chunk_field::kOffsetIndexOffset)) {
         offset->number() += size_bytes_ + std::ssize(column_indexes_);
       }

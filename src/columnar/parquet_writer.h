@@ -15,7 +15,7 @@ namespace fluvial {
 /// row group at a time; this copies their pages as they are and corrects the offsets in the footer.
 class ParquetWriter {
  public:
-  explicit ParquetWriter(std::unique_ptr<OutputFile> file) : file_(std::move(file)) {}
+  explicit ParquetWriter(std::unique_ptr<WritableFile> file) : file_(std::move(file)) {}
 
   /// All row groups come from one encoder.
   void Append(const EncodedRowGroup& row_group);
@@ -29,7 +29,7 @@ class ParquetWriter {
   void Write(std::string_view bytes);
   void AdoptColumnChunk(ThriftValue& chunk, std::string_view source, std::int64_t shift);
 
-  std::unique_ptr<OutputFile> file_;
+  std::unique_ptr<WritableFile> file_;
   std::int64_t size_bytes_ = 0;
   std::optional<ThriftValue> footer_;
   // Page indexes go together before the footer, where readers fetch them in one request.

@@ -70,8 +70,11 @@ std::span<const SchemaField> ChildrenOf(const SchemaField& field) {
 /// Wider than type widening: old writers stored bytes as integers, strings without saying so, and
 /// instants without their zone. Each value is checked as it is converted.
 bool CanRead(const Type& stored, const Type& wanted) {
-  const auto is_bytes = [](const Type& type) { return type.kind == TypeKind::kString || type.kind == TypeKind::kBinary; };
-  return stored.kind == wanted.kind || stored.kind == TypeKind::kVoid || (stored.is_integral() && wanted.is_numeric()) ||
+  const auto is_bytes = [](const Type& type) {
+    return type.kind == TypeKind::kString || type.kind == TypeKind::kBinary;
+  };
+  return stored.kind == wanted.kind || stored.kind == TypeKind::kVoid ||
+         (stored.is_integral() && wanted.is_numeric()) ||
          (stored.kind == TypeKind::kFloat && wanted.kind == TypeKind::kDouble) ||
          (stored.kind == TypeKind::kDate && wanted.kind == TypeKind::kTimestampNtz) ||
          (stored.is_timestamp() && wanted.is_timestamp()) || (is_bytes(stored) && is_bytes(wanted));
@@ -81,8 +84,8 @@ class Planner {
  public:
   explicit Planner(const SchemaManifest& file) : file_(file) {}
 
-  std::vector<Reshape> PlanFields(std::span<const SchemaField> stored, const Type& wanted, ColumnMapping mapping,
-                                  const std::string& prefix) {
+  std::vector<Reshape> PlanFields(std::span<const SchemaField> stored, const Type& wanted,
+                                  ColumnMapping mapping, const std::string& prefix) {
     const Siblings siblings(stored, mapping);
     std::vector<Reshape> plans;
     std::map<int, int> position_when_read;
@@ -111,7 +114,8 @@ class Planner {
   }
 
  private:
-  Reshape Plan(const SchemaField& stored, const Type& wanted, ColumnMapping mapping, const std::string& path) {
+  Reshape Plan(const SchemaField& stored, const Type& wanted, ColumnMapping mapping,
+               const std::string& path) {
     Reshape plan{.type = ToArrowType(wanted), .source = 0, .path = path};
     const std::size_t leaves_before = leaves_.size();
     const Type found = stored.is_leaf() ? StoredType(file_, stored) : Type{NestedKind(stored)};
@@ -125,7 +129,8 @@ class Planner {
     } else if (found.kind == wanted.kind) {
       for (int i = 0; i < std::ssize(wanted.children); ++i) {
         const Field& child = wanted.children[i];
-        plan.children.push_back(Plan(ChildrenOf(stored)[i], child.type, mapping, path + "." + child.name));
+        plan.children.push_back(
+            Plan(ChildrenOf(stored)[i], child.type, mapping, path + "." + child.name));
         plan.children.back().source = i;
       }
     }
@@ -139,13 +144,17 @@ class Planner {
     if (found.Find("typed_value")) {
       Fail(ErrorCode::kUnsupportedFeature,
            "its variant column {} is shredded (variantShredding), and Fluvial does not reassemble "
-           "that. Read the other columns, or rewrite the file with delta.enableVariantShredding off.",
+           "that. Read the other columns, or rewrite the file with delta.enableVariantShredding "
+           "off.",
            Quoted(path));
     }
-    const Type parts = Type::Struct({{"metadata", {TypeKind::kBinary}}, {"value", {TypeKind::kBinary}}});
-    std::vector<Reshape> plans = PlanFields(stored.children, parts, ColumnMapping::kNone, path + ".");
+    const Type parts =
+        Type::Struct({{"metadata", {TypeKind::kBinary}}, {"value", {TypeKind::kBinary}}});
+    std::vector<Reshape> plans =
+        PlanFields(stored.children, parts, ColumnMapping::kNone, path + ".");
     if (!plans[0].source || !plans[1].source) {
-      Fail(ErrorCode::kCorruptData, "its column {} is {}, which is no variant", Quoted(path), ToString(found));
+      Fail(ErrorCode::kCorruptData, "its column {} is {}, which is no variant", Quoted(path),
+           ToString(found));
     }
     return plans;
   }
@@ -173,13 +182,15 @@ ReadPlan PlanRead(const SchemaManifest& file, const Schema& wanted, ColumnMappin
   return {planner.TakeLeaves(), std::move(columns)};
 }
 
-const SchemaField* FindField(const SchemaManifest& file, const Schema& schema, const ColumnPath& path,
-                             ColumnMapping mapping) {
+const SchemaField* FindField(const SchemaManifest& file, const Schema& schema,
+                             const ColumnPath& path, ColumnMapping mapping) {
   const SchemaField* found = nullptr;
   for (std::size_t depth = 1; depth <= path.size(); ++depth) {
-    if (found != nullptr && (found->is_leaf() || NestedKind(*found) != TypeKind::kStruct)) return nullptr;
+    if (found != nullptr && (found->is_leaf() || NestedKind(*found) != TypeKind::kStruct))
+      return nullptr;
     const auto& fields = found != nullptr ? found->children : file.schema_fields;
-    const auto index = Siblings(fields, mapping).Find(FieldAt(schema, std::span(path).first(depth)));
+    const auto index =
+        Siblings(fields, mapping).Find(FieldAt(schema, std::span(path).first(depth)));
     if (!index) return nullptr;
     found = &fields[*index];
   }
@@ -189,11 +200,13 @@ const SchemaField* FindField(const SchemaManifest& file, const Schema& schema, c
 Type StoredType(const SchemaManifest& file, const SchemaField& field) {
   if (field.is_leaf()) {
     // Spark means an instant by INT96, though the file does not say so.
-    const bool int96 = file.descr->Column(field.column_index)->physical_type() == parquet::Type::INT96;
+    const bool int96 =
+        file.descr->Column(field.column_index)->physical_type() == parquet::Type::INT96;
     return int96 ? Type{TypeKind::kTimestamp} : FromArrowField(*field.field).type;
   }
   std::vector<Field> children;
-  for (const SchemaField& child : ChildrenOf(field)) children.push_back({child.field->name(), StoredType(file, child)});
+  for (const SchemaField& child : ChildrenOf(field))
+    children.push_back({child.field->name(), StoredType(file, child)});
   if (NestedKind(field) == TypeKind::kStruct) return Type::Struct(std::move(children));
   if (NestedKind(field) == TypeKind::kArray) return Type::Array(children.at(0).type);
   return Type::Map(children.at(0).type, children.at(1).type);

@@ -20,13 +20,16 @@ struct ReadPlan {
 /// Fields that the file lacks become nulls, and those that are not wanted are not read. Throws
 /// kCorruptData where the file's type cannot become the wanted one, and kUnsupportedFeature for a
 /// shredded variant.
-ReadPlan PlanRead(const parquet::arrow::SchemaManifest& file, const Schema& wanted, ColumnMapping mapping);
+ReadPlan PlanRead(const parquet::arrow::SchemaManifest& file, const Schema& wanted,
+                  ColumnMapping mapping);
 
 /// The file's field for a table's, at a path through structs. A null pointer if it has none.
-const parquet::arrow::SchemaField* FindField(const parquet::arrow::SchemaManifest& file, const Schema& schema,
-                                             const ColumnPath& path, ColumnMapping mapping);
+const parquet::arrow::SchemaField* FindField(const parquet::arrow::SchemaManifest& file,
+                                             const Schema& schema, const ColumnPath& path,
+                                             ColumnMapping mapping);
 
 /// The Delta type that holds what the file has there.
-Type StoredType(const parquet::arrow::SchemaManifest& file, const parquet::arrow::SchemaField& field);
+Type StoredType(const parquet::arrow::SchemaManifest& file,
+                const parquet::arrow::SchemaField& field);
 
 }  // namespace fluvial

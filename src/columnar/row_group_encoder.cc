@@ -53,21 +53,22 @@ EncodedRowGroup RowGroupEncoder::Encode(std::span<const BatchPtr> batches) const
     arrow::ArrayVector chunks;
     for (const BatchPtr& batch : batches) chunks.push_back(batch->column(column));
     columns.push_back(std::make_shared<arrow::ChunkedArray>(std::move(chunks)));
-    if (IsTooVariedForDictionary(*columns.back())) properties.disable_dictionary(schema_->field(column)->name());
+    if (IsTooVariedForDictionary(*columns.back()))
+      properties.disable_dictionary(schema_->field(column)->name());
   }
 
   // Room that is never written to is never paid for, and growing would copy.
   std::int64_t capacity = 4096;
   for (const BatchPtr& batch : batches) capacity += BytesOf(*batch);
   const auto sink = Unwrap(arrow::io::BufferOutputStream::Create(capacity));
-  const auto writer =
-      Unwrap(parquet::arrow::FileWriter::Open(*schema_, arrow::default_memory_pool(), sink, properties.build()));
+  const auto writer = Unwrap(parquet::arrow::FileWriter::Open(
+      *schema_, arrow::default_memory_pool(), sink, properties.build()));
   Check(writer->NewRowGroup());
   for (int column = 0; column < schema_->num_fields(); ++column) {
-    if (const arrow::Status status = writer->WriteColumnChunk(columns[column]);
-        !status.ok()) {
-      FailWithStatus(status, ErrorCode::kInvalidValue,
-                     "cannot store column " + Quoted(schema_->field(column)->name()) + " as Parquet");
+    if (const arrow::Status status = writer->WriteColumnChunk(columns[column]); !status.ok()) {
+      FailWithStatus(
+          status, ErrorCode::kInvalidValue,
+          "cannot store column " + Quoted(schema_->field(column)->name()) + " as Parquet");
     }
   }
   Check(writer->Close());

@@ -24,7 +24,9 @@ enum WireType : std::uint8_t {
 constexpr int kMaxDepth = 32;
 constexpr std::size_t kLongListMark = 15;
 
-[[noreturn]] void FailMalformed() { Fail(ErrorCode::kCorruptData, "a Parquet footer is malformed"); }
+[[noreturn]] void FailMalformed() {
+  Fail(ErrorCode::kCorruptData, "a Parquet footer is malformed");
+}
 
 void WriteVarint(std::uint64_t value, std::string& out) {
   for (; value >= 0x80; value >>= 7) out += static_cast<char>(value | 0x80);
@@ -32,7 +34,8 @@ void WriteVarint(std::uint64_t value, std::string& out) {
 }
 
 void WriteSigned(std::int64_t value, std::string& out) {
-  WriteVarint((static_cast<std::uint64_t>(value) << 1) ^ static_cast<std::uint64_t>(value >> 63), out);
+  WriteVarint((static_cast<std::uint64_t>(value) << 1) ^ static_cast<std::uint64_t>(value >> 63),
+              out);
 }
 
 }  // namespace
@@ -108,7 +111,9 @@ class ThriftValue::Reader {
   std::string_view rest_;
 };
 
-ThriftValue ThriftValue::ParseStruct(std::string_view bytes) { return Reader(bytes).Read(kStruct, 0); }
+ThriftValue ThriftValue::ParseStruct(std::string_view bytes) {
+  return Reader(bytes).Read(kStruct, 0);
+}
 
 std::string ThriftValue::Serialize() const {
   std::string out;

@@ -17,35 +17,42 @@ namespace fluvial {
 namespace {
 
 [[noreturn]] void FailOnlyVoid(const std::string& what) {
-  Fail(ErrorCode::kInvalidSchema, "cannot store {}: it has only nulls of no type (void) there. Give them a type.", what);
+  Fail(ErrorCode::kInvalidSchema,
+       "cannot store {}: it has only nulls of no type (void) there. Give them a type.", what);
 }
 
-arrow::FieldVector StoredFields(const Type& parent, std::span<const Reshape> children, ColumnMapping mapping) {
+arrow::FieldVector StoredFields(const Type& parent, std::span<const Reshape> children,
+                                ColumnMapping mapping) {
   arrow::FieldVector fields;
   for (const Reshape& child : children) {
     const Field& field = parent.children[child.source.value_or(0)];
     const auto id = FieldId(field, mapping);
     const bool is_map_key = parent.kind == TypeKind::kMap && fields.empty();
-    fields.push_back(arrow::field(PhysicalName(field, mapping), child.type, !is_map_key,
-                                  id ? arrow::key_value_metadata({"PARQUET:field_id"}, {std::to_string(*id)}) : nullptr));
+    fields.push_back(arrow::field(
+        PhysicalName(field, mapping), child.type, !is_map_key,
+        id ? arrow::key_value_metadata({"PARQUET:field_id"}, {std::to_string(*id)}) : nullptr));
   }
   return fields;
 }
 
 Reshape Plan(const Type& type, int source, const std::string& path, ColumnMapping mapping) {
   Reshape plan{ToArrowType(type), source, path};
-  if (type.kind == TypeKind::kVariant) plan.children = {{arrow::binary(), 0, path}, {arrow::binary(), 1, path}};
+  if (type.kind == TypeKind::kVariant)
+    plan.children = {{arrow::binary(), 0, path}, {arrow::binary(), 1, path}};
   if (!type.is_nested()) return plan;
-  if (type.kind != TypeKind::kStruct && ContainsKind(type, TypeKind::kVoid)) FailOnlyVoid("column " + Quoted(path));
+  if (type.kind != TypeKind::kStruct && ContainsKind(type, TypeKind::kVoid))
+    FailOnlyVoid("column " + Quoted(path));
   for (int i = 0; i < std::ssize(type.children); ++i) {
     const Field& child = type.children[i];
-    if (child.type.kind != TypeKind::kVoid) plan.children.push_back(Plan(child.type, i, path + "." + child.name, mapping));
+    if (child.type.kind != TypeKind::kVoid)
+      plan.children.push_back(Plan(child.type, i, path + "." + child.name, mapping));
   }
   if (plan.children.empty()) FailOnlyVoid("column " + Quoted(path));
   const arrow::FieldVector fields = StoredFields(type, plan.children, mapping);
   if (type.kind == TypeKind::kStruct) plan.type = arrow::struct_(fields);
   if (type.kind == TypeKind::kArray) plan.type = arrow::list(fields[0]);
-  if (type.kind == TypeKind::kMap) plan.type = std::make_shared<arrow::MapType>(fields[0], fields[1]);
+  if (type.kind == TypeKind::kMap)
+    plan.type = std::make_shared<arrow::MapType>(fields[0], fields[1]);
   return plan;
 }
 
@@ -67,14 +74,16 @@ int LeafCount(const Reshape& column) {
 }
 
 /// A variant's parts are required, and Arrow's writer will not have them null even under a null.
-std::shared_ptr<arrow::ArrayData> WithoutNullsInRequired(const arrow::ArrayData& data, bool required) {
+std::shared_ptr<arrow::ArrayData> WithoutNullsInRequired(const arrow::ArrayData& data,
+                                                         bool required) {
   auto copy = data.Copy();
   if (required && data.type->id() == arrow::Type::BINARY) {
     copy->buffers[0] = nullptr;
     copy->null_count = 0;
   }
   for (int i = 0; i < data.type->num_fields(); ++i) {
-    copy->child_data[i] = WithoutNullsInRequired(*data.child_data[i], !data.type->field(i)->nullable());
+    copy->child_data[i] =
+        WithoutNullsInRequired(*data.child_data[i], !data.type->field(i)->nullable());
   }
   return copy;
 }
@@ -83,7 +92,8 @@ template <typename Floats>
 std::int64_t CountNans(const arrow::Array& array) {
   const auto& floats = static_cast<const Floats&>(array);
   std::int64_t count = 0;
-  for (std::int64_t i = 0; i < floats.length(); ++i) count += std::isnan(floats.Value(i)) && floats.IsValid(i) ? 1 : 0;
+  for (std::int64_t i = 0; i < floats.length(); ++i)
+    count += std::isnan(floats.Value(i)) && floats.IsValid(i) ? 1 : 0;
   return count;
 }
 
@@ -91,8 +101,10 @@ std::int64_t CountNans(std::span<const BatchPtr> batches, std::span<const int> p
   std::int64_t count = 0;
   for (const BatchPtr& batch : batches) {
     ArrayPtr values = batch->column(path[0]);
-    for (const int field : path.subspan(1)) values = Unwrap(static_cast<const arrow::StructArray&>(*values).GetFlattenedField(field));
-    count += values->type_id() == arrow::Type::FLOAT ? CountNans<arrow::FloatArray>(*values) : CountNans<arrow::DoubleArray>(*values);
+    for (const int field : path.subspan(1))
+      values = Unwrap(static_cast<const arrow::StructArray&>(*values).GetFlattenedField(field));
+    count += values->type_id() == arrow::Type::FLOAT ? CountNans<arrow::FloatArray>(*values)
+                                                     : CountNans<arrow::DoubleArray>(*values);
   }
   return count;
 }
@@ -112,7 +124,8 @@ DataFileFormat::DataFileFormat(const TableDefinition& table)
     const std::vector<Reshape>* siblings = &columns_;
     for (const int source : path) {
       int position = 0;
-      for (; (*siblings)[position].source != source; ++position) leaf.parquet_leaf += LeafCount((*siblings)[position]);
+      for (; (*siblings)[position].source != source; ++position)
+        leaf.parquet_leaf += LeafCount((*siblings)[position]);
       leaf.stored_path.push_back(position);
       siblings = &(*siblings)[position].children;
     }
@@ -122,7 +135,8 @@ DataFileFormat::DataFileFormat(const TableDefinition& table)
 BatchPtr DataFileFormat::ToStored(const arrow::RecordBatch& rows) const {
   std::vector<ArrayPtr> columns = ApplyReshape(columns_, rows);
   if (has_variant_) {
-    for (ArrayPtr& column : columns) column = arrow::MakeArray(WithoutNullsInRequired(*column->data(), false));
+    for (ArrayPtr& column : columns)
+      column = arrow::MakeArray(WithoutNullsInRequired(*column->data(), false));
   }
   return arrow::RecordBatch::Make(schema_, rows.num_rows(), std::move(columns));
 }
@@ -132,7 +146,8 @@ DataRowGroup DataFileFormat::Encode(std::span<const BatchPtr> stored) const {
   group.statistics.row_count = group.encoded.row_count;
   for (std::size_t i = 0; i < indexed_leaves_.size(); ++i) {
     const Type& type = statistics_columns_[i].type;
-    ColumnStatistics column = ChunkStatistics(*group.encoded.metadata, 0, indexed_leaves_[i].parquet_leaf, type);
+    ColumnStatistics column =
+        ChunkStatistics(*group.encoded.metadata, 0, indexed_leaves_[i].parquet_leaf, type);
     // Parquet's bounds leave NaN out without saying so.
     if (type.is_floating()) column.nan_count = CountNans(stored, indexed_leaves_[i].stored_path);
     group.statistics.columns.push_back(std::move(column));

@@ -16,8 +16,13 @@ constexpr int kMaxClosingFiles = 8;
 
 }  // namespace
 
-DataFiles::DataFiles(const TableContext& context, const DataFileFormat& format, std::int64_t target_bytes, NewFiles& created)
-    : context_(context), format_(format), target_bytes_(target_bytes), created_(created), closing_(kMaxClosingFiles) {}
+DataFiles::DataFiles(const TableContext& context, const DataFileFormat& format,
+                     std::int64_t target_bytes, NewFiles& created)
+    : context_(context),
+      format_(format),
+      target_bytes_(target_bytes),
+      created_(created),
+      closing_(kMaxClosingFiles) {}
 
 void DataFiles::Append(const NullableStringMap* partition, DataRowGroup group, bool is_last) {
   const std::int64_t group_bytes = group.encoded.file->size();
@@ -42,12 +47,15 @@ std::vector<FileAction> DataFiles::Finish() {
 
 DataFiles::Position DataFiles::Open(const NullableStringMap* partition) {
   if (open_.size() == kMaxOpenFiles) Close(open_.begin());
-  const std::string path = std::format("{}part-{:05}-{}{}", PartitionFolder(*partition), actions_.size(),
-                                       context_.environment->NewUuid(), format_.file_extension());
+  const std::string path =
+      std::format("{}part-{:05}-{}{}", PartitionFolder(*partition), actions_.size(),
+                  context_.environment->NewUuid(), format_.file_extension());
   const std::string location = context_.location + "/" + path;
   created_.Add(location);
   actions_.push_back({.path = EncodeLogPath(path), .partition_values = *partition});
-  return open_.insert(open_.end(), {partition, actions_.size() - 1, ParquetWriter(context_.store->Create(location, Publish::kUnderNewName))});
+  return open_.insert(open_.end(),
+                      {partition, actions_.size() - 1,
+                       ParquetWriter(context_.store->Create(location, Publish::kUnderNewName))});
 }
 
 void DataFiles::Close(Position file) {

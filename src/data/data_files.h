@@ -16,7 +16,8 @@ namespace fluvial {
 class DataFiles {
  public:
   /// Every file is entered in `created`, which outlives this object.
-  DataFiles(const TableContext& context, const DataFileFormat& format, std::int64_t target_bytes, NewFiles& created);
+  DataFiles(const TableContext& context, const DataFileFormat& format, std::int64_t target_bytes,
+            NewFiles& created);
 
   /// `partition` is known by its address. With `is_last` it gets no more rows.
   void Append(const NullableStringMap* partition, DataRowGroup group, bool is_last);

@@ -26,7 +26,8 @@ void PartitionBuffers::Add(PreparedRows rows) {
     buffer.pieces.push_back({chunk, run.first_row, run.row_count});
     buffer.rows += run.row_count;
     buffer.bytes += rows.bytes * run.row_count / total_rows;
-    if (buffer.bytes >= limits_.row_group_bytes || buffer.rows >= kRowGroupRows) Emit(*partition, false);
+    if (buffer.bytes >= limits_.row_group_bytes || buffer.rows >= kRowGroupRows)
+      Emit(*partition, false);
   }
   if (held_bytes_ > limits_.memory_bytes) SpillAll();
 }
@@ -46,8 +47,9 @@ void PartitionBuffers::Emit(Partition& partition, bool is_last) {
                    std::vector<BatchPtr> batches;
                    batches.reserve(pieces.size());
                    for (const Piece& piece : pieces) {
-                     batches.push_back(piece.chunk ? piece.chunk->rows->Slice(piece.first_row, piece.row_count)
-                                                   : spill_.value().Read(piece.extent));
+                     batches.push_back(
+                         piece.chunk ? piece.chunk->rows->Slice(piece.first_row, piece.row_count)
+                                     : spill_.value().Read(piece.extent));
                    }
                    return batches;
                  }});
@@ -57,7 +59,8 @@ void PartitionBuffers::SpillAll() {
   SpillFile& spill = spill_ ? *spill_ : spill_.emplace(schema_);
   ParallelFor(in_order_.size(), limits_.threads, [&](std::size_t i) {
     std::vector<Piece>& pieces = in_order_[i]->second.pieces;
-    const auto in_memory = std::ranges::find_if(pieces, [](const Piece& piece) { return piece.chunk != nullptr; });
+    const auto in_memory =
+        std::ranges::find_if(pieces, [](const Piece& piece) { return piece.chunk != nullptr; });
     if (in_memory == pieces.end()) return;
     std::vector<BatchPtr> slices;
     for (const Piece& piece : std::span(in_memory, pieces.end())) {

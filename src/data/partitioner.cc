@@ -14,11 +14,14 @@ namespace fluvial {
 namespace {
 
 /// For each row the number of its partition, counted in order of first appearance.
-std::vector<std::int32_t> PartitionNumbers(const arrow::RecordBatch& rows, const TableDefinition& table) {
-  const arrow::compute::DictionaryEncodeOptions nulls_too(arrow::compute::DictionaryEncodeOptions::ENCODE);
+std::vector<std::int32_t> PartitionNumbers(const arrow::RecordBatch& rows,
+                                           const TableDefinition& table) {
+  const arrow::compute::DictionaryEncodeOptions nulls_too(
+      arrow::compute::DictionaryEncodeOptions::ENCODE);
   std::vector<std::int32_t> numbers;
   for (const int column : table.partition_columns) {
-    const arrow::Datum encoded = Unwrap(arrow::compute::DictionaryEncode(rows.column(column), nulls_too));
+    const arrow::Datum encoded =
+        Unwrap(arrow::compute::DictionaryEncode(rows.column(column), nulls_too));
     const std::span codes(encoded.array()->GetValues<std::int32_t>(1), rows.num_rows());
     if (numbers.empty()) {
       numbers.assign_range(codes);
@@ -27,18 +30,21 @@ std::vector<std::int32_t> PartitionNumbers(const arrow::RecordBatch& rows, const
     std::unordered_map<std::int64_t, std::int32_t> combined;
     for (std::size_t row = 0; row < codes.size(); ++row) {
       const std::int64_t pair = std::int64_t{numbers[row]} << 32 | codes[row];
-      numbers[row] = combined.try_emplace(pair, static_cast<std::int32_t>(combined.size())).first->second;
+      numbers[row] =
+          combined.try_emplace(pair, static_cast<std::int32_t>(combined.size())).first->second;
     }
   }
   return numbers;
 }
 
-NullableStringMap PartitionValuesAt(const arrow::RecordBatch& rows, std::int64_t row, const TableDefinition& table) {
+NullableStringMap PartitionValuesAt(const arrow::RecordBatch& rows, std::int64_t row,
+                                    const TableDefinition& table) {
   NullableStringMap values;
   for (const int column : table.partition_columns) {
     const Field& field = table.schema.children[column];
-    values.emplace_back(PhysicalName(field, table.mapping),
-                        FormatPartitionValue(ValueAt(*rows.columns()[column], row, field.type), field));
+    values.emplace_back(
+        PhysicalName(field, table.mapping),
+        FormatPartitionValue(ValueAt(*rows.columns()[column], row, field.type), field));
   }
   return values;
 }
@@ -58,9 +64,11 @@ PartitionedRows GroupByPartition(const arrow::RecordBatch& rows, const TableDefi
   }
   std::vector<std::int32_t> order(numbers.size());
   for (std::int32_t row = 0; const std::int32_t number : numbers) order[next[number]++] = row++;
-  for (PartitionRun& run : grouped.runs) run.values = PartitionValuesAt(rows, order[run.first_row], table);
+  for (PartitionRun& run : grouped.runs)
+    run.values = PartitionValuesAt(rows, order[run.first_row], table);
   if (!std::ranges::is_sorted(numbers)) {
-    grouped.order = std::make_shared<arrow::Int32Array>(rows.num_rows(), arrow::Buffer::FromVector(std::move(order)));
+    grouped.order = std::make_shared<arrow::Int32Array>(
+        rows.num_rows(), arrow::Buffer::FromVector(std::move(order)));
   }
   return grouped;
 }
@@ -73,7 +81,8 @@ BatchPtr WithEmptyPartitionValuesNull(BatchPtr rows, const TableDefinition& tabl
     arrow::TypedBufferBuilder<bool> valid;
     Check(valid.Append(texts.offset(), false));
     Check(valid.Reserve(texts.length()));
-    for (std::int64_t i = 0; i < texts.length(); ++i) valid.UnsafeAppend(texts.IsValid(i) && texts.value_length(i) > 0);
+    for (std::int64_t i = 0; i < texts.length(); ++i)
+      valid.UnsafeAppend(texts.IsValid(i) && texts.value_length(i) > 0);
     auto data = texts.data()->Copy();
     data->null_count = valid.false_count() - texts.offset();
     data->buffers[0] = Unwrap(valid.Finish());

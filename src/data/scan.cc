@@ -35,8 +35,10 @@ class TaskPlanner {
   ScanTask Next() {
     if (next_part_ == parts_) {
       file_ = files_[next_file_++].action();
-      const std::int64_t rows = statistics_.Parse(file_.statistics.value_or("")).row_count.value_or(0);
-      parts_ = std::clamp<std::int64_t>(std::max(file_.size_bytes / kTaskBytes, rows / kTaskRows) + 1, 1, kMaxParts);
+      const std::int64_t rows =
+          statistics_.Parse(file_.statistics.value_or("")).row_count.value_or(0);
+      parts_ = std::clamp<std::int64_t>(
+          std::max(file_.size_bytes / kTaskBytes, rows / kTaskRows) + 1, 1, kMaxParts);
       next_part_ = 0;
     }
     const std::int64_t part_bytes = file_.size_bytes / parts_;
@@ -59,7 +61,8 @@ class TaskPlanner {
 
 class ScanStream final : public BatchSource {
  public:
-  ScanStream(TableContext context, ScanSpec spec, std::vector<FileRef> files, std::optional<std::int64_t> limit, Control control)
+  ScanStream(TableContext context, ScanSpec spec, std::vector<FileRef> files,
+             std::optional<std::int64_t> limit, Control control)
       : context_(std::move(context)),
         spec_(std::move(spec)),
         schema_(spec_.OutputSchema()),
@@ -74,7 +77,8 @@ class ScanStream final : public BatchSource {
     if (workers_.empty()) StartWorkers();
     BatchPtr batch = TakeBatch();
     if (!batch) return nullptr;
-    if (batch->num_rows() > limit_ - progress_.rows) batch = batch->Slice(0, limit_ - progress_.rows);
+    if (batch->num_rows() > limit_ - progress_.rows)
+      batch = batch->Slice(0, limit_ - progress_.rows);
     progress_.rows += batch->num_rows();
     if (progress_.rows == limit_) StopWorkers();
     return batch;
@@ -98,7 +102,8 @@ class ScanStream final : public BatchSource {
     // With a small limit and no filter, the first task is most often all that is needed.
     const int threads = limit_ < kTaskRows && !spec_.filter ? 1 : context_.resources.threads;
     read_ahead_bytes_ = limit_ < kTaskRows ? 0 : context_.resources.memory_budget_bytes / 2;
-    for (int i = 0; i < threads; ++i) workers_.emplace_back([this](const std::stop_token& stop) { Work(stop); });
+    for (int i = 0; i < threads; ++i)
+      workers_.emplace_back([this](const std::stop_token& stop) { Work(stop); });
   }
 
   void StopWorkers() {
@@ -109,7 +114,9 @@ class ScanStream final : public BatchSource {
     while (true) {
       ReportProgress(control_, progress_);
       std::unique_lock lock(mutex_);
-      const auto ready = [this] { return slots_.empty() ? planner_.done() : slots_[0].finished || !slots_[0].batches.empty(); };
+      const auto ready = [this] {
+        return slots_.empty() ? planner_.done() : slots_[0].finished || !slots_[0].batches.empty();
+      };
       if (!produced_.wait_for(lock, control_.stop, kProgressInterval, ready)) continue;
       if (slots_.empty()) return nullptr;
       consumed_.notify_all();
@@ -138,7 +145,8 @@ class ScanStream final : public BatchSource {
         const ScanTask task = planner_.Next();
         slot.file_bytes = std::min(task.end_offset, task.file.size_bytes) - task.start_offset;
         lock.unlock();
-        RunScanTask(context_, spec_, task, [&](BatchPtr batch) { return Deliver(slot, std::move(batch), stop); });
+        RunScanTask(context_, spec_, task,
+                    [&](BatchPtr batch) { return Deliver(slot, std::move(batch), stop); });
         lock.lock();
       } catch (...) {
         if (!lock.owns_lock()) lock.lock();
@@ -157,7 +165,10 @@ class ScanStream final : public BatchSource {
     waiting_bytes_ += bytes;
     if (&slot == &slots_.front()) produced_.notify_one();
     // The first task goes on even when the others have used up the budget, since they wait for it.
-    consumed_.wait(lock, stop, [&] { return waiting_bytes_ <= read_ahead_bytes_ || (&slot == &slots_.front() && slot.batches.empty()); });
+    consumed_.wait(lock, stop, [&] {
+      return waiting_bytes_ <= read_ahead_bytes_ ||
+             (&slot == &slots_.front() && slot.batches.empty());
+    });
     return !stop.stop_requested();
   }
 
@@ -180,32 +191,41 @@ class ScanStream final : public BatchSource {
 
 }  // namespace
 
-std::vector<FileRef> SelectFiles(const TableState& state, const FileSelector& selector, int threads) {
+std::vector<FileRef> SelectFiles(const TableState& state, const FileSelector& selector,
+                                 int threads) {
   std::vector<FileRef> selected;
-  state.files.ForEachLive(selector, threads, [&](const FileBatchPtr& files, std::int64_t row) { selected.push_back({files, row}); });
+  state.files.ForEachLive(selector, threads, [&](const FileBatchPtr& files, std::int64_t row) {
+    selected.push_back({files, row});
+  });
   return selected;
 }
 
 ScanSpec BindScan(const DefinitionPtr& table, const ScanOptions& options) {
-  if (options.limit && *options.limit < 0) Fail(ErrorCode::kInvalidArgument, "the limit is {}. Give 0 or more.", *options.limit);
+  if (options.limit && *options.limit < 0)
+    Fail(ErrorCode::kInvalidArgument, "the limit is {}. Give 0 or more.", *options.limit);
   ScanSpec spec = ScanSpec::Everything(table);
   if (options.columns) {
     spec.columns.clear();
-    for (const std::string& name : *options.columns) spec.columns.push_back(RequireColumn(table->schema, name));
+    for (const std::string& name : *options.columns)
+      spec.columns.push_back(RequireColumn(table->schema, name));
   }
   if (options.filter) {
-    spec.filter = expr::BoundExpression::BindCondition(expr::Expression::Parse(*options.filter, expr::Dialect::kUser), table->schema);
+    spec.filter = expr::BoundExpression::BindCondition(
+        expr::Expression::Parse(*options.filter, expr::Dialect::kUser), table->schema);
   }
   return spec;
 }
 
 FileSelector SelectorOf(const ScanSpec& spec) {
-  return spec.filter && !spec.invert_filter ? FilesThatMayMatch(spec.table, *spec.filter) : FileSelector();
+  return spec.filter && !spec.invert_filter ? FilesThatMayMatch(spec.table, *spec.filter)
+                                            : FileSelector();
 }
 
-std::unique_ptr<BatchSource> StreamFiles(TableContext context, ScanSpec spec, std::vector<FileRef> files,
+std::unique_ptr<BatchSource> StreamFiles(TableContext context, ScanSpec spec,
+                                         std::vector<FileRef> files,
                                          std::optional<std::int64_t> limit, Control control) {
-  return std::make_unique<ScanStream>(std::move(context), std::move(spec), std::move(files), limit, std::move(control));
+  return std::make_unique<ScanStream>(std::move(context), std::move(spec), std::move(files), limit,
+                                      std::move(control));
 }
 
 }  // namespace fluvial

@@ -18,7 +18,8 @@ struct FileRef {
   FileAction action() const { return files->Action(row); }
 };
 
-std::vector<FileRef> SelectFiles(const TableState& state, const FileSelector& selector, int threads);
+std::vector<FileRef> SelectFiles(const TableState& state, const FileSelector& selector,
+                                 int threads);
 
 /// Resolves the names and the filter. Throws kColumnNotFound or kInvalidExpression.
 ScanSpec BindScan(const DefinitionPtr& table, const ScanOptions& options);
@@ -28,7 +29,8 @@ FileSelector SelectorOf(const ScanSpec& spec);
 
 /// The rows of `files` in their order, decoded ahead on all threads within the memory budget.
 /// Nothing is read before the first batch is asked for.
-std::unique_ptr<BatchSource> StreamFiles(TableContext context, ScanSpec spec, std::vector<FileRef> files,
+std::unique_ptr<BatchSource> StreamFiles(TableContext context, ScanSpec spec,
+                                         std::vector<FileRef> files,
                                          std::optional<std::int64_t> limit, Control control);
 
 }  // namespace fluvial

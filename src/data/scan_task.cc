@@ -20,12 +20,16 @@ namespace {
 
 using RowGroup = ParquetReader::RowGroup;
 
-ArrayPtr RepeatedPartitionValue(const TableDefinition& table, const FileAction& file, int column, std::int64_t rows) {
+ArrayPtr RepeatedPartitionValue(const TableDefinition& table, const FileAction& file, int column,
+                                std::int64_t rows) {
   const Field& field = table.schema.children[column];
   const std::string key = PhysicalName(field, table.mapping);
-  const auto entry = std::ranges::find_if(file.partition_values, [&](const auto& each) { return EqualsIgnoringCase(each.first, key); });
-  const Value value = entry == file.partition_values.end() ? Value() : ParsePartitionValue(entry->second, field);
-  return Unwrap(arrow::MakeArrayFromScalar(*Unwrap(ArrayOfValues({&value, 1}, field.type)->GetScalar(0)), rows));
+  const auto entry = std::ranges::find_if(
+      file.partition_values, [&](const auto& each) { return EqualsIgnoringCase(each.first, key); });
+  const Value value =
+      entry == file.partition_values.end() ? Value() : ParsePartitionValue(entry->second, field);
+  return Unwrap(arrow::MakeArrayFromScalar(
+      *Unwrap(ArrayOfValues({&value, 1}, field.type)->GetScalar(0)), rows));
 }
 
 class RowGroupBounds final : public expr::BoundsSource {
@@ -37,13 +41,17 @@ class RowGroupBounds final : public expr::BoundsSource {
   std::int64_t group_count() const override { return std::ssize(groups_); }
 
   ArrayPtr Constants(int column) override {
-    return table_.IsPartitionColumn(column) ? RepeatedPartitionValue(table_, file_, column, group_count()) : nullptr;
+    return table_.IsPartitionColumn(column)
+               ? RepeatedPartitionValue(table_, file_, column, group_count())
+               : nullptr;
   }
 
   expr::ColumnBounds Bounds(const ColumnPath& column) override {
     const Type& type = FieldAt(table_.schema, column).type;
-    if (type.is_nested() || type.kind == TypeKind::kVariant || table_.IsPartitionColumn(column[0])) return {};
-    std::vector<ColumnStatistics> statistics = reader_.Statistics(groups_, table_.schema, column, table_.mapping);
+    if (type.is_nested() || type.kind == TypeKind::kVariant || table_.IsPartitionColumn(column[0]))
+      return {};
+    std::vector<ColumnStatistics> statistics =
+        reader_.Statistics(groups_, table_.schema, column, table_.mapping);
     if (type.is_floating()) {
       StatisticsParser logged(StatisticsColumns(table_, {&column, 1}));
       if (logged.Parse(file_.statistics.value_or("")).columns[0].nan_count == 0) {
@@ -66,7 +74,8 @@ class RowGroupBounds final : public expr::BoundsSource {
   std::span<const RowGroup> groups_;
 };
 
-std::vector<RowGroup> GroupsToRead(const ScanSpec& spec, const ScanTask& task, const ParquetReader& reader) {
+std::vector<RowGroup> GroupsToRead(const ScanSpec& spec, const ScanTask& task,
+                                   const ParquetReader& reader) {
   std::vector<RowGroup> groups = reader.row_groups();
   std::erase_if(groups, [&](const RowGroup& group) {
     const std::int64_t middle = std::clamp<std::int64_t>(group.middle_offset, 0, INT64_MAX - 1);
@@ -82,7 +91,8 @@ std::vector<RowGroup> GroupsToRead(const ScanSpec& spec, const ScanTask& task, c
   return matching;
 }
 
-DeletionVector LoadDeletionVector(const TableContext& context, const DeletionVectorDescriptor& descriptor,
+DeletionVector LoadDeletionVector(const TableContext& context,
+                                  const DeletionVectorDescriptor& descriptor,
                                   const std::string& data_file, std::int64_t rows) {
   std::string place = "in the log";
   try {
@@ -94,13 +104,16 @@ DeletionVector LoadDeletionVector(const TableContext& context, const DeletionVec
       bytes.resize(std::min(extent->size, file->size()));
       bytes.resize(file->ReadAt(extent->offset, bytes));
     }
-    DeletionVector vector = extent ? DeletionVector::FromExtent(descriptor, bytes) : DeletionVector::FromInline(descriptor);
-    if (!vector.FitsIn(rows)) Fail(ErrorCode::kCorruptData, "it deletes a row that the file does not have");
+    DeletionVector vector = extent ? DeletionVector::FromExtent(descriptor, bytes)
+                                   : DeletionVector::FromInline(descriptor);
+    if (!vector.FitsIn(rows))
+      Fail(ErrorCode::kCorruptData, "it deletes a row that the file does not have");
     return vector;
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kCorruptData) throw;
-    Fail(ErrorCode::kCorruptData, "the deletion vector {} of {} is damaged: {}. Restore it from a backup.", place,
-         data_file, error.what());
+    Fail(ErrorCode::kCorruptData,
+         "the deletion vector {} of {} is damaged: {}. Restore it from a backup.", place, data_file,
+         error.what());
   }
 }
 
@@ -115,41 +128,50 @@ BatchPtr Filtered(const BatchPtr& batch, const std::shared_ptr<arrow::BooleanArr
 /// Makes the rows of a scan's result from those of one file.
 class RowAssembler {
  public:
-  RowAssembler(const ScanSpec& spec, const FileAction& file) : spec_(spec), file_(file), needed_(spec.columns) {
+  RowAssembler(const ScanSpec& spec, const FileAction& file)
+      : spec_(spec), file_(file), needed_(spec.columns) {
     if (spec.filter) needed_.append_range(spec.filter->columns());
     std::ranges::sort(needed_);
     needed_.erase(std::ranges::unique(needed_).begin(), needed_.end());
     Schema needed_columns = Type::Struct({});
     for (const int column : needed_) {
       needed_columns.children.push_back(spec.table->schema.children[column]);
-      if (!spec.table->IsPartitionColumn(column)) stored_.children.push_back(needed_columns.children.back());
+      if (!spec.table->IsPartitionColumn(column))
+        stored_.children.push_back(needed_columns.children.back());
     }
     needed_schema_ = ToArrowSchema(needed_columns);
     for (const int column : spec.columns) {
-      output_positions_.push_back(static_cast<int>(std::ranges::lower_bound(needed_, column) - needed_.begin()));
+      output_positions_.push_back(
+          static_cast<int>(std::ranges::lower_bound(needed_, column) - needed_.begin()));
     }
   }
 
   /// The columns to read from the file.
   const Schema& stored() const { return stored_; }
 
-  BatchPtr Assemble(const arrow::RecordBatch& stored, const std::shared_ptr<arrow::BooleanArray>& remaining) {
+  BatchPtr Assemble(const arrow::RecordBatch& stored,
+                    const std::shared_ptr<arrow::BooleanArray>& remaining) {
     std::vector<ArrayPtr> columns;
     for (int next_stored = 0; const int column : needed_) {
-      columns.push_back(spec_.table->IsPartitionColumn(column) ? PartitionColumn(column, stored.num_rows())
-                                                               : stored.column(next_stored++));
+      columns.push_back(spec_.table->IsPartitionColumn(column)
+                            ? PartitionColumn(column, stored.num_rows())
+                            : stored.column(next_stored++));
     }
     // Deleted rows go first, since the filter might fail on one of them.
-    const BatchPtr rows = Filtered(arrow::RecordBatch::Make(needed_schema_, stored.num_rows(), std::move(columns)), remaining);
-    std::shared_ptr<arrow::BooleanArray> wanted = spec_.filter ? spec_.filter->Matches(*rows) : nullptr;
-    if (wanted && spec_.invert_filter) wanted = Unwrap(arrow::compute::Invert(wanted)).array_as<arrow::BooleanArray>();
+    const BatchPtr rows = Filtered(
+        arrow::RecordBatch::Make(needed_schema_, stored.num_rows(), std::move(columns)), remaining);
+    std::shared_ptr<arrow::BooleanArray> wanted =
+        spec_.filter ? spec_.filter->Matches(*rows) : nullptr;
+    if (wanted && spec_.invert_filter)
+      wanted = Unwrap(arrow::compute::Invert(wanted)).array_as<arrow::BooleanArray>();
     return Filtered(Unwrap(rows->SelectColumns(output_positions_)), wanted);
   }
 
  private:
   ArrayPtr PartitionColumn(int column, std::int64_t rows) {
     ArrayPtr& repeated = partition_columns_[column];
-    if (!repeated || repeated->length() < rows) repeated = RepeatedPartitionValue(*spec_.table, file_, column, rows);
+    if (!repeated || repeated->length() < rows)
+      repeated = RepeatedPartitionValue(*spec_.table, file_, column, rows);
     return repeated->Slice(0, rows);
   }
 
@@ -183,24 +205,30 @@ void RunScanTask(const TableContext& context, const ScanSpec& spec, const ScanTa
   std::optional<DeletionVector> deleted;
   std::vector<RowGroup> groups;
   try {
-    groups = GroupsToRead(spec, task, reader.emplace(*context.store, location, task.file.size_bytes));
+    groups =
+        GroupsToRead(spec, task, reader.emplace(*context.store, location, task.file.size_bytes));
     if (groups.empty()) return;
     if (task.file.deletion_vector) {
-      deleted = LoadDeletionVector(context, *task.file.deletion_vector, location, reader->row_count());
+      deleted =
+          LoadDeletionVector(context, *task.file.deletion_vector, location, reader->row_count());
     }
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kFileNotFound) throw;
     const std::string_view cause = error.what();
     Fail(ErrorCode::kFileNotFound,
-         "a file that this version of the table needs is gone ({}). If the table was vacuumed, read a "
+         "a file that this version of the table needs is gone ({}). If the table was vacuumed, "
+         "read a "
          "newer version; otherwise restore the file from a backup.",
          cause.substr(0, cause.rfind(". ")));
   }
   RowAssembler assembler(spec, task.file);
-  reader->Read(groups, assembler.stored(), spec.table->mapping, [&](const BatchPtr& stored, std::int64_t first_row) {
-    BatchPtr rows = assembler.Assemble(*stored, deleted ? deleted->RemainingRows(first_row, stored->num_rows()) : nullptr);
-    return handle(std::move(rows));
-  });
+  reader->Read(groups, assembler.stored(), spec.table->mapping,
+               [&](const BatchPtr& stored, std::int64_t first_row) {
+                 BatchPtr rows = assembler.Assemble(
+                     *stored,
+                     deleted ? deleted->RemainingRows(first_row, stored->num_rows()) : nullptr);
+                 return handle(std::move(rows));
+               });
 }
 
 }  // namespace fluvial

@@ -29,15 +29,16 @@ SpillFile::Extent SpillFile::Write(const arrow::RecordBatch& batch) {
 BatchPtr SpillFile::Read(Extent extent) const {
   const BufferPtr bytes = Unwrap(arrow::AllocateBuffer(extent.size));
   if (file_.ReadAt(extent.offset, bytes->mutable_span_as<char>()) != extent.size) {
-    Fail(ErrorCode::kStorageFailure, "{} was cut short. Check the device and try again.", file_.path());
+    Fail(ErrorCode::kStorageFailure, "{} was cut short. Check the device and try again.",
+         file_.path());
   }
   arrow::ipc::IpcReadOptions options;
   options.use_threads = false;
   options.max_recursion_depth = kMaxArrowDepth;
   const arrow::ipc::DictionaryMemo no_dictionaries;
   arrow::io::BufferReader input(bytes);
-  return Unwrap(arrow::ipc::ReadRecordBatch(schema_, &no_dictionaries, options, &input), ErrorCode::kStorageFailure,
-                "cannot read rows back from a temporary file");
+  return Unwrap(arrow::ipc::ReadRecordBatch(schema_, &no_dictionaries, options, &input),
+                ErrorCode::kStorageFailure, "cannot read rows back from a temporary file");
 }
 
 }  // namespace fluvial

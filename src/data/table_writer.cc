@@ -33,13 +33,15 @@ class RowPreparer {
     rules_.append_range(spec.rules);
   }
 
-  std::vector<PreparedRows> Prepare(std::vector<BatchPtr> batches, const DataFileFormat& format) const {
+  std::vector<PreparedRows> Prepare(std::vector<BatchPtr> batches,
+                                    const DataFileFormat& format) const {
     std::int64_t row_count = 0;
     for (BatchPtr& batch : batches) {
       batch = conformer_.Apply(*batch);
       row_count += batch->num_rows();
     }
-    if (batches.size() > 1 && (!table_.partition_columns.empty() || row_count < kSmallBatchRows * std::ssize(batches))) {
+    if (batches.size() > 1 &&
+        (!table_.partition_columns.empty() || row_count < kSmallBatchRows * std::ssize(batches))) {
       batches = {Unwrap(arrow::ConcatenateRecordBatches(batches))};
     }
     std::vector<PreparedRows> prepared;
@@ -48,7 +50,8 @@ class RowPreparer {
       for (const RowRule& rule : rules_) rule.Enforce(*rows, table_.schema);
       PartitionedRows grouped = GroupByPartition(*rows, table_);
       BatchPtr stored = format.ToStored(*rows);
-      if (grouped.order) stored = Unwrap(arrow::compute::Take(stored, grouped.order)).record_batch();
+      if (grouped.order)
+        stored = Unwrap(arrow::compute::Take(stored, grouped.order)).record_batch();
       prepared.push_back({stored, BytesOf(*stored), std::move(grouped.runs)});
     }
     return prepared;
@@ -62,16 +65,20 @@ class RowPreparer {
 
 std::int64_t TargetFileBytes(const WriteSpec& spec) {
   if (spec.target_file_bytes && *spec.target_file_bytes <= 0) {
-    Fail(ErrorCode::kInvalidArgument, "the target file size is {}. Give a size above 0.", *spec.target_file_bytes);
+    Fail(ErrorCode::kInvalidArgument, "the target file size is {}. Give a size above 0.",
+         *spec.target_file_bytes);
   }
   return spec.target_file_bytes.value_or(
-      BytesProperty(spec.table->metadata.properties, property::kTargetFileSize).value_or(kDefaultTargetFileBytes));
+      BytesProperty(spec.table->metadata.properties, property::kTargetFileSize)
+          .value_or(kDefaultTargetFileBytes));
 }
 
 /// Half of the budget is for the row groups being encoded, each as rows and as Parquet.
 std::int64_t RowGroupBytes(const Resources& resources, std::int64_t target_file_bytes) {
-  const std::int64_t affordable = resources.memory_budget_bytes / (3 * std::int64_t{resources.threads + 1});
-  return std::clamp(std::min(affordable, target_file_bytes / 2), kMinRowGroupBytes, kMaxRowGroupBytes);
+  const std::int64_t affordable =
+      resources.memory_budget_bytes / (3 * std::int64_t{resources.threads + 1});
+  return std::clamp(std::min(affordable, target_file_bytes / 2), kMinRowGroupBytes,
+                    kMaxRowGroupBytes);
 }
 
 /// Moves rows through three stages: prepare, gather by partition, encode. The calling thread passes
@@ -85,7 +92,9 @@ class WritePipeline {
         row_group_bytes_(RowGroupBytes(context.resources, target_file_bytes)),
         preparer_(preparer),
         format_(*spec.table),
-        buffers_({row_group_bytes_, std::max(context.resources.memory_budget_bytes * 3 / 8, 2 * row_group_bytes_), threads_},
+        buffers_({row_group_bytes_,
+                  std::max(context.resources.memory_budget_bytes * 3 / 8, 2 * row_group_bytes_),
+                  threads_},
                  [this](PartitionBuffers::RowGroup group) { Encode(std::move(group)); }),
         files_(context, format_, target_file_bytes, created),
         preparing_(threads_),
@@ -94,11 +103,13 @@ class WritePipeline {
   void Add(const BatchPtr& batch) {
     const std::int64_t chunk_bytes = row_group_bytes_ / kChunksPerRowGroup;
     const std::int64_t row_bytes = BytesOf(*batch) / batch->num_rows() + 1;
-    const std::int64_t slice_rows = std::clamp<std::int64_t>(chunk_bytes / row_bytes, 1, kMaxChunkRows);
+    const std::int64_t slice_rows =
+        std::clamp<std::int64_t>(chunk_bytes / row_bytes, 1, kMaxChunkRows);
     for (std::int64_t first = 0; first < batch->num_rows(); first += slice_rows) {
       chunk_.push_back(batch->Slice(first, slice_rows));
       chunk_rows_ += chunk_.back()->num_rows();
-      chunk_bytes_ += chunk_.back()->num_rows() * row_bytes + batch->num_columns() * kArrayOverheadBytes;
+      chunk_bytes_ +=
+          chunk_.back()->num_rows() * row_bytes + batch->num_columns() * kArrayOverheadBytes;
       if (2 * chunk_bytes_ >= chunk_bytes || 2 * chunk_rows_ >= kMaxChunkRows) PrepareChunk();
     }
   }
@@ -121,7 +132,9 @@ class WritePipeline {
   };
 
   void PrepareChunk() {
-    preparing_.Push([this, batches = std::exchange(chunk_, {})]() mutable { return preparer_.Prepare(std::move(batches), format_); });
+    preparing_.Push([this, batches = std::exchange(chunk_, {})]() mutable {
+      return preparer_.Prepare(std::move(batches), format_);
+    });
     chunk_rows_ = chunk_bytes_ = 0;
     while (std::cmp_greater(preparing_.size(), threads_) || preparing_.ready()) GatherOldest();
     while (encoding_.ready()) StoreOldest();
@@ -136,7 +149,9 @@ class WritePipeline {
   }
 
   void Encode(PartitionBuffers::RowGroup rows) {
-    encoding_.Push([this, rows = std::move(rows)] { return Encoded{rows.partition, rows.is_last, format_.Encode(rows.load())}; });
+    encoding_.Push([this, rows = std::move(rows)] {
+      return Encoded{rows.partition, rows.is_last, format_.Encode(rows.load())};
+    });
     while (std::cmp_greater(encoding_.size(), threads_)) StoreOldest();
   }
 
@@ -165,7 +180,8 @@ class WritePipeline {
 
 }  // namespace
 
-WrittenRows WriteRows(const TableContext& context, const WriteSpec& spec, BatchSource& rows, NewFiles& created) {
+WrittenRows WriteRows(const TableContext& context, const WriteSpec& spec, BatchSource& rows,
+                      NewFiles& created) {
   const std::int64_t target_file_bytes = TargetFileBytes(spec);
   const RowPreparer preparer(spec, *rows.schema());
   // Made for the first row, since a table can have a schema in which no row can be stored.

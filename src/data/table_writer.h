@@ -26,6 +26,7 @@ struct WrittenRows {
 /// The one write path: conforms rows to the table, enforces its rules, and stores them in durable
 /// data files with statistics, on all threads and within the memory budget. `rows` is read on the
 /// calling thread, and each partition keeps its order. Commits nothing; the files go in `created`.
-WrittenRows WriteRows(const TableContext& context, const WriteSpec& spec, BatchSource& rows, NewFiles& created);
+WrittenRows WriteRows(const TableContext& context, const WriteSpec& spec, BatchSource& rows,
+                      NewFiles& created);
 
 }  // namespace fluvial

@@ -165,7 +165,8 @@ int64_t EntryAt(Entries entries, int64_t index, Indexing indexing) {
   if (indexing == Indexing::kFromOne) place = index < 0 ? entries.count + index : index - 1;
   if (place < 0 || place >= entries.count) {
     Fail(ErrorCode::kInvalidValue,
-         "the index {} is outside an array of {} elements, where the first is {}. Test size() first.",
+         "the index {} is outside an array of {} elements, where the first is {}. Test size() "
+         "first.",
          index, entries.count, indexing == Indexing::kFromOne ? 1 : 0);
   }
   return entries.first + place;

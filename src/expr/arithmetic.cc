@@ -75,14 +75,15 @@ NodePtr MakeFloatingArithmetic(Arithmetic arithmetic, const NodePtr& left, const
 NodePtr MakeDecimalArithmetic(Arithmetic arithmetic, const NodePtr& left, const NodePtr& right) {
   const DecimalArithmetic calculate(arithmetic, left->type, right->type);
   const Calculation calculation{arithmetic, left->type, right->type, calculate.result_type()};
-  const NodePtr node = MakeRowFunction<Int128, Int128>(
-      calculation.result, {left, right}, Failure::kPossible,
-      [calculation, calculate](Int128 a, Int128 b) {
-        calculation.CheckDivisor(a, b);
-        const auto result = calculate(a, b);
-        if (!result) FailOverflow(calculation.Show(a, b), calculation.result);
-        return *result;
-      });
+  const NodePtr node =
+      MakeRowFunction<Int128, Int128>(calculation.result, {left, right}, Failure::kPossible,
+                                      [calculation, calculate](Int128 a, Int128 b) {
+                                        calculation.CheckDivisor(a, b);
+                                        const auto result = calculate(a, b);
+                                        if (!result)
+                                          FailOverflow(calculation.Show(a, b), calculation.result);
+                                        return *result;
+                                      });
   return arithmetic == Arithmetic::kIntegerDivide ? MakeCast(node, {TypeKind::kLong}) : node;
 }
 
@@ -146,12 +147,13 @@ NodePtr MakeSignChange(SignChange change, NodePtr operand) {
       return negate || value < 0 ? -value : value;
     });
   }
-  return MakeRowFunction<int64_t>(type, {operand}, Failure::kPossible, [negate, type](int64_t value) {
-    if (!FitsInteger(type.kind, -Int128{value})) {
-      FailOverflow(std::format("{}({})", negate ? "-" : "abs", value), type);
-    }
-    return negate || value < 0 ? -value : value;
-  });
+  return MakeRowFunction<int64_t>(
+      type, {operand}, Failure::kPossible, [negate, type](int64_t value) {
+        if (!FitsInteger(type.kind, -Int128{value})) {
+          FailOverflow(std::format("{}({})", negate ? "-" : "abs", value), type);
+        }
+        return negate || value < 0 ? -value : value;
+      });
 }
 
 NodePtr MakeDateShift(Arithmetic arithmetic, NodePtr date, NodePtr days) {

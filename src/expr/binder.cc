@@ -21,8 +21,8 @@ constexpr std::size_t kMaxShownCharacters = 80;
 
 // In the order of their enumerations.
 constexpr std::array<std::string_view, 6> kArithmeticSymbols = {"+", "-", "*", "/", "%", "DIV"};
-constexpr std::array<std::string_view, 7> kComparisonSymbols = {"=", "<>", "<",  "<=",
-                                                                ">", ">=", "<=>"};
+constexpr std::array<std::string_view, 7> kComparisonSymbols = {
+    "=", "<>", "<", "<=", ">", ">=", "<=>"};
 
 template <typename Enumeration>
 Enumeration OperatorOf(const Syntax& syntax, std::span<const std::string_view> symbols) {

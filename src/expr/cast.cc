@@ -66,7 +66,8 @@ class Conversion {
     return [self = *this, convert](Arrays arrays) {
       return MapRows<Input>(self.to_, arrays, [&](Input value) {
         auto converted = convert(value, self.from_, self.to_);
-        if (!converted && self.on_bad_value_ == OnBadValue::kFail) self.FailFor(Owned<Input>(value));
+        if (!converted && self.on_bad_value_ == OnBadValue::kFail)
+          self.FailFor(Owned<Input>(value));
         return converted;
       });
     };
@@ -215,12 +216,12 @@ NodePtr MakeCast(NodePtr operand, const Type& to, OnBadValue on_bad_value) {
   }
   const bool safe = AlwaysConverts(from, to);
   const bool makes_nulls = !safe && on_bad_value == OnBadValue::kNull;
-  return MakeNode(
-      {.operation = KeepsOrder(from, to) && !makes_nulls ? Operation::kOrderedCast : Operation::kCall,
-       .type = to,
-       .operands = {std::move(operand)},
-       .kernel = std::move(kernel),
-       .failure = safe || makes_nulls ? Failure::kNever : Failure::kPossible});
+  return MakeNode({.operation = KeepsOrder(from, to) && !makes_nulls ? Operation::kOrderedCast
+                                                                     : Operation::kCall,
+                   .type = to,
+                   .operands = {std::move(operand)},
+                   .kernel = std::move(kernel),
+                   .failure = safe || makes_nulls ? Failure::kNever : Failure::kPossible});
 }
 
 ArrayPtr TryCast(const ArrayPtr& values, const Type& from, const Type& to) {

@@ -44,7 +44,8 @@ NodePtr ToDate(const Nodes& arguments) { return CoerceArgument(arguments[0], Typ
 NodePtr DateDiff(const Nodes& arguments) {
   return MakeRowFunction<int64_t, int64_t>(
       {TypeKind::kInteger},
-      {CoerceArgument(arguments[0], TypeKind::kDate), CoerceArgument(arguments[1], TypeKind::kDate)},
+      {CoerceArgument(arguments[0], TypeKind::kDate),
+       CoerceArgument(arguments[1], TypeKind::kDate)},
       Failure::kPossible, [](int64_t end, int64_t start) {
         if (!FitsInteger(TypeKind::kInteger, end - start)) {
           FailOverflow(std::format("a difference of {} days", end - start), {TypeKind::kInteger});

@@ -82,7 +82,8 @@ std::optional<Int128> ShiftDecimal(Int128 unscaled, int shift, int precision, Ro
   // Past 38 places only the sign is left to round by.
   if (-shift > kMaxDecimalPrecision) unscaled = std::clamp<Int128>(unscaled, -1, 1);
   const Int128 divisor = PowerOfTen(std::min(-shift, kMaxDecimalPrecision));
-  Int128 result = rounding == Rounding::kHalfUp ? DivideHalfUp(unscaled, divisor) : unscaled / divisor;
+  Int128 result =
+      rounding == Rounding::kHalfUp ? DivideHalfUp(unscaled, divisor) : unscaled / divisor;
   if (rounding == Rounding::kFloor && result * divisor > unscaled) --result;
   if (rounding == Rounding::kCeiling && result * divisor < unscaled) ++result;
   return FitsPrecision(result, precision) ? std::optional(result) : std::nullopt;

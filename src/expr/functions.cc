@@ -38,8 +38,8 @@ NodePtr MakeExtreme(Comparison wins, const Nodes& arguments) {
   const Type type = ComparisonType(arguments);
   const auto is_string = [](const NodePtr& node) { return node->type.kind == TypeKind::kString; };
   if (type.kind != TypeKind::kString && std::ranges::any_of(arguments, is_string)) {
-    Fail(ErrorCode::kInvalidExpression, "this function does not convert a string to {}. Add a CAST.",
-         ToString(type));
+    Fail(ErrorCode::kInvalidExpression,
+         "this function does not convert a string to {}. Add a CAST.", ToString(type));
   }
   const auto extreme = WithRepresentation(type, []<typename T>() { return &Extreme<T>; });
   return MakeNode({.type = type,
@@ -63,13 +63,15 @@ constexpr auto kChoiceFunctions = std::to_array<Function>({
     {"nullif", 2, 2, NullIf},
     {"if", 3, 3, [](const Nodes& a) { return MakeCase(a); }},
     {"least", 2, kAnyNumber, [](const Nodes& a) { return MakeExtreme(Comparison::kLess, a); }},
-    {"greatest", 2, kAnyNumber, [](const Nodes& a) { return MakeExtreme(Comparison::kGreater, a); }},
+    {"greatest", 2, kAnyNumber,
+     [](const Nodes& a) { return MakeExtreme(Comparison::kGreater, a); }},
 });
 
 constexpr auto kCollectionFunctions = std::to_array<Function>({
     {"size", 1, 1, [](const Nodes& a) { return MakeSize(a[0]); }},
     {"array_contains", 2, 2, [](const Nodes& a) { return MakeArrayContains(a[0], a[1]); }},
-    {"element_at", 2, 2, [](const Nodes& a) { return MakeElement(a[0], a[1], Indexing::kFromOne); }},
+    {"element_at", 2, 2,
+     [](const Nodes& a) { return MakeElement(a[0], a[1], Indexing::kFromOne); }},
 });
 
 std::string ArgumentRange(const Function& function) {

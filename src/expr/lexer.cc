@@ -16,8 +16,8 @@ namespace {
 constexpr std::size_t kContextBytes = 60;
 
 // Longest first.
-constexpr std::array<std::string_view, 10> kLongSymbols = {"<=>", "<=", ">=", "<>", "!=",
-                                                           "==",  "||", "::", "->", "&&"};
+constexpr std::array<std::string_view, 10> kLongSymbols = {
+    "<=>", "<=", ">=", "<>", "!=", "==", "||", "::", "->", "&&"};
 constexpr std::string_view kShortSymbols = "()[],.;:=<>+-*/%!&|^~";
 
 [[noreturn]] void FailInSource(std::string_view source, std::size_t offset,
@@ -55,7 +55,8 @@ bool IsSpace(std::int32_t code_point) {
 /// Letters, marks and numbers of any script, and the underscore.
 bool IsWordCharacter(std::int32_t code_point) {
   const auto category = utf8proc_category(code_point);
-  return (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NO) || code_point == '_';
+  return (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NO) ||
+         code_point == '_';
 }
 
 bool IsNumberSuffix(std::string_view text) {

@@ -179,10 +179,11 @@ Type ParseType(TokenStream& tokens) {
   if (name.kind != TokenKind::kWord) tokens.FailExpected("a type");
   auto type = TypeNamed(tokens.Next());
   if (!type) {
-    tokens.FailAt(name, std::format("the type {} is not supported here. Use BOOLEAN, TINYINT, "
-                                    "SMALLINT, INT, BIGINT, FLOAT, DOUBLE, DECIMAL, STRING, BINARY, "
-                                    "DATE, TIMESTAMP or TIMESTAMP_NTZ",
-                                    Quoted(name.text)));
+    tokens.FailAt(name,
+                  std::format("the type {} is not supported here. Use BOOLEAN, TINYINT, "
+                              "SMALLINT, INT, BIGINT, FLOAT, DOUBLE, DECIMAL, STRING, BINARY, "
+                              "DATE, TIMESTAMP or TIMESTAMP_NTZ",
+                              Quoted(name.text)));
   }
   // In a cast Spark ignores the length.
   if (type->kind == TypeKind::kString && !name.Is("STRING") && tokens.Accept("(")) {
@@ -195,7 +196,8 @@ Type ParseType(TokenStream& tokens) {
   const int scale = tokens.Accept(",") ? ParseTypeArgument(tokens) : 0;
   tokens.Expect(")");
   if (precision < 1 || precision > kMaxDecimalPrecision || scale > precision) {
-    tokens.FailAt(name, "a decimal needs a precision from 1 to 38, and a scale no larger than that");
+    tokens.FailAt(name,
+                  "a decimal needs a precision from 1 to 38, and a scale no larger than that");
   }
   return Type::Decimal(precision, scale);
 }

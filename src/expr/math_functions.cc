@@ -45,7 +45,8 @@ double RoundFloating(double value, int places, TypeKind kind) {
       static_cast<int>(TextToInteger(text.substr(e + 1), TypeKind::kInteger).value_or(0));
   const int shift = places + exponent - kFractionDigits;
   if (shift >= 0) return value;
-  const auto kept = static_cast<int64_t>(ShiftDecimal(digits, shift, kMaxDecimalPrecision).value_or(0));
+  const auto kept =
+      static_cast<int64_t>(ShiftDecimal(digits, shift, kMaxDecimalPrecision).value_or(0));
   return TextToFloating(std::format("{}e{}", kept, -places), kind).value_or(0);
 }
 
@@ -105,7 +106,8 @@ NodePtr MakeWhole(Rounding rounding, const Nodes& arguments) {
   if (from.is_floating()) {
     return MakeRowFunction<double>(
         {TypeKind::kLong}, {number}, Failure::kNever, [rounding](double value) {
-          return SaturateToLong(rounding == Rounding::kFloor ? std::floor(value) : std::ceil(value));
+          return SaturateToLong(rounding == Rounding::kFloor ? std::floor(value)
+                                                             : std::ceil(value));
         });
   }
   const Type to = from.scale == 0 ? from : Type::Decimal(from.precision - from.scale + 1, 0);

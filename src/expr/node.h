@@ -81,11 +81,12 @@ NodePtr MakeNode(Node node);
 /// A node that applies `function` to each row, as MapRows does.
 template <typename... Inputs, typename Function>
 NodePtr MakeRowFunction(const Type& type, Nodes operands, Failure failure, Function function) {
-  return MakeNode({.type = type,
-                   .operands = std::move(operands),
-                   .kernel = [type, function = std::move(function)](
-                                 Arrays arrays) { return MapRows<Inputs...>(type, arrays, function); },
-                   .failure = failure});
+  return MakeNode(
+      {.type = type,
+       .operands = std::move(operands),
+       .kernel = [type, function = std::move(function)](
+                     Arrays arrays) { return MapRows<Inputs...>(type, arrays, function); },
+       .failure = failure});
 }
 
 /// For operations whose result depends on a collation. Throws kUnsupportedFeature.

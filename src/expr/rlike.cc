@@ -13,7 +13,8 @@ namespace {
 constexpr std::string_view kLineEnds = R"(\n\r\x{85}\x{2028}\x{2029})";
 
 [[noreturn]] void FailPattern(ErrorCode code, std::string_view pattern, std::string_view problem) {
-  Fail(code, "cannot use the RLIKE pattern {}: {}. Rewrite it in the syntax that Java and RE2 share.",
+  Fail(code,
+       "cannot use the RLIKE pattern {}: {}. Rewrite it in the syntax that Java and RE2 share.",
        Quoted(pattern), problem);
 }
 
@@ -100,8 +101,8 @@ class Translator {
   void Flags() {
     const std::size_t end = std::min(rest_.find_first_of(":)"), rest_.size());
     const std::string_view flags = rest_.substr(2, end - 2);
-    const bool whole_pattern = re2_.empty() && rest_.substr(end).starts_with(')') &&
-                               !flags.contains('-');
+    const bool whole_pattern =
+        re2_.empty() && rest_.substr(end).starts_with(')') && !flags.contains('-');
     for (const char flag : flags) {
       if (flag == 'i' || flag == '-') continue;
       if (flag != 's' && flag != 'm') Refuse(std::format("the flag {}", Quoted({&flag, 1})));

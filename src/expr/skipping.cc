@@ -176,7 +176,8 @@ class Skipper {
     if (!values) return std::nullopt;
     const Reader reader(*values);
     Flags flags(groups_);
-    for (int64_t group = 0; group < groups_; ++group) flags[group] = reader.Is(group, truth) ? 1 : 0;
+    for (int64_t group = 0; group < groups_; ++group)
+      flags[group] = reader.Is(group, truth) ? 1 : 0;
     return flags;
   }
 

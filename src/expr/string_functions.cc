@@ -34,9 +34,10 @@ NodePtr ChangeCase(const Nodes& arguments) {
 
 NodePtr Length(const Nodes& arguments) {
   const bool bytes = arguments[0]->type.kind == TypeKind::kBinary;
-  return MakeRowFunction<string_view>(
-      {TypeKind::kInteger}, AsStringsOrBinaries(arguments), Failure::kNever,
-      [bytes](string_view text) -> int64_t { return bytes ? std::ssize(text) : CountCharacters(text); });
+  return MakeRowFunction<string_view>({TypeKind::kInteger}, AsStringsOrBinaries(arguments),
+                                      Failure::kNever, [bytes](string_view text) -> int64_t {
+                                        return bytes ? std::ssize(text) : CountCharacters(text);
+                                      });
 }
 
 enum class Side { kLeft, kRight, kBoth };
@@ -63,9 +64,11 @@ NodePtr MakeTrim(Side side, Nodes arguments) {
   if (arguments.size() == 1) {
     arguments.insert(arguments.begin(), MakeLiteral({TypeKind::kString}, std::string(" ")));
   }
-  return MakeRowFunction<string_view, string_view>(
-      {TypeKind::kString}, AsStrings(std::move(arguments)), Failure::kNever,
-      [side](string_view unwanted, string_view text) { return TrimCharacters(text, unwanted, side); });
+  return MakeRowFunction<string_view, string_view>({TypeKind::kString},
+                                                   AsStrings(std::move(arguments)), Failure::kNever,
+                                                   [side](string_view unwanted, string_view text) {
+                                                     return TrimCharacters(text, unwanted, side);
+                                                   });
 }
 
 string_view Slice(string_view text, int64_t position, int64_t length, bool bytes) {
@@ -99,10 +102,9 @@ NodePtr Concat(const Nodes& arguments) {
   Nodes operands = AsStringsOrBinaries(arguments);
   const Type type = operands[0]->type;
   operands.push_back(MakeLiteral(type, std::string()));  // The separator.
-  return MakeNode(
-      {.type = type, .operands = std::move(operands), .kernel = [](Arrays arrays) {
-         return CallArrow("binary_join_element_wise", arrays);
-       }});
+  return MakeNode({.type = type, .operands = std::move(operands), .kernel = [](Arrays arrays) {
+                     return CallArrow("binary_join_element_wise", arrays);
+                   }});
 }
 
 template <typename Test>
@@ -116,8 +118,8 @@ Node SearchNode(const Nodes& arguments, Test test) {
 }
 
 NodePtr StartsWith(const Nodes& arguments) {
-  Node node =
-      SearchNode(arguments, [](string_view text, string_view part) { return text.starts_with(part); });
+  Node node = SearchNode(arguments,
+                         [](string_view text, string_view part) { return text.starts_with(part); });
   if (const Node& prefix = *node.operands[1]; prefix.is_literal() && !IsNull(prefix.value)) {
     node.operation = Operation::kStartsWith;
     node.value = prefix.value;
@@ -126,13 +128,13 @@ NodePtr StartsWith(const Nodes& arguments) {
 }
 
 NodePtr EndsWith(const Nodes& arguments) {
-  return MakeNode(
-      SearchNode(arguments, [](string_view text, string_view part) { return text.ends_with(part); }));
+  return MakeNode(SearchNode(
+      arguments, [](string_view text, string_view part) { return text.ends_with(part); }));
 }
 
 NodePtr Contains(const Nodes& arguments) {
-  return MakeNode(
-      SearchNode(arguments, [](string_view text, string_view part) { return text.contains(part); }));
+  return MakeNode(SearchNode(
+      arguments, [](string_view text, string_view part) { return text.contains(part); }));
 }
 
 std::string ReplaceAll(string_view text, string_view search, string_view replacement) {

@@ -79,8 +79,8 @@ ArrayPtr ArrayOfConstants(const Type& type, std::span<const Constant> values) {
 Constant ConstantAt(const arrow::Array& array, const Type& type, std::int64_t row) {
   const Reader reader(array);
   if (reader.is_null(row)) return {};
-  return WithRepresentation(
-      type, [&]<typename T>() { return Constant(Owned<T>(reader.Get<T>(row))); });
+  return WithRepresentation(type,
+                            [&]<typename T>() { return Constant(Owned<T>(reader.Get<T>(row))); });
 }
 
 ArrayPtr CallArrow(const std::string& function, Arrays arrays) {

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 constexpr auto kCompressions =
@@ -45,4 +45,4 @@ FileType FileTypeOfPath(std::string_view path) {
   return type;
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

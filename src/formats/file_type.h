@@ -7,7 +7,7 @@
 
 #include "fluvial/files.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 
 /// The path that means standard input or output.
 inline constexpr std::string_view kStandardStream = "-";
@@ -20,4 +20,4 @@ struct FileType {
 /// What the extensions of a path say, in any letter case.
 FileType FileTypeOfPath(std::string_view path);
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

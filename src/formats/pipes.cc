@@ -9,7 +9,7 @@
 #include "base/control.h"
 #include "base/error.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 
 void AwaitReady(const FileDescriptor& file, short events, const Control& control) {
   pollfd request{.fd = file.get(), .events = events};
@@ -27,4 +27,4 @@ FileDescriptor Duplicate(int descriptor, std::string name) {
   return {copy, std::move(name)};
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

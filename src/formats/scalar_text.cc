@@ -9,7 +9,7 @@
 
 #include "base/calendar.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 template <typename Float>
@@ -68,4 +68,4 @@ std::optional<std::string> ParseBase64(std::string_view text) {
   return std::move(bytes).ValueUnsafe();
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

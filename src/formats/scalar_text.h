@@ -7,7 +7,7 @@
 
 // The spellings that exports give to values.
 
-namespace fluvial {
+namespace fluvial::formats {
 
 void AppendInteger(std::int64_t value, std::string& out);
 
@@ -28,4 +28,4 @@ void AppendHex(std::string_view bytes, std::string& out);
 /// Absent unless `text` is padded base64.
 std::optional<std::string> ParseBase64(std::string_view text);
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -5,7 +5,7 @@
 // The numbers of Parquet's variant encoding. A value's first byte holds its VariantBasicType in
 // the two low bits, and above them a VariantPrimitive, a length or the widths of what follows.
 
-namespace fluvial {
+namespace fluvial::formats {
 
 inline constexpr int kVariantVersion = 1;
 
@@ -35,4 +35,4 @@ enum class VariantPrimitive : std::uint8_t {
   kUuid,
 };
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -27,7 +27,8 @@ class StructStatistics {
   StructStatistics(const ArrayPtr& structs, const Type& type) : structs_(structs) {
     for (int i = 0; i < std::ssize(type.children); ++i) {
       const auto& [name, child, nullable, metadata] = type.children[i];
-      const ArrayPtr values = Unwrap(static_cast<const arrow::StructArray&>(*structs).GetFlattenedField(i));
+      const ArrayPtr values =
+          Unwrap(static_cast<const arrow::StructArray&>(*structs).GetFlattenedField(i));
       if (name == "numRecords" && child.kind == TypeKind::kLong) row_counts_ = values;
       if (name == "tightBounds" && child.kind == TypeKind::kBoolean) tight_bounds_ = values;
       if (name == "minValues") Collect(values, child, {}, &Leaf::min);
@@ -40,9 +41,12 @@ class StructStatistics {
   Value JsonOf(std::int64_t row) const {
     if (structs_->IsNull(row)) return {};
     FileStatistics statistics{.row_count = Count(row_counts_, row)};
-    if (tight_bounds_) statistics.tight_bounds = static_cast<const arrow::BooleanArray&>(*tight_bounds_)[row];
+    if (tight_bounds_)
+      statistics.tight_bounds = static_cast<const arrow::BooleanArray&>(*tight_bounds_)[row];
     for (const auto& [path, leaf] : leaves_) {
-      const auto bound = [&](const ArrayPtr& values) { return values ? ValueAt(*values, row, leaf.type) : Value(); };
+      const auto bound = [&](const ArrayPtr& values) {
+        return values ? ValueAt(*values, row, leaf.type) : Value();
+      };
       statistics.columns.push_back({bound(leaf.min), bound(leaf.max), Count(leaf.null_count, row)});
     }
     return StatisticsToJson(statistics, columns_);
@@ -60,12 +64,14 @@ class StructStatistics {
     return counts ? static_cast<const arrow::Int64Array&>(*counts)[row] : std::nullopt;
   }
 
-  void Collect(const ArrayPtr& values, const Type& type, const std::vector<std::string>& path, ArrayPtr Leaf::* slot) {
+  void Collect(const ArrayPtr& values, const Type& type, const std::vector<std::string>& path,
+               ArrayPtr Leaf::* slot) {
     if (type.kind == TypeKind::kStruct) {
       for (int i = 0; i < std::ssize(type.children); ++i) {
         std::vector<std::string> deeper = path;
         deeper.push_back(type.children[i].name);
-        Collect(Unwrap(static_cast<const arrow::StructArray&>(*values).GetFlattenedField(i)), type.children[i].type, deeper, slot);
+        Collect(Unwrap(static_cast<const arrow::StructArray&>(*values).GetFlattenedField(i)),
+                type.children[i].type, deeper, slot);
       }
     } else if (slot == &Leaf::null_count) {
       if (!path.empty() && type.kind == TypeKind::kLong) leaves_[path].null_count = values;
@@ -95,18 +101,23 @@ ArrayPtr FillStatistics(const arrow::Array& json, const ArrayPtr& structs, const
 }
 
 /// Uses the checkpoint's arrays as they are; the rows of other actions get no kind.
-FileBatchPtr ToFileBatch(const arrow::StructArray& actions, const Type& type, const FileActionLayout& layout) {
+FileBatchPtr ToFileBatch(const arrow::StructArray& actions, const Type& type,
+                         const FileActionLayout& layout) {
   std::vector<ArrayPtr> columns(FileBatch::Columns().children.size());
   columns[FileBatch::kKind] = std::make_shared<arrow::Int8Array>(
-      actions.length(), arrow::Buffer::FromString(std::string(actions.length(), std::to_underlying(layout.kind))),
+      actions.length(),
+      arrow::Buffer::FromString(std::string(actions.length(), std::to_underlying(layout.kind))),
       actions.null_bitmap());
-  for (int i = 0; i < std::ssize(layout.sources); ++i) columns[layout.sources[i]] = actions.field(i);
+  for (int i = 0; i < std::ssize(layout.sources); ++i)
+    columns[layout.sources[i]] = actions.field(i);
   for (std::size_t i = 0; i < columns.size(); ++i) {
     if (columns[i]) continue;
-    columns[i] = Unwrap(arrow::MakeArrayOfNull(ToArrowType(FileBatch::Columns().children[i].type), actions.length()));
+    columns[i] = Unwrap(arrow::MakeArrayOfNull(ToArrowType(FileBatch::Columns().children[i].type),
+                                               actions.length()));
   }
   if (const Field& last = type.children.back(); last.name == kParsedStatistics) {
-    columns[FileBatch::kStatistics] = FillStatistics(*columns[FileBatch::kStatistics], actions.fields().back(), last.type);
+    columns[FileBatch::kStatistics] =
+        FillStatistics(*columns[FileBatch::kStatistics], actions.fields().back(), last.type);
   }
   return std::make_shared<const FileBatch>(std::move(columns));
 }
@@ -115,14 +126,19 @@ FileBatchPtr ToFileBatch(const arrow::StructArray& actions, const Type& type, co
 Schema ColumnsToRead(const ParquetReader& reader, const ParquetReader::RowGroup& group) {
   const auto null_count = [&](const Field& action, std::string_view field) {
     const ColumnPath path = {0, RequireColumn(action.type, field)};
-    return reader.Statistics({&group, 1}, Type::Struct({action}), path, ColumnMapping::kNone)[0].null_count;
+    return reader.Statistics({&group, 1}, Type::Struct({action}), path, ColumnMapping::kNone)[0]
+        .null_count;
   };
   std::vector<Field> columns = OtherActionColumns().children;
   for (const FileActionLayout& layout : FileActionLayouts()) columns.push_back(layout.column);
-  std::erase_if(columns, [&](const Field& action) { return null_count(action, action.type.children[0].name) == group.row_count; });
+  std::erase_if(columns, [&](const Field& action) {
+    return null_count(action, action.type.children[0].name) == group.row_count;
+  });
   for (Field& action : columns) {
     if (action.name != "add") continue;
-    if (const auto absent = null_count(action, "stats"); absent && absent == null_count(action, "path")) continue;
+    if (const auto absent = null_count(action, "stats");
+        absent && absent == null_count(action, "path"))
+      continue;
     if (auto parsed = reader.StoredTypeAt(std::array<std::string, 2>{"add", kParsedStatistics});
         parsed && parsed->kind == TypeKind::kStruct) {
       action.type.children.push_back({kParsedStatistics, *std::move(parsed)});
@@ -139,7 +155,8 @@ void AddColumn(const arrow::StructArray& column, const Field& field, LogActions&
     return;
   }
   for (std::int64_t row = 0; row < column.length(); ++row) {
-    if (column.IsValid(row) && column.field(0)->IsValid(row)) actions.Add({{field.name, JsonAt(column, row, field.type)}});
+    if (column.IsValid(row) && column.field(0)->IsValid(row))
+      actions.Add({{field.name, JsonAt(column, row, field.type)}});
   }
 }
 
@@ -150,7 +167,8 @@ LogActions ReadRowGroup(ParquetReader& reader, std::size_t index, std::string_vi
   reader.Read({&group, 1}, columns, ColumnMapping::kNone, [&](const BatchPtr& batch, std::int64_t) {
     try {
       for (int i = 0; i < batch->num_columns(); ++i) {
-        AddColumn(static_cast<const arrow::StructArray&>(*batch->column(i)), columns.children[i], actions);
+        AddColumn(static_cast<const arrow::StructArray&>(*batch->column(i)), columns.children[i],
+                  actions);
       }
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kCorruptLog) throw;
@@ -162,14 +180,16 @@ LogActions ReadRowGroup(ParquetReader& reader, std::size_t index, std::string_vi
 }
 
 LogActions ReadFile(Store& store, const Source& source, int threads) {
-  if (source.location.ends_with(".json")) return ReadJsonLog(store, source.location, source.size, threads);
+  if (source.location.ends_with(".json"))
+    return ReadJsonLog(store, source.location, source.size, threads);
   ParquetReader first(store, source.location, source.size);
   std::vector<LogActions> groups(first.row_groups().size());
   const std::size_t lanes = std::min(groups.size(), static_cast<std::size_t>(threads));
   ParallelFor(lanes, threads, [&](std::size_t lane) {
     std::optional<ParquetReader> own;
     ParquetReader& reader = lane == 0 ? first : own.emplace(store, source.location, source.size);
-    for (std::size_t i = lane; i < groups.size(); i += lanes) groups[i] = ReadRowGroup(reader, i, source.location);
+    for (std::size_t i = lane; i < groups.size(); i += lanes)
+      groups[i] = ReadRowGroup(reader, i, source.location);
   });
   return LogActions::Joined(std::move(groups));
 }
@@ -178,7 +198,8 @@ LogActions ReadFiles(const TableContext& context, const std::vector<Source>& sou
   const int threads = context.resources.threads;
   std::vector<LogActions> files(sources.size());
   ParallelFor(sources.size(), threads, [&](std::size_t i) {
-    files[i] = ReadFile(*context.store, sources[i], std::max(1, threads / static_cast<int>(sources.size())));
+    files[i] = ReadFile(*context.store, sources[i],
+                        std::max(1, threads / static_cast<int>(sources.size())));
   });
   return LogActions::Joined(std::move(files));
 }
@@ -187,23 +208,27 @@ LogActions ReadFiles(const TableContext& context, const std::vector<Source>& sou
 
 LogActions ReadCheckpoint(const TableContext& context, const LogListing::Checkpoint& checkpoint) {
   std::vector<Source> parts;
-  for (const FileInfo& part : checkpoint.parts) parts.push_back({context.LogFile(part.name), part.size});
+  for (const FileInfo& part : checkpoint.parts)
+    parts.push_back({context.LogFile(part.name), part.size});
   try {
     LogActions actions = ReadFiles(context, parts);
-    if (!actions.protocol || !actions.metadata) FailDamagedLog(parts[0].location, "it lacks the protocol or the metadata");
+    if (!actions.protocol || !actions.metadata)
+      FailDamagedLog(parts[0].location, "it lacks the protocol or the metadata");
     if (actions.checkpoint_version.value_or(checkpoint.version) != checkpoint.version) {
       FailDamagedLog(parts[0].location, "it is the checkpoint of another version");
     }
     std::vector<Source> sidecars;
     for (const std::string& path : actions.sidecar_paths) {
       // They always lie in this folder, so a table that has moved still finds them.
-      sidecars.push_back({context.LogFile("_sidecars/" + PercentDecode(path.substr(path.rfind('/') + 1)))});
+      sidecars.push_back(
+          {context.LogFile("_sidecars/" + PercentDecode(path.substr(path.rfind('/') + 1)))});
     }
     actions.files.append_range(ReadFiles(context, sidecars).files);
     return actions;
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kCorruptData && error.code() != ErrorCode::kFileNotFound) throw;
-    Fail(ErrorCode::kCorruptLog, "the checkpoint of version {} is damaged: {}", checkpoint.version, error.what());
+    Fail(ErrorCode::kCorruptLog, "the checkpoint of version {} is damaged: {}", checkpoint.version,
+         error.what());
   }
 }
 

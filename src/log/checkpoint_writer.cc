@@ -41,7 +41,8 @@ class NamedArrays {
   std::vector<ArrayPtr> arrays_;
 };
 
-ArrayPtr ParsedStatistics(const FileBatch& files, const FileMask& all, const TableDefinition& table) {
+ArrayPtr ParsedStatistics(const FileBatch& files, const FileMask& all,
+                          const TableDefinition& table) {
   const auto statistics = StatisticsArrays::Of(files, all, table, table.mapping);
   NamedArrays fields;
   fields.Add("numRecords", statistics.row_counts);
@@ -52,21 +53,28 @@ ArrayPtr ParsedStatistics(const FileBatch& files, const FileMask& all, const Tab
   return fields.ToStruct();
 }
 
-ArrayPtr ActionColumn(const FileActionLayout& layout, const std::vector<ArrayPtr>& columns, const TableDefinition& table) {
+ArrayPtr ActionColumn(const FileActionLayout& layout, const std::vector<ArrayPtr>& columns,
+                      const TableDefinition& table) {
   const Properties& properties = table.metadata.properties;
   const std::int64_t length = columns[0]->length();
   NamedArrays fields;
   for (std::size_t i = 0; i < layout.sources.size(); ++i) {
     const FileBatch::Column source = layout.sources[i];
-    if (source == FileBatch::kStatistics && !FlagProperty(properties, property::kStatisticsAsJson, true)) continue;
+    if (source == FileBatch::kStatistics &&
+        !FlagProperty(properties, property::kStatisticsAsJson, true))
+      continue;
     // A checkpoint restates the table, and changes no data.
-    fields.Add(layout.column.type.children[i].name,
-               source == FileBatch::kDataChange ? ToBooleans(FileMask(length, 0)) : columns[source]);
+    fields.Add(layout.column.type.children[i].name, source == FileBatch::kDataChange
+                                                        ? ToBooleans(FileMask(length, 0))
+                                                        : columns[source]);
   }
   if (layout.kind == FileActionKind::kRemove) {
     FileMask extended(length);
     for (std::int64_t row = 0; row < length; ++row) {
-      extended[row] = columns[FileBatch::kSize]->IsValid(row) && columns[FileBatch::kPartitionValues]->IsValid(row) ? 1 : 0;
+      extended[row] = columns[FileBatch::kSize]->IsValid(row) &&
+                              columns[FileBatch::kPartitionValues]->IsValid(row)
+                          ? 1
+                          : 0;
     }
     fields.Add("extendedFileMetadata", ToBooleans(extended));
   } else if (FlagProperty(properties, property::kStatisticsAsStruct) ||
@@ -82,11 +90,15 @@ ArrayPtr ActionColumn(const FileActionLayout& layout, const std::vector<ArrayPtr
 class CheckpointContents {
  public:
   CheckpointContents(const TableState& state, std::int64_t now_millis)
-      : state_(state), table_(*state.definition), now_millis_(now_millis), other_columns_(OtherActionColumns()) {
+      : state_(state),
+        table_(*state.definition),
+        now_millis_(now_millis),
+        other_columns_(OtherActionColumns()) {
     if (!is_v2()) other_columns_.children.resize(other_columns_.children.size() - 2);
     arrow::FieldVector fields = ToArrowSchema(other_columns_)->fields();
     for (const FileActionLayout& layout : FileActionLayouts()) {
-      fields.push_back(arrow::field(layout.column.name, ActionColumn(layout, FileBatch::NoRows(), table_)->type()));
+      fields.push_back(arrow::field(layout.column.name,
+                                    ActionColumn(layout, FileBatch::NoRows(), table_)->type()));
     }
     schema_ = arrow::schema(std::move(fields));
   }
@@ -94,27 +106,32 @@ class CheckpointContents {
   const ArrowSchemaPtr& schema() const { return schema_; }
 
   BatchPtr OtherActions() const {
-    std::vector<Json> rows = {{{"protocol", table_.protocol.ToJson()}}, {{"metaData", table_.metadata.ToJson()}}};
+    std::vector<Json> rows = {{{"protocol", table_.protocol.ToJson()}},
+                              {{"metaData", table_.metadata.ToJson()}}};
     if (is_v2()) rows.push_back({{"checkpointMetadata", {{"version", state_.version}}}});
-    const auto retention = MillisProperty(table_.metadata.properties, property::kTransactionRetention);
+    const auto retention =
+        MillisProperty(table_.metadata.properties, property::kTransactionRetention);
     for (const auto& [id, transaction] : state_.app_transactions) {
       if (retention && transaction.updated_millis.value_or(0) <= now_millis_ - *retention) continue;
       rows.push_back({{"txn", transaction.ToJson()}});
     }
-    for (const auto& [name, domain] : state_.domains) rows.push_back({{"domainMetadata", domain.ToJson()}});
+    for (const auto& [name, domain] : state_.domains)
+      rows.push_back({{"domainMetadata", domain.ToJson()}});
     return WithOtherColumnsNull(*BatchOfJson(rows, other_columns_));
   }
 
   /// The runs of each row group of file actions.
   std::vector<std::vector<Run>> FileActionGroups() const {
     const std::int64_t expired_until =
-        now_millis_ - MillisProperty(table_.metadata.properties, property::kDeletedFileRetention).value_or(kDefaultTombstoneRetentionMillis);
+        now_millis_ - MillisProperty(table_.metadata.properties, property::kDeletedFileRetention)
+                          .value_or(kDefaultTombstoneRetentionMillis);
     std::vector<std::vector<Run>> groups;
     for (const FileActionLayout& layout : FileActionLayouts()) {
       std::int64_t in_last_group = kRowGroupActions;
       for (const FileSet::Segment& segment : state_.files.segments()) {
         FileMask wanted = segment.Current(layout.kind);
-        for (std::int64_t row = 0; layout.kind == FileActionKind::kRemove && row < std::ssize(wanted); ++row) {
+        for (std::int64_t row = 0;
+             layout.kind == FileActionKind::kRemove && row < std::ssize(wanted); ++row) {
           if (segment.files->time_millis(row) <= expired_until) wanted[row] = 0;
         }
         const std::int64_t count = std::ranges::count(wanted, 1);
@@ -132,7 +149,8 @@ class CheckpointContents {
 
   BatchPtr FileActions(const Run& run) const {
     NamedArrays column;
-    column.Add(run.layout->column.name, ActionColumn(*run.layout, run.files->Filtered(run.wanted), table_));
+    column.Add(run.layout->column.name,
+               ActionColumn(*run.layout, run.files->Filtered(run.wanted), table_));
     return WithOtherColumnsNull(*Unwrap(arrow::RecordBatch::FromStructArray(column.ToStruct())));
   }
 
@@ -143,7 +161,8 @@ class CheckpointContents {
     std::vector<ArrayPtr> columns;
     for (const auto& field : schema_->fields()) {
       const ArrayPtr given = some.GetColumnByName(field->name());
-      columns.push_back(given ? given : Unwrap(arrow::MakeArrayOfNull(field->type(), some.num_rows())));
+      columns.push_back(given ? given
+                              : Unwrap(arrow::MakeArrayOfNull(field->type(), some.num_rows())));
     }
     return arrow::RecordBatch::Make(schema_, some.num_rows(), std::move(columns));
   }
@@ -155,10 +174,15 @@ class CheckpointContents {
   ArrowSchemaPtr schema_;
 };
 
-void PointAtCheckpoint(const TableContext& context, const TableState& state, std::int64_t actions, std::int64_t bytes) {
-  const auto pointer = context.store->Create(context.LogFile(kLastCheckpointName), Publish::kAtomically);
-  pointer->Append(ToText({{"version", state.version}, {"size", actions}, {"sizeInBytes", bytes},
-                          {"numOfAddFiles", state.files.totals().files}}) + "\n");
+void PointAtCheckpoint(const TableContext& context, const TableState& state, std::int64_t actions,
+                       std::int64_t bytes) {
+  const auto pointer =
+      context.store->Create(context.LogFile(kLastCheckpointName), Publish::kAtomically);
+  pointer->Append(ToText({{"version", state.version},
+                          {"size", actions},
+                          {"sizeInBytes", bytes},
+                          {"numOfAddFiles", state.files.totals().files}}) +
+                  "\n");
   pointer->Close();
 }
 
@@ -168,8 +192,8 @@ void WriteCheckpoint(const TableContext& context, const TableState& state) {
   RequireCheckpointable(state.definition->protocol);
   const CheckpointContents contents(state, context.environment->NowMillis());
   const RowGroupEncoder encoder(contents.schema(), state.definition->metadata.properties);
-  ParquetWriter writer(
-      context.store->Create(context.LogFile(VersionPrefix(state.version) + ".checkpoint.parquet"), Publish::kAtomically));
+  ParquetWriter writer(context.store->Create(
+      context.LogFile(VersionPrefix(state.version) + ".checkpoint.parquet"), Publish::kAtomically));
 
   WorkQueue<EncodedRowGroup> encoding(context.resources.threads);
   std::int64_t actions = 0;

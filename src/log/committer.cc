@@ -10,8 +10,11 @@ constexpr std::chrono::milliseconds kFirstUncertainPause{20};
 
 class PathCommitter final : public Committer {
  public:
-  PathCommitter(std::shared_ptr<Store> store, std::string folder, std::shared_ptr<Environment> environment)
-      : store_(std::move(store)), folder_(std::move(folder)), environment_(std::move(environment)) {}
+  PathCommitter(std::shared_ptr<Store> store, std::string folder,
+                std::shared_ptr<Environment> environment)
+      : store_(std::move(store)),
+        folder_(std::move(folder)),
+        environment_(std::move(environment)) {}
 
   LogListing List(Version first) override {
     LogListing listing(store_->List(folder_, VersionPrefix(first)));
@@ -36,7 +39,8 @@ class PathCommitter final : public Committer {
     bool may_have_landed = false;
     for (int attempt = 1;; ++attempt) {
       try {
-        if (auto created = store_->PutIfAbsent(location, bytes, Durability::kSynced)) return created;
+        if (auto created = store_->PutIfAbsent(location, bytes, Durability::kSynced))
+          return created;
         // A store's client that lost a reply tries again, and is told that our own file is there.
         may_have_landed = true;
         return OursOrNothing(location, bytes);
@@ -55,12 +59,15 @@ class PathCommitter final : public Committer {
   }
 
  private:
-  std::string LocationOfCommit(Version version) const { return folder_ + "/" + CommitName(version); }
+  std::string LocationOfCommit(Version version) const {
+    return folder_ + "/" + CommitName(version);
+  }
 
   std::optional<FileInfo> OursOrNothing(const std::string& location, std::string_view bytes) {
     auto found = store_->Stat(location);
     if (!found) throw UncertainWrite(location + " was said to exist, but cannot be found.");
-    if (found->size != std::ssize(bytes) || ReadWholeFile(*store_, location, found->size) != bytes) return std::nullopt;
+    if (found->size != std::ssize(bytes) || ReadWholeFile(*store_, location, found->size) != bytes)
+      return std::nullopt;
     store_->SyncFolder(folder_);
     return found;
   }
@@ -88,7 +95,8 @@ class PathCommitter final : public Committer {
 
 std::shared_ptr<Committer> MakePathCommitter(std::shared_ptr<Store> store, std::string log_folder,
                                              std::shared_ptr<Environment> environment) {
-  return std::make_shared<PathCommitter>(std::move(store), std::move(log_folder), std::move(environment));
+  return std::make_shared<PathCommitter>(std::move(store), std::move(log_folder),
+                                         std::move(environment));
 }
 
 }  // namespace fluvial

@@ -27,7 +27,8 @@ struct Footprint {
 /// Judges the commits that won against a transaction by Delta's rules.
 class ConflictChecker {
  public:
-  explicit ConflictChecker(const Footprint& footprint, std::string_view table) : footprint_(footprint), table_(table) {}
+  explicit ConflictChecker(const Footprint& footprint, std::string_view table)
+      : footprint_(footprint), table_(table) {}
 
   /// Throws an Error that is_conflict() unless the transaction can still follow `winner`.
   void Check(const LogActions& winner, Version version);

@@ -18,11 +18,15 @@ std::uint64_t HashOfPath(std::string_view path) {
   return path.contains('%') || path.contains(':') ? hash(DecodeLogPath(path)) : hash(path);
 }
 
-const arrow::StringArray& Strings(const ArrayPtr& array) { return static_cast<const arrow::StringArray&>(*array); }
+const arrow::StringArray& Strings(const ArrayPtr& array) {
+  return static_cast<const arrow::StringArray&>(*array);
+}
 
-std::optional<std::string_view> Lookup(const arrow::MapArray& maps, std::int64_t row, std::string_view key) {
+std::optional<std::string_view> Lookup(const arrow::MapArray& maps, std::int64_t row,
+                                       std::string_view key) {
   const arrow::StringArray& keys = Strings(maps.keys());
-  for (std::int64_t i = maps.value_offset(row); maps.IsValid(row) && i < maps.value_offset(row + 1); ++i) {
+  for (std::int64_t i = maps.value_offset(row); maps.IsValid(row) && i < maps.value_offset(row + 1);
+       ++i) {
     const std::string_view candidate = keys.GetView(i);
     if (candidate == key || EqualsIgnoringCase(candidate, key)) return Strings(maps.items())[i];
   }
@@ -45,8 +49,11 @@ const Schema& FileBatch::Columns() {
         {"dataChange", {TypeKind::kBoolean}},
         {"stats", text},
         {"tags", Type::Map(text, text)},
-        {"deletionVector", Type::Struct({{"storageType", text}, {"pathOrInlineDv", text}, {"offset", integer},
-                                         {"sizeInBytes", integer}, {"cardinality", number}})},
+        {"deletionVector", Type::Struct({{"storageType", text},
+                                         {"pathOrInlineDv", text},
+                                         {"offset", integer},
+                                         {"sizeInBytes", integer},
+                                         {"cardinality", number}})},
         {"baseRowId", number},
         {"defaultRowCommitVersion", number},
         {"clusteringProvider", text},
@@ -66,7 +73,8 @@ FileBatch::FileBatch(std::vector<ArrayPtr> columns)
       path_hashes_(size()) {
   for (std::int64_t row = 0; row < size(); ++row) {
     if (!kind(row)) continue;
-    if (path_->IsNull(row) || path(row).empty()) Fail(ErrorCode::kCorruptLog, "a file action has no path");
+    if (path_->IsNull(row) || path(row).empty())
+      Fail(ErrorCode::kCorruptLog, "a file action has no path");
     if (kind(row) != FileActionKind::kRemove && Number(kSize, row) < 0) {
       Fail(ErrorCode::kCorruptLog, "the file {} has no size", Quoted(path(row)));
     }
@@ -82,13 +90,17 @@ std::optional<DeletionVectorDescriptor> FileBatch::deletion_vector(std::int64_t 
   const auto& vectors = static_cast<const arrow::StructArray&>(*columns_[kDeletionVector]);
   // Some writers give a file without a vector a struct of nulls.
   if (vectors.IsNull(row) || vectors.field(0)->IsNull(row)) return std::nullopt;
-  const auto integer = [&](int field) { return static_cast<const arrow::Int32Array&>(*vectors.field(field))[row]; };
-  return DeletionVectorDescriptor{Strings(vectors.field(0)).GetString(row), Strings(vectors.field(1)).GetString(row),
-                                  integer(2), integer(3).value_or(0),
-                                  static_cast<const arrow::Int64Array&>(*vectors.field(4))[row].value_or(0)};
+  const auto integer = [&](int field) {
+    return static_cast<const arrow::Int32Array&>(*vectors.field(field))[row];
+  };
+  return DeletionVectorDescriptor{
+      Strings(vectors.field(0)).GetString(row), Strings(vectors.field(1)).GetString(row),
+      integer(2), integer(3).value_or(0),
+      static_cast<const arrow::Int64Array&>(*vectors.field(4))[row].value_or(0)};
 }
 
-ArrayPtr FileBatch::PartitionValues(const TableDefinition& table, int column, const FileMask& wanted) const {
+ArrayPtr FileBatch::PartitionValues(const TableDefinition& table, int column,
+                                    const FileMask& wanted) const {
   const Field& field = table.schema.children[column];
   const std::string key = PhysicalName(field, table.mapping);
   const auto& maps = static_cast<const arrow::MapArray&>(*columns_[kPartitionValues]);
@@ -129,7 +141,8 @@ std::vector<ArrayPtr> FileBatch::Filtered(const FileMask& wanted) const {
   const auto mask = ToBooleans(wanted);
   std::vector<ArrayPtr> filtered;
   filtered.reserve(columns_.size());
-  for (const ArrayPtr& column : columns_) filtered.push_back(Unwrap(arrow::compute::Filter(column, mask)).make_array());
+  for (const ArrayPtr& column : columns_)
+    filtered.push_back(Unwrap(arrow::compute::Filter(column, mask)).make_array());
   return filtered;
 }
 

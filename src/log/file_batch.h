@@ -49,7 +49,8 @@ class FileBatch {
   const std::vector<ArrayPtr>& columns() const { return columns_; }
 
   std::optional<FileActionKind> kind(std::int64_t row) const {
-    return kind_->IsNull(row) ? std::nullopt : std::optional(static_cast<FileActionKind>(kind_->Value(row)));
+    return kind_->IsNull(row) ? std::nullopt
+                              : std::optional(static_cast<FileActionKind>(kind_->Value(row)));
   }
   std::string_view path(std::int64_t row) const { return path_->GetView(row); }
   /// Equal for all spellings of one path.
@@ -58,7 +59,9 @@ class FileBatch {
   std::int64_t time_millis(std::int64_t row) const { return Number(kTime, row).value_or(0); }
   bool data_change(std::int64_t row) const;
   /// Empty if there are none.
-  std::string_view statistics(std::int64_t row) const { return Text(kStatistics, row).value_or(""); }
+  std::string_view statistics(std::int64_t row) const {
+    return Text(kStatistics, row).value_or("");
+  }
   std::optional<DeletionVectorDescriptor> deletion_vector(std::int64_t row) const;
 
   /// A partition column's values, with nulls for the rows that are not `wanted`.

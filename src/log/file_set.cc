@@ -53,7 +53,8 @@ class NewerActions {
     const std::uint64_t hash = older.files.path_hash(older.row);
     for (std::size_t i = Home(hash); slots_[i].check != 0; i = Home(i + 1)) {
       const Slot& slot = slots_[i];
-      if (slot.check == CheckOf(hash) && Supersedes({*batches_[slot.batch], slot.row}, older)) return true;
+      if (slot.check == CheckOf(hash) && Supersedes({*batches_[slot.batch], slot.row}, older))
+        return true;
     }
     return false;
   }
@@ -81,7 +82,8 @@ class NewerActions {
 
 FileSet::Segment MakeSegment(FileBatchPtr files, FileMask current) {
   FileSet::Totals totals;
-  const bool has_vectors = files->columns()[FileBatch::kDeletionVector]->null_count() < files->size();
+  const bool has_vectors =
+      files->columns()[FileBatch::kDeletionVector]->null_count() < files->size();
   for (std::int64_t row = 0; row < files->size(); ++row) {
     if (current[row] == 0 || files->kind(row) != FileActionKind::kAdd) continue;
     ++totals.files;
@@ -114,7 +116,8 @@ FileSet::Segment Merged(std::span<const FileSet::Segment> segments) {
   }
   std::vector<ArrayPtr> columns;
   columns.reserve(parts.size());
-  for (const arrow::ArrayVector& column : parts) columns.push_back(Unwrap(arrow::Concatenate(column)));
+  for (const arrow::ArrayVector& column : parts)
+    columns.push_back(Unwrap(arrow::Concatenate(column)));
   const auto files = std::make_shared<const FileBatch>(std::move(columns));
   return MakeSegment(files, FileMask(files->size(), 1));
 }
@@ -123,14 +126,16 @@ FileSet::Segment Merged(std::span<const FileSet::Segment> segments) {
 
 FileMask FileSet::Segment::Current(FileActionKind kind) const {
   FileMask mask = *current;
-  for (std::int64_t row = 0; row < files->size(); ++row) mask[row] &= files->kind(row) == kind ? 1 : 0;
+  for (std::int64_t row = 0; row < files->size(); ++row)
+    mask[row] &= files->kind(row) == kind ? 1 : 0;
   return mask;
 }
 
 FileSet::FileSet(std::span<const FileBatchPtr> reconciled) {
   for (const FileBatchPtr& files : reconciled) {
     FileMask current(files->size());
-    for (std::int64_t row = 0; row < files->size(); ++row) current[row] = TakesPart(*files, row) ? 1 : 0;
+    for (std::int64_t row = 0; row < files->size(); ++row)
+      current[row] = TakesPart(*files, row) ? 1 : 0;
     segments_.push_back(MakeSegment(files, std::move(current)));
   }
 }
@@ -150,8 +155,10 @@ FileSet FileSet::Apply(std::span<const FileBatchPtr> actions) const {
     }
     next.segments_[segments_.size() + batch] = MakeSegment(actions[batch], std::move(current));
   }
-  for (std::size_t i = 0; i < segments_.size(); ++i) next.segments_[i] = Without(newer, segments_[i]);
-  std::erase_if(next.segments_, [](const Segment& segment) { return !std::ranges::contains(*segment.current, 1); });
+  for (std::size_t i = 0; i < segments_.size(); ++i)
+    next.segments_[i] = Without(newer, segments_[i]);
+  std::erase_if(next.segments_,
+                [](const Segment& segment) { return !std::ranges::contains(*segment.current, 1); });
   next.MergeSmallSegments();
   return next;
 }
@@ -160,8 +167,9 @@ void FileSet::MergeSmallSegments() {
   std::vector<Segment> merged;
   for (std::span<const Segment> rest = segments_; !rest.empty();) {
     std::size_t run = 0;
-    for (std::int64_t rows = 0;
-         run < rest.size() && rest[run].files->size() < kSmallSegmentRows && rows < kMergedSegmentRows; ++run) {
+    for (std::int64_t rows = 0; run < rest.size() && rest[run].files->size() < kSmallSegmentRows &&
+                                rows < kMergedSegmentRows;
+         ++run) {
       rows += rest[run].files->size();
     }
     run = run < kSmallSegmentsToMerge ? 1 : run;
@@ -182,13 +190,16 @@ FileSet::Totals FileSet::totals() const {
   return sum;
 }
 
-void FileSet::ForEachLive(const FileSelector& selector, int threads,
-                          const std::function<void(const FileBatchPtr&, std::int64_t)>& visit) const {
+void FileSet::ForEachLive(
+    const FileSelector& selector, int threads,
+    const std::function<void(const FileBatchPtr&, std::int64_t)>& visit) const {
   std::vector<FileMask> chosen(segments_.size());
-  ParallelFor(segments_.size(), totals().files < kFilesWorthThreads ? 1 : threads, [&](std::size_t i) {
-    chosen[i] = segments_[i].Current(FileActionKind::kAdd);
-    if (selector && segments_[i].live_totals.files > 0) selector(*segments_[i].files, chosen[i]);
-  });
+  ParallelFor(segments_.size(), totals().files < kFilesWorthThreads ? 1 : threads,
+              [&](std::size_t i) {
+                chosen[i] = segments_[i].Current(FileActionKind::kAdd);
+                if (selector && segments_[i].live_totals.files > 0)
+                  selector(*segments_[i].files, chosen[i]);
+              });
   for (std::size_t i = 0; i < segments_.size(); ++i) {
     for (std::int64_t row = 0; row < segments_[i].files->size(); ++row) {
       if (chosen[i][row] != 0) visit(segments_[i].files, row);

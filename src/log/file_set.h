@@ -48,8 +48,9 @@ class FileSet {
 
   /// Calls `visit` for each live file that `selector` wants, in the order of the log. An empty
   /// selector wants all.
-  void ForEachLive(const FileSelector& selector, int threads,
-                   const std::function<void(const FileBatchPtr& files, std::int64_t row)>& visit) const;
+  void ForEachLive(
+      const FileSelector& selector, int threads,
+      const std::function<void(const FileBatchPtr& files, std::int64_t row)>& visit) const;
 
  private:
   void MergeSmallSegments();

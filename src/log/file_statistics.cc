@@ -19,19 +19,21 @@ ArrayPtr StructOf(const std::vector<ArrayPtr>& fields, const std::vector<std::st
 }
 
 /// A struct of `leaves`, nested as their `paths` are below `depth`.
-ArrayPtr Nest(const Type& parent, std::span<const ColumnPath> paths, std::span<const ArrayPtr> leaves,
-              std::size_t depth, ColumnMapping mapping) {
+ArrayPtr Nest(const Type& parent, std::span<const ColumnPath> paths,
+              std::span<const ArrayPtr> leaves, std::size_t depth, ColumnMapping mapping) {
   std::vector<ArrayPtr> fields;
   std::vector<std::string> names;
   while (!paths.empty()) {
     const int child = paths[0][depth];
     const auto count = static_cast<std::size_t>(
-        std::ranges::find_if(paths, [&](const ColumnPath& path) { return path[depth] != child; }) - paths.begin());
+        std::ranges::find_if(paths, [&](const ColumnPath& path) { return path[depth] != child; }) -
+        paths.begin());
     const Field& field = parent.children[child];
     names.push_back(PhysicalName(field, mapping));
-    fields.push_back(field.type.kind == TypeKind::kStruct
-                         ? Nest(field.type, paths.first(count), leaves.first(count), depth + 1, mapping)
-                         : leaves[0]);
+    fields.push_back(
+        field.type.kind == TypeKind::kStruct
+            ? Nest(field.type, paths.first(count), leaves.first(count), depth + 1, mapping)
+            : leaves[0]);
     paths = paths.subspan(count);
     leaves = leaves.subspan(count);
   }
@@ -40,23 +42,27 @@ ArrayPtr Nest(const Type& parent, std::span<const ColumnPath> paths, std::span<c
 
 class LoggedBounds final : public expr::BoundsSource {
  public:
-  LoggedBounds(const TableDefinition& table, const FileBatch& files, const FileMask& wanted, bool use_statistics)
+  LoggedBounds(const TableDefinition& table, const FileBatch& files, const FileMask& wanted,
+               bool use_statistics)
       : table_(table), files_(files), wanted_(wanted), use_statistics_(use_statistics) {}
 
   std::int64_t group_count() const override { return files_.size(); }
 
   ArrayPtr Constants(int column) override {
-    return table_.IsPartitionColumn(column) ? files_.PartitionValues(table_, column, wanted_) : nullptr;
+    return table_.IsPartitionColumn(column) ? files_.PartitionValues(table_, column, wanted_)
+                                            : nullptr;
   }
 
   expr::ColumnBounds Bounds(const ColumnPath& column) override {
     const Field& field = FieldAt(table_.schema, column);
-    if (!use_statistics_ || field.type.is_nested() || field.type.kind == TypeKind::kVariant) return {};
+    if (!use_statistics_ || field.type.is_nested() || field.type.kind == TypeKind::kVariant)
+      return {};
     std::vector<ColumnStatistics> groups(files_.size());
-    Parse({{table_.PhysicalPath(column), field.type}}, [&](std::int64_t row, FileStatistics& parsed) {
-      WidenLoggedBounds(parsed.columns[0], field);
-      groups[row] = std::move(parsed.columns[0]);
-    });
+    Parse({{table_.PhysicalPath(column), field.type}},
+          [&](std::int64_t row, FileStatistics& parsed) {
+            WidenLoggedBounds(parsed.columns[0], field);
+            groups[row] = std::move(parsed.columns[0]);
+          });
     return ToBounds(groups, field.type);
   }
 
@@ -66,7 +72,8 @@ class LoggedBounds final : public expr::BoundsSource {
   }
 
  private:
-  void Parse(std::vector<StatisticsColumn> columns, const std::function<void(std::int64_t, FileStatistics&)>& take) {
+  void Parse(std::vector<StatisticsColumn> columns,
+             const std::function<void(std::int64_t, FileStatistics&)>& take) {
     StatisticsParser parser(std::move(columns));
     std::vector<Value> counts(files_.size());
     for (std::int64_t row = 0; row < files_.size(); ++row) {
@@ -87,9 +94,11 @@ class LoggedBounds final : public expr::BoundsSource {
 
 }  // namespace
 
-std::vector<StatisticsColumn> StatisticsColumns(const TableDefinition& table, std::span<const ColumnPath> paths) {
+std::vector<StatisticsColumn> StatisticsColumns(const TableDefinition& table,
+                                                std::span<const ColumnPath> paths) {
   std::vector<StatisticsColumn> columns;
-  for (const ColumnPath& path : paths) columns.push_back({table.PhysicalPath(path), FieldAt(table.schema, path).type});
+  for (const ColumnPath& path : paths)
+    columns.push_back({table.PhysicalPath(path), FieldAt(table.schema, path).type});
   return columns;
 }
 
@@ -100,15 +109,17 @@ expr::ColumnBounds ToBounds(std::span<const ColumnStatistics> groups, const Type
     for (const ColumnStatistics& group : groups) values.push_back(get(group));
     return values;
   };
-  return {ArrayOfValues(each([](const ColumnStatistics& group) { return group.min; }), type),
-          ArrayOfValues(each([](const ColumnStatistics& group) { return group.max; }), type),
-          Longs(each([](const ColumnStatistics& group) { return NumberOrNull(group.null_count); })),
-          type.is_floating() ? Longs(each([](const ColumnStatistics& group) { return NumberOrNull(group.nan_count); }))
-                             : nullptr};
+  return {
+      ArrayOfValues(each([](const ColumnStatistics& group) { return group.min; }), type),
+      ArrayOfValues(each([](const ColumnStatistics& group) { return group.max; }), type),
+      Longs(each([](const ColumnStatistics& group) { return NumberOrNull(group.null_count); })),
+      type.is_floating()
+          ? Longs(each([](const ColumnStatistics& group) { return NumberOrNull(group.nan_count); }))
+          : nullptr};
 }
 
-StatisticsArrays StatisticsArrays::Of(const FileBatch& files, const FileMask& wanted, const TableDefinition& table,
-                                      ColumnMapping names) {
+StatisticsArrays StatisticsArrays::Of(const FileBatch& files, const FileMask& wanted,
+                                      const TableDefinition& table, ColumnMapping names) {
   const std::vector<ColumnPath> paths = table.IndexedColumns();
   StatisticsParser parser(StatisticsColumns(table, paths));
   std::vector<Value> row_counts(files.size());
@@ -130,12 +141,13 @@ StatisticsArrays StatisticsArrays::Of(const FileBatch& files, const FileMask& wa
     maxes.push_back(bounds.max);
     null_counts.push_back(bounds.null_count);
   }
-  return {Longs(row_counts), ArrayOfValues(tight_bounds, {TypeKind::kBoolean}), Nest(table.schema, paths, mins, 0, names),
-          Nest(table.schema, paths, maxes, 0, names), Nest(table.schema, paths, null_counts, 0, names)};
+  return {Longs(row_counts), ArrayOfValues(tight_bounds, {TypeKind::kBoolean}),
+          Nest(table.schema, paths, mins, 0, names), Nest(table.schema, paths, maxes, 0, names),
+          Nest(table.schema, paths, null_counts, 0, names)};
 }
 
-ArrayPtr PartitionStruct(const FileBatch& files, const FileMask& wanted, const TableDefinition& table,
-                         ColumnMapping names) {
+ArrayPtr PartitionStruct(const FileBatch& files, const FileMask& wanted,
+                         const TableDefinition& table, ColumnMapping names) {
   std::vector<ArrayPtr> fields;
   std::vector<std::string> field_names;
   for (const int column : table.partition_columns) {
@@ -146,16 +158,19 @@ ArrayPtr PartitionStruct(const FileBatch& files, const FileMask& wanted, const T
 }
 
 FileSelector FilesThatMayMatch(DefinitionPtr table, expr::BoundExpression condition) {
-  return [table = std::move(table), condition = std::move(condition)](const FileBatch& files, FileMask& chosen) {
+  return [table = std::move(table), condition = std::move(condition)](const FileBatch& files,
+                                                                      FileMask& chosen) {
     const auto narrow = [&](bool use_statistics) {
       LoggedBounds bounds(*table, files, chosen, use_statistics);
-      std::ranges::transform(chosen, expr::MayMatch(condition, bounds), chosen.begin(), std::bit_and());
+      std::ranges::transform(chosen, expr::MayMatch(condition, bounds), chosen.begin(),
+                             std::bit_and());
     };
-    const auto on_partitions =
-        std::ranges::count_if(condition.columns(), [&](int column) { return table->IsPartitionColumn(column); });
+    const auto on_partitions = std::ranges::count_if(
+        condition.columns(), [&](int column) { return table->IsPartitionColumn(column); });
     // Partitions first: statistics are then parsed only for the files that remain.
     if (on_partitions > 0 || condition.columns().empty()) narrow(false);
-    if (on_partitions < std::ssize(condition.columns()) && std::ranges::contains(chosen, 1)) narrow(true);
+    if (on_partitions < std::ssize(condition.columns()) && std::ranges::contains(chosen, 1))
+      narrow(true);
   };
 }
 

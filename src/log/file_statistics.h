@@ -12,7 +12,8 @@
 
 namespace fluvial {
 
-std::vector<StatisticsColumn> StatisticsColumns(const TableDefinition& table, std::span<const ColumnPath> paths);
+std::vector<StatisticsColumn> StatisticsColumns(const TableDefinition& table,
+                                                std::span<const ColumnPath> paths);
 
 /// One entry for each of `groups`.
 expr::ColumnBounds ToBounds(std::span<const ColumnStatistics> groups, const Type& type);
@@ -27,13 +28,13 @@ struct StatisticsArrays {
   ArrayPtr null_counts;
 
   /// `names` chooses between the physical names and, with kNone, the user's.
-  static StatisticsArrays Of(const FileBatch& files, const FileMask& wanted, const TableDefinition& table,
-                             ColumnMapping names);
+  static StatisticsArrays Of(const FileBatch& files, const FileMask& wanted,
+                             const TableDefinition& table, ColumnMapping names);
 };
 
 /// A struct of the partition columns' values, named likewise. A null pointer without partitioning.
-ArrayPtr PartitionStruct(const FileBatch& files, const FileMask& wanted, const TableDefinition& table,
-                         ColumnMapping names);
+ArrayPtr PartitionStruct(const FileBatch& files, const FileMask& wanted,
+                         const TableDefinition& table, ColumnMapping names);
 
 /// Keeps the files that may hold a row for which `condition` is true.
 FileSelector FilesThatMayMatch(DefinitionPtr table, expr::BoundExpression condition);

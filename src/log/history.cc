@@ -21,7 +21,8 @@ struct Commit {
 std::vector<Commit> CommitsOf(const LogListing& listing) {
   std::vector<Commit> commits;
   for (const auto& [version, file] : listing.commits) {
-    const std::int64_t earliest = commits.empty() ? file.modified_millis : commits.back().file_millis + 1;
+    const std::int64_t earliest =
+        commits.empty() ? file.modified_millis : commits.back().file_millis + 1;
     commits.push_back({version, &file, std::max(file.modified_millis, earliest)});
   }
   return commits;
@@ -39,7 +40,8 @@ std::optional<std::int64_t> InCommitTimestamp(const Json& info) {
 
 std::int64_t RequiredTimestamp(const TableContext& context, const FileInfo& commit) {
   if (const auto timestamp = InCommitTimestamp(InfoOf(context, commit))) return *timestamp;
-  FailDamagedLog(context.LogFile(commit.name), "it lacks the inCommitTimestamp that the table's properties promise");
+  FailDamagedLog(context.LogFile(commit.name),
+                 "it lacks the inCommitTimestamp that the table's properties promise");
 }
 
 std::string FormatMillis(std::int64_t millis) {
@@ -49,17 +51,24 @@ std::string FormatMillis(std::int64_t millis) {
 
 Schema HistoryColumns() {
   const Type text{TypeKind::kString};
-  return Type::Struct({{"version", {TypeKind::kLong}}, {"timestamp", {TypeKind::kTimestamp}}, {"userName", text},
-                       {"operation", text}, {"operationParameters", Type::Map(text, text)},
-                       {"readVersion", {TypeKind::kLong}}, {"isolationLevel", text},
-                       {"isBlindAppend", {TypeKind::kBoolean}}, {"operationMetrics", Type::Map(text, text)},
-                       {"userMetadata", text}, {"engineInfo", text}});
+  return Type::Struct({{"version", {TypeKind::kLong}},
+                       {"timestamp", {TypeKind::kTimestamp}},
+                       {"userName", text},
+                       {"operation", text},
+                       {"operationParameters", Type::Map(text, text)},
+                       {"readVersion", {TypeKind::kLong}},
+                       {"isolationLevel", text},
+                       {"isBlindAppend", {TypeKind::kBoolean}},
+                       {"operationMetrics", Type::Map(text, text)},
+                       {"userMetadata", text},
+                       {"engineInfo", text}});
 }
 
 }  // namespace
 
 BatchPtr ReadHistory(const TableLog& log, std::optional<std::int64_t> limit) {
-  if (limit < 0 && limit) Fail(ErrorCode::kInvalidArgument, "the limit is {}. Give 0 or more.", *limit);
+  if (limit < 0 && limit)
+    Fail(ErrorCode::kInvalidArgument, "the limit is {}. Give 0 or more.", *limit);
   const LogListing listing = log.ListAll();
   const std::vector<Commit> commits = CommitsOf(listing);
   std::vector<Json> rows(std::min(std::ssize(commits), limit.value_or(INT64_MAX)));
@@ -76,22 +85,29 @@ Version VersionAtTime(TableLog& log, std::int64_t millis) {
   const TableContext& context = log.context();
   const DefinitionPtr table = log.Latest()->definition;
   const Properties& properties = table->metadata.properties;
-  const Version stamped_since = table->HasInCommitTimestamps()
-                                    ? NumberProperty(properties, property::kInCommitTimestampsSinceVersion).value_or(0)
-                                    : INT64_MAX;
+  const Version stamped_since =
+      table->HasInCommitTimestamps()
+          ? NumberProperty(properties, property::kInCommitTimestampsSinceVersion).value_or(0)
+          : INT64_MAX;
   const auto time_of = [&](const Commit& commit) {
-    return commit.version >= stamped_since ? RequiredTimestamp(context, *commit.file) : commit.file_millis;
+    return commit.version >= stamped_since ? RequiredTimestamp(context, *commit.file)
+                                           : commit.file_millis;
   };
 
   const LogListing listing = log.ListAll();
   std::vector<Commit> commits = CommitsOf(listing);
-  std::erase_if(commits, [oldest = listing.oldest_readable()](const Commit& commit) { return commit.version < oldest; });
+  std::erase_if(commits, [oldest = listing.oldest_readable()](const Commit& commit) {
+    return commit.version < oldest;
+  });
   const auto fail = [&](const std::string& why) {
-    Fail(ErrorCode::kVersionNotFound, "cannot read {} as of {}: {}.", context.location, FormatMillis(millis), why);
+    Fail(ErrorCode::kVersionNotFound, "cannot read {} as of {}: {}.", context.location,
+         FormatMillis(millis), why);
   };
-  if (commits.empty()) fail("the log has no commit left to tell the time by. Choose a version instead");
+  if (commits.empty())
+    fail("the log has no commit left to tell the time by. Choose a version instead");
   if (millis > context.environment->NowMillis() && millis > time_of(commits.back())) {
-    fail("that is in the future. The newest version is of " + FormatMillis(time_of(commits.back())));
+    fail("that is in the future. The newest version is of " +
+         FormatMillis(time_of(commits.back())));
   }
   // File times and in-commit timestamps each rise, but a copy of the table disturbs their order.
   std::span<const Commit> candidates = commits;
@@ -112,7 +128,8 @@ Version VersionAtTime(TableLog& log, std::int64_t millis) {
 std::optional<std::int64_t> CommitMillis(const TableContext& context, const TableState& state) {
   if (!state.commit_file) return std::nullopt;
   if (!state.definition->HasInCommitTimestamps()) return state.commit_file->modified_millis;
-  return state.in_commit_timestamp ? *state.in_commit_timestamp : RequiredTimestamp(context, *state.commit_file);
+  return state.in_commit_timestamp ? *state.in_commit_timestamp
+                                   : RequiredTimestamp(context, *state.commit_file);
 }
 
 }  // namespace fluvial

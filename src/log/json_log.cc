@@ -20,7 +20,8 @@ constexpr std::size_t kPieceBytes = 4 << 20;
 template <typename T>
 T As(dom::element value, std::string_view key) {
   T result{};
-  if (value.get(result) != simdjson::SUCCESS) Fail(ErrorCode::kCorruptLog, "the field '{}' has the wrong type", key);
+  if (value.get(result) != simdjson::SUCCESS)
+    Fail(ErrorCode::kCorruptLog, "the field '{}' has the wrong type", key);
   return result;
 }
 
@@ -69,9 +70,13 @@ class FileColumns {
     if (key == "path") return text(FileBatch::kPath);
     if (key == "stats") return text(FileBatch::kStatistics);
     if (key == "size") return number(FileBatch::kSize);
-    if (key == (kind == FileActionKind::kRemove ? "deletionTimestamp" : "modificationTime")) return number(FileBatch::kTime);
-    if (key == "partitionValues") return AppendMap(FileBatch::kPartitionValues, As<dom::object>(value, key));
-    if (key == "dataChange") return Check(Column<arrow::BooleanBuilder>(FileBatch::kDataChange).Append(As<bool>(value, key)));
+    if (key == (kind == FileActionKind::kRemove ? "deletionTimestamp" : "modificationTime"))
+      return number(FileBatch::kTime);
+    if (key == "partitionValues")
+      return AppendMap(FileBatch::kPartitionValues, As<dom::object>(value, key));
+    if (key == "dataChange")
+      return Check(
+          Column<arrow::BooleanBuilder>(FileBatch::kDataChange).Append(As<bool>(value, key)));
     if (key == "tags") return AppendMap(FileBatch::kTags, As<dom::object>(value, key));
     if (key == "deletionVector") return AppendDeletionVector(As<dom::object>(value, key));
     if (key == "baseRowId") return number(FileBatch::kBaseRowId);
@@ -88,7 +93,8 @@ class FileColumns {
       if (value.is_null()) {
         Check(values.AppendNull());
       } else {
-        Check(value.is_string() ? values.Append(As<std::string_view>(value, key)) : values.Append(simdjson::minify(value)));
+        Check(value.is_string() ? values.Append(As<std::string_view>(value, key))
+                                : values.Append(simdjson::minify(value)));
       }
     }
   }
@@ -105,11 +111,13 @@ class FileColumns {
         if (name != "offset") Fail(ErrorCode::kCorruptLog, "a deletion vector has no '{}'", name);
         Check(builder.AppendNull());
       } else if (type.kind == TypeKind::kString) {
-        Check(static_cast<arrow::StringBuilder&>(builder).Append(As<std::string_view>(value, name)));
+        Check(
+            static_cast<arrow::StringBuilder&>(builder).Append(As<std::string_view>(value, name)));
       } else if (const auto number = As<std::int64_t>(value, name); type.kind == TypeKind::kLong) {
         Check(static_cast<arrow::Int64Builder&>(builder).Append(number));
       } else {
-        if (!std::in_range<std::int32_t>(number)) Fail(ErrorCode::kCorruptLog, "the field '{}' is too large", name);
+        if (!std::in_range<std::int32_t>(number))
+          Fail(ErrorCode::kCorruptLog, "the field '{}' is too large", name);
         Check(static_cast<arrow::Int32Builder&>(builder).Append(static_cast<std::int32_t>(number)));
       }
     }
@@ -137,7 +145,8 @@ class PieceParser {
     simdjson::error_code error = parser_.parse(line.data(), line.size(), false).get(root);
     // Our other parser takes integers beyond 64 bits, which a field unknown to us may hold.
     if (error == simdjson::BIGINT_ERROR) error = parser_.parse(ToText(ParseJson(line))).get(root);
-    if (error != simdjson::SUCCESS || !root.is_object()) Fail(ErrorCode::kCorruptLog, "it is not a whole JSON object");
+    if (error != simdjson::SUCCESS || !root.is_object())
+      Fail(ErrorCode::kCorruptLog, "it is not a whole JSON object");
     bool has_other_action = false;
     for (const auto [key, value] : dom::object(root)) {
       if (value.is_null()) continue;
@@ -183,13 +192,15 @@ LogActions ParsePiece(std::string_view piece, const std::string& whole, std::str
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kCorruptLog) throw;
     if (line_start == nullptr) FailDamagedLog(name, error.what());
-    FailDamagedLog(name, std::format("line {}: {}", std::count(whole.data(), line_start, '\n') + 1, error.what()));
+    FailDamagedLog(name, std::format("line {}: {}", std::count(whole.data(), line_start, '\n') + 1,
+                                     error.what()));
   }
 }
 
 }  // namespace
 
-LogActions ReadJsonLog(Store& store, const std::string& location, std::optional<std::int64_t> size, int threads) {
+LogActions ReadJsonLog(Store& store, const std::string& location, std::optional<std::int64_t> size,
+                       int threads) {
   std::string text = ReadWholeFile(store, location, size, simdjson::SIMDJSON_PADDING);
   if (Trim(text).empty()) FailDamagedLog(location, "it is empty");
   return ParseJsonLog(std::move(text), location, threads);
@@ -200,7 +211,8 @@ LogActions ParseJsonLog(std::string text, std::string_view name, int threads) {
   std::vector<std::string_view> pieces;
   for (std::string_view rest = text; !rest.empty();) pieces.push_back(TakeLines(rest, kPieceBytes));
   std::vector<LogActions> parsed(pieces.size());
-  ParallelFor(pieces.size(), threads, [&](std::size_t i) { parsed[i] = ParsePiece(pieces[i], text, name); });
+  ParallelFor(pieces.size(), threads,
+              [&](std::size_t i) { parsed[i] = ParsePiece(pieces[i], text, name); });
   return LogActions::Joined(std::move(parsed));
 }
 
@@ -211,7 +223,9 @@ Json ReadCommitInfo(Store& store, const std::string& location, std::optional<std
     if (!line.contains(R"("commitInfo")")) continue;
     try {
       const Json actions = ParseJson(line);
-      if (const Json* info = FindMember(actions, "commitInfo"); info != nullptr && info->is_object()) return *info;
+      if (const Json* info = FindMember(actions, "commitInfo");
+          info != nullptr && info->is_object())
+        return *info;
     } catch (const Error& error) {
       FailDamagedLog(location, error.what());
     }
@@ -220,7 +234,8 @@ Json ReadCommitInfo(Store& store, const std::string& location, std::optional<std
 }
 
 void FailDamagedLog(std::string_view location, std::string_view cause) {
-  Fail(ErrorCode::kCorruptLog, "the log file {} is damaged: {}. Restore it from a backup, or read an earlier version.",
+  Fail(ErrorCode::kCorruptLog,
+       "the log file {} is damaged: {}. Restore it from a backup, or read an earlier version.",
        location, cause);
 }
 

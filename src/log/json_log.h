@@ -12,7 +12,8 @@
 namespace fluvial {
 
 /// Throws kCorruptLog, naming the file and the line.
-LogActions ReadJsonLog(Store& store, const std::string& location, std::optional<std::int64_t> size, int threads);
+LogActions ReadJsonLog(Store& store, const std::string& location, std::optional<std::int64_t> size,
+                       int threads);
 
 /// The same for text in memory, which messages call `name`.
 LogActions ParseJsonLog(std::string text, std::string_view name, int threads);

@@ -21,7 +21,8 @@ std::optional<std::int64_t> FixedWidthNumber(std::string_view text, std::size_t 
 using PartsFound = std::map<std::pair<Version, std::int64_t>, std::map<std::int64_t, FileInfo>>;
 
 /// Files it by the words of its name that follow the version. Returns whether it is a log file.
-bool Classify(FileInfo file, Version version, std::span<const std::string> words, LogListing& listing, PartsFound& parts) {
+bool Classify(FileInfo file, Version version, std::span<const std::string> words,
+              LogListing& listing, PartsFound& parts) {
   const std::string& kind = words.front();
   const std::string& extension = words.back();
   if (words.size() == 1 && (kind == "json" || kind == "crc")) {
@@ -36,7 +37,8 @@ bool Classify(FileInfo file, Version version, std::span<const std::string> words
   }
   if (kind != "checkpoint") return false;
   if ((words.size() == 2 && extension == "parquet") ||
-      (words.size() == 3 && words[1].size() == kUuidLength && (extension == "parquet" || extension == "json"))) {
+      (words.size() == 3 && words[1].size() == kUuidLength &&
+       (extension == "parquet" || extension == "json"))) {
     listing.checkpoints.push_back({version, {std::move(file)}});
     return true;
   }
@@ -50,20 +52,25 @@ bool Classify(FileInfo file, Version version, std::span<const std::string> words
 
 }  // namespace
 
-std::string VersionPrefix(Version version) { return std::format("{:0{}}", version, kVersionDigits); }
+std::string VersionPrefix(Version version) {
+  return std::format("{:0{}}", version, kVersionDigits);
+}
 
 LogListing::LogListing(std::vector<FileInfo> files) {
   PartsFound parts;
   for (FileInfo& file : files) {
-    const auto words = std::views::split(file.name, '.') | std::ranges::to<std::vector<std::string>>();
-    const auto version = words.size() > 1 ? FixedWidthNumber(words[0], kVersionDigits) : std::nullopt;
+    const auto words =
+        std::views::split(file.name, '.') | std::ranges::to<std::vector<std::string>>();
+    const auto version =
+        words.size() > 1 ? FixedWidthNumber(words[0], kVersionDigits) : std::nullopt;
     if (version && Classify(std::move(file), *version, std::span(words).subspan(1), *this, parts)) {
       highest_mentioned = std::max(highest_mentioned, *version);
     }
   }
   for (const auto& [key, found] : parts) {
     if (std::ssize(found) == key.second) {
-      checkpoints.push_back({key.first, found | std::views::values | std::ranges::to<std::vector>()});
+      checkpoints.push_back(
+          {key.first, found | std::views::values | std::ranges::to<std::vector>()});
     }
   }
   std::ranges::stable_sort(checkpoints, {}, &Checkpoint::version);
@@ -79,7 +86,8 @@ Version LogListing::newest() const {
 
 std::optional<Version> LogListing::oldest_readable() const {
   if (commits.contains(0)) return 0;
-  if (const auto compaction = compactions.find(0); compaction != compactions.end()) return compaction->second.last;
+  if (const auto compaction = compactions.find(0); compaction != compactions.end())
+    return compaction->second.last;
   if (checkpoints.empty()) return std::nullopt;
   return checkpoints.front().version;
 }

@@ -5,8 +5,10 @@ namespace fluvial {
 void LogActions::Add(const Json& line) {
   if (const Json* action = FindMember(line, "protocol")) protocol = Protocol::FromJson(*action);
   if (const Json* action = FindMember(line, "metaData")) metadata = Metadata::FromJson(*action);
-  if (const Json* action = FindMember(line, "txn")) app_transactions.push_back(AppTransaction::FromJson(*action));
-  if (const Json* action = FindMember(line, "domainMetadata")) domains.push_back(DomainMetadata::FromJson(*action));
+  if (const Json* action = FindMember(line, "txn"))
+    app_transactions.push_back(AppTransaction::FromJson(*action));
+  if (const Json* action = FindMember(line, "domainMetadata"))
+    domains.push_back(DomainMetadata::FromJson(*action));
   if (const Json* action = FindMember(line, "sidecar")) {
     sidecar_paths.push_back(RequiredMember<std::string>(*action, "path"));
   }
@@ -17,7 +19,8 @@ void LogActions::Add(const Json& line) {
     // Writers may put anything here, so a field of another type is passed over.
     const Json* timestamp = FindMember(*info, "inCommitTimestamp");
     const Json* blind = FindMember(*info, "isBlindAppend");
-    if (timestamp != nullptr && timestamp->is_number_integer()) in_commit_timestamp = timestamp->get<std::int64_t>();
+    if (timestamp != nullptr && timestamp->is_number_integer())
+      in_commit_timestamp = timestamp->get<std::int64_t>();
     is_blind_append = blind != nullptr && *blind == true;
   }
 }

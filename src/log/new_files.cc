@@ -23,20 +23,26 @@ NewFiles::~NewFiles() {
   }
 }
 
-void NewFiles::Take(NewFiles other) { locations_.append_range(std::exchange(other.locations_, {})); }
+void NewFiles::Take(NewFiles other) {
+  locations_.append_range(std::exchange(other.locations_, {}));
+}
 
 void NewFiles::Sync(const TableContext& context) const {
   // A folder that was there already may be another writer's, made just now and not yet synced.
   std::set<std::string_view> unique;
   for (const std::string& location : locations_) {
     std::string_view folder = ParentOf(location);
-    while (folder.size() >= context.location.size() && unique.insert(folder).second) folder = ParentOf(folder);
+    while (folder.size() >= context.location.size() && unique.insert(folder).second)
+      folder = ParentOf(folder);
   }
   const std::vector<std::string> folders(unique.begin(), unique.end());
-  const int threads = std::clamp(static_cast<int>(folders.size() / kFoldersPerThread), 1, kMaxSyncThreads);
+  const int threads =
+      std::clamp(static_cast<int>(folders.size() / kFoldersPerThread), 1, kMaxSyncThreads);
   ParallelFor(folders.size(), threads, [&](std::size_t i) { store_->SyncFolder(folders[i]); });
 }
 
-void NewFiles::Release(const std::function<bool(const std::string&)>& keep) { std::erase_if(locations_, keep); }
+void NewFiles::Release(const std::function<bool(const std::string&)>& keep) {
+  std::erase_if(locations_, keep);
+}
 
 }  // namespace fluvial

@@ -31,15 +31,18 @@ bool IsDamage(const Error& error) {
 
 /// The newest version. A checksum or checkpoint beyond the last commit shows that one was lost.
 Version NewestOf(const TableContext& context, const LogListing& listing) {
-  if (listing.highest_mentioned > listing.newest()) FailMissingCommit(context, listing.newest() + 1);
+  if (listing.highest_mentioned > listing.newest())
+    FailMissingCommit(context, listing.newest() + 1);
   return listing.newest();
 }
 
 /// A log compaction stands in only for commits that are gone. Writers have shipped compactions that
 /// revive deleted rows, and the commits are what the table is.
-std::vector<const FileInfo*> FilesToReplay(const TableContext& context, const LogListing& listing, Version first, Version last) {
+std::vector<const FileInfo*> FilesToReplay(const TableContext& context, const LogListing& listing,
+                                           Version first, Version last) {
   const auto has_gap = [&](Version from, Version to) {
-    return std::distance(listing.commits.lower_bound(from), listing.commits.upper_bound(to)) <= to - from;
+    return std::distance(listing.commits.lower_bound(from), listing.commits.upper_bound(to)) <=
+           to - from;
   };
   std::vector<const FileInfo*> files;
   while (first <= last) {
@@ -48,7 +51,8 @@ std::vector<const FileInfo*> FilesToReplay(const TableContext& context, const Lo
     Version reached = first;
     for (auto [each, end] = listing.compactions.equal_range(first); each != end; ++each) {
       const LogListing::Compaction& compaction = each->second;
-      if (compaction.last <= reached || compaction.last > last || !has_gap(first, compaction.last)) continue;
+      if (compaction.last <= reached || compaction.last > last || !has_gap(first, compaction.last))
+        continue;
       reached = compaction.last;
       file = &compaction.file;
     }
@@ -63,11 +67,14 @@ std::vector<const FileInfo*> FilesToReplay(const TableContext& context, const Lo
 void RequireReconciled(const LogActions& compaction, const std::string& location) {
   const auto action_count = [](const FileSet& files) {
     std::int64_t count = 0;
-    for (const FileSet::Segment& segment : files.segments()) count += std::ranges::count(*segment.current, 1);
+    for (const FileSet::Segment& segment : files.segments())
+      count += std::ranges::count(*segment.current, 1);
     return count;
   };
-  if (action_count(FileSet().Apply(compaction.files)) == action_count(FileSet(compaction.files))) return;
-  FailDamagedLog(location, "it has several actions for one file, and the commits that it stands for are gone");
+  if (action_count(FileSet().Apply(compaction.files)) == action_count(FileSet(compaction.files)))
+    return;
+  FailDamagedLog(
+      location, "it has several actions for one file, and the commits that it stands for are gone");
 }
 
 LogActions ReadInOrder(const TableContext& context, const std::vector<const FileInfo*>& files) {
@@ -86,7 +93,8 @@ LogActions ReadInOrder(const TableContext& context, const std::vector<const File
   return actions;
 }
 
-std::shared_ptr<TableState> Verified(const TableContext& context, const LogListing& listing, TableState state) {
+std::shared_ptr<TableState> Verified(const TableContext& context, const LogListing& listing,
+                                     TableState state) {
   if (const auto commit = listing.commits.find(state.version); commit != listing.commits.end()) {
     state.commit_file = commit->second;
   }
@@ -97,9 +105,10 @@ std::shared_ptr<TableState> Verified(const TableContext& context, const LogListi
 }
 
 /// From the first commit if `checkpoint` is null.
-std::shared_ptr<TableState> Replay(const TableContext& context, const LogListing& listing, Version version,
-                                   const LogListing::Checkpoint* checkpoint) {
-  const auto files = FilesToReplay(context, listing, checkpoint != nullptr ? checkpoint->version + 1 : 0, version);
+std::shared_ptr<TableState> Replay(const TableContext& context, const LogListing& listing,
+                                   Version version, const LogListing::Checkpoint* checkpoint) {
+  const auto files =
+      FilesToReplay(context, listing, checkpoint != nullptr ? checkpoint->version + 1 : 0, version);
   TableState start;
   LogActions actions;
   if (checkpoint != nullptr) {
@@ -111,10 +120,12 @@ std::shared_ptr<TableState> Replay(const TableContext& context, const LogListing
 }
 
 /// The checkpoints to try, newest first, and then none.
-std::vector<const LogListing::Checkpoint*> StartingPoints(const LogListing& listing, Version version) {
+std::vector<const LogListing::Checkpoint*> StartingPoints(const LogListing& listing,
+                                                          Version version) {
   std::vector<const LogListing::Checkpoint*> points;
   for (const LogListing::Checkpoint& checkpoint : listing.checkpoints | std::views::reverse) {
-    if (checkpoint.version <= version && points.size() < kMaxCheckpointsTried) points.push_back(&checkpoint);
+    if (checkpoint.version <= version && points.size() < kMaxCheckpointsTried)
+      points.push_back(&checkpoint);
   }
   points.push_back(nullptr);
   return points;
@@ -123,14 +134,17 @@ std::vector<const LogListing::Checkpoint*> StartingPoints(const LogListing& list
 }  // namespace
 
 void FailNoTable(const TableContext& context) {
-  Fail(ErrorCode::kTableNotFound,
-       "there is no Delta table at {}: it has no commits in a _delta_log folder. Check the path, or "
-       "create the table by writing to it (fluvial import).",
-       context.location);
+  Fail(
+      ErrorCode::kTableNotFound,
+      "there is no Delta table at {}: it has no commits in a _delta_log folder. Check the path, or "
+      "create the table by writing to it (fluvial import).",
+      context.location);
 }
 
 bool TableLog::Exists() const {
-  const auto has_files_from = [this](Version first) { return context_.committer->List(first).highest_mentioned != kNoVersion; };
+  const auto has_files_from = [this](Version first) {
+    return context_.committer->List(first).highest_mentioned != kNoVersion;
+  };
   const Version hint = LastCheckpointHint(context_).value_or(0);
   return has_files_from(hint) || (hint > 0 && has_files_from(0));
 }
@@ -170,7 +184,8 @@ LogActions TableLog::ReadCommit(const FileInfo& commit, int threads) const {
 
 bool TableLog::Continues(const LogListing& listing, const TableState& state) {
   const auto commit = listing.commits.find(state.version);
-  return commit != listing.commits.end() && state.commit_file && commit->second.tag == state.commit_file->tag;
+  return commit != listing.commits.end() && state.commit_file &&
+         commit->second.tag == state.commit_file->tag;
 }
 
 StatePtr TableLog::remembered() {
@@ -182,11 +197,13 @@ StatePtr TableLog::remembered() {
 StatePtr TableLog::Advanced(const StatePtr& state) const {
   if (!state->commit_file) return nullptr;
   const LogListing listing = context_.committer->List(state->version);
-  if (!Continues(listing, *state) || listing.newest() - state->version > kMaxCommitsToCatchUp) return nullptr;
+  if (!Continues(listing, *state) || listing.newest() - state->version > kMaxCommitsToCatchUp)
+    return nullptr;
   try {
     const Version newest = NewestOf(context_, listing);
     if (newest == state->version) return state;
-    const LogActions actions = ReadInOrder(context_, FilesToReplay(context_, listing, state->version + 1, newest));
+    const LogActions actions =
+        ReadInOrder(context_, FilesToReplay(context_, listing, state->version + 1, newest));
     return Verified(context_, listing, state->After(actions, newest, context_.location));
   } catch (const Error& error) {
     if (!IsDamage(error)) throw;
@@ -200,7 +217,8 @@ StatePtr TableLog::Load(std::optional<Version> wanted) const {
     try {
       const Version version = wanted ? *wanted : NewestOf(context_, listing);
       const auto* checkpoint = StartingPoints(listing, version).front();
-      if (checkpoint != nullptr && version <= listing.newest()) return Replay(context_, listing, version, checkpoint);
+      if (checkpoint != nullptr && version <= listing.newest())
+        return Replay(context_, listing, version, checkpoint);
     } catch (const Error& error) {
       if (!IsDamage(error)) throw;
     }
@@ -214,9 +232,11 @@ StatePtr TableLog::LoadFromFullListing(std::optional<Version> wanted) const {
   if (!wanted && version == kNoVersion) return std::make_shared<const TableState>();
   const Version oldest = listing.oldest_readable().value_or(0);
   if (version < oldest || version > listing.highest_mentioned) {
-    Fail(ErrorCode::kVersionNotFound, "cannot read version {} of {}: {}. Choose a version from {} to {}.", version,
+    Fail(ErrorCode::kVersionNotFound,
+         "cannot read version {} of {}: {}. Choose a version from {} to {}.", version,
          context_.location,
-         version >= 0 && version < oldest ? "the log no longer reaches back that far" : "there is no such version",
+         version >= 0 && version < oldest ? "the log no longer reaches back that far"
+                                          : "there is no such version",
          oldest, listing.newest());
   }
   std::optional<Error> first_failure;
@@ -224,9 +244,11 @@ StatePtr TableLog::LoadFromFullListing(std::optional<Version> wanted) const {
     try {
       const auto state = Replay(context_, listing, version, checkpoint);
       if (first_failure) {
-        state->notices.push_back(std::format(
-            "a checkpoint was passed over, and the table read from older log files. Write a new one "
-            "(fluvial checkpoint). The cause: {}", first_failure->what()));
+        state->notices.push_back(
+            std::format("a checkpoint was passed over, and the table read from older log files. "
+                        "Write a new one "
+                        "(fluvial checkpoint). The cause: {}",
+                        first_failure->what()));
       }
       return state;
     } catch (const Error& error) {

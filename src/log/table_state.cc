@@ -16,7 +16,8 @@ DefinitionPtr DefinitionAfter(const DefinitionPtr& before, const LogActions& act
 
 }  // namespace
 
-TableState TableState::After(const LogActions& actions, Version next_version, std::string_view table) const {
+TableState TableState::After(const LogActions& actions, Version next_version,
+                             std::string_view table) const {
   TableState next{.version = next_version,
                   .files = files.Apply(actions.files),
                   .app_transactions = app_transactions,
@@ -25,9 +26,10 @@ TableState TableState::After(const LogActions& actions, Version next_version, st
   try {
     next.definition = DefinitionAfter(definition, actions);
   } catch (const Error& error) {
-    if (error.code() != ErrorCode::kCorruptLog) Fail(error.code(), "cannot read {}: {}", table, error.what());
-    Fail(error.code(), "the log of {} is damaged at version {}: {}. Restore the log from a backup.", table,
-         next_version, error.what());
+    if (error.code() != ErrorCode::kCorruptLog)
+      Fail(error.code(), "cannot read {}: {}", table, error.what());
+    Fail(error.code(), "the log of {} is damaged at version {}: {}. Restore the log from a backup.",
+         table, next_version, error.what());
   }
   for (const AppTransaction& transaction : actions.app_transactions) {
     next.app_transactions.insert_or_assign(transaction.app_id, transaction);

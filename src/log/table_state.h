@@ -23,13 +23,14 @@ struct TableState {
   std::map<std::string, DomainMetadata, std::less<>> domains;
   /// Absent if the version has none, or was read from a checkpoint alone.
   std::optional<std::int64_t> in_commit_timestamp;
-  /// The version's commit as it was seen, by which a table that was made anew is told from this one.
+  /// The version's commit as it was seen, by which a table that was made anew is told from this
+  /// one.
   std::optional<FileInfo> commit_file;
   /// Damage that was met on the way to this version, and did not stop it being read.
   std::vector<std::string> notices;
 
-  /// The state after the actions that lead to `next_version`. Throws kCorruptLog, naming `table`, if
-  /// that leaves it without protocol or metadata, and kUnsupportedFeature if it cannot be read.
+  /// The state after the actions that lead to `next_version`. Throws kCorruptLog, naming `table`,
+  /// if that leaves it without protocol or metadata, and kUnsupportedFeature if it cannot be read.
   TableState After(const LogActions& actions, Version next_version, std::string_view table) const;
 };
 

@@ -22,7 +22,9 @@ constexpr std::string_view kOwnCommit = "(the commit being written)";
 
 std::string Line(const char* name, const Json& action) { return ToText({{name, action}}) + "\n"; }
 
-bool RemovesData(const FileAction& file) { return file.kind == FileActionKind::kRemove && file.data_change; }
+bool RemovesData(const FileAction& file) {
+  return file.kind == FileActionKind::kRemove && file.data_change;
+}
 
 std::map<std::string, std::int64_t> TotalMetrics(std::span<const Change> operations) {
   std::map<std::string, std::int64_t> metrics;
@@ -39,7 +41,8 @@ bool SameTable(const TableDefinition& ours, const TableDefinition& theirs) {
 }
 
 void RequireText(const std::optional<std::string>& text, std::string_view what) {
-  if (text && !IsValidUtf8(*text)) Fail(ErrorCode::kInvalidArgument, "the {} {} is not UTF-8. Convert it.", what, Quoted(*text));
+  if (text && !IsValidUtf8(*text))
+    Fail(ErrorCode::kInvalidArgument, "the {} {} is not UTF-8. Convert it.", what, Quoted(*text));
 }
 
 }  // namespace
@@ -56,7 +59,8 @@ LogTransaction::LogTransaction(std::shared_ptr<TableLog> log, TransactionOptions
   if (!options_.user_name) options_.user_name = SystemUserName();
   if (options_.app_version) {
     RequireText(options_.app_version->app_id, "application id");
-    if (options_.app_version->app_id.empty()) Fail(ErrorCode::kInvalidArgument, "the application id is empty. Give one.");
+    if (options_.app_version->app_id.empty())
+      Fail(ErrorCode::kInvalidArgument, "the application id is empty. Give one.");
     footprint_.app_ids.insert(options_.app_version->app_id);
   }
 }
@@ -67,7 +71,8 @@ const StatePtr& LogTransaction::view() {
   if (definition_) state.definition = definition_;
   LogActions actions = ParseJsonLog(FileActionLines(), kOwnCommit, context().resources.threads);
   for (const auto& [name, domain] : domains_) actions.domains.push_back(domain);
-  return view_ = std::make_shared<const TableState>(state.After(actions, state.version, context().location));
+  return view_ = std::make_shared<const TableState>(
+             state.After(actions, state.version, context().location));
 }
 
 bool LogTransaction::is_repeat() const {
@@ -80,7 +85,9 @@ bool LogTransaction::is_repeat() const {
 void LogTransaction::RequireRemovalAllowed() {
   const DefinitionPtr& table = definition_ ? definition_ : footprint_.read_state->definition;
   if (!table || !FlagProperty(table->metadata.properties, property::kAppendOnly)) return;
-  Fail(ErrorCode::kAppendOnly, "cannot remove rows from {}: its property {} is true. Append instead, or first set that to false.",
+  Fail(ErrorCode::kAppendOnly,
+       "cannot remove rows from {}: its property {} is true. Append instead, or first set that to "
+       "false.",
        context().location, property::kAppendOnly);
 }
 
@@ -97,7 +104,8 @@ void LogTransaction::Stage(Change change, NewFiles created) {
   }
   for (FileAction& file : std::exchange(change.files, {})) {
     const bool is_removal = file.kind == FileActionKind::kRemove;
-    if (const auto staged = staged_adds.find(file.path); is_removal && staged != staged_adds.end()) {
+    if (const auto staged = staged_adds.find(file.path);
+        is_removal && staged != staged_adds.end()) {
       files_[staged->second].path.clear();
       continue;
     }
@@ -119,9 +127,12 @@ void LogTransaction::Stage(Change change, NewFiles created) {
 }
 
 CommitResult LogTransaction::Commit(const Control& control) && {
-  CommitResult result{.version = footprint_.read_state->version, .metrics = TotalMetrics(operations_), .notices = footprint_.read_state->notices};
+  CommitResult result{.version = footprint_.read_state->version,
+                      .metrics = TotalMetrics(operations_),
+                      .notices = footprint_.read_state->notices};
   const bool has_table = definition_ || footprint_.read_state->definition;
-  const bool has_actions = definition_ || !files_.empty() || !domains_.empty() || options_.app_version;
+  const bool has_actions =
+      definition_ || !files_.empty() || !domains_.empty() || options_.app_version;
   if (!has_table || !has_actions || is_repeat()) return result;
   if (operations_.empty()) Stage({.operation = "WRITE"}, NewFiles(context().store));
   for (const Change& operation : operations_) result.notices.append_range(operation.notices);
@@ -142,14 +153,16 @@ CommitResult LogTransaction::Commit(const Control& control) && {
     const std::string other_lines = OtherActionLines(*previous);
     LogActions actions = ParseJsonLog(other_lines, kOwnCommit, 1);
     actions.files = file_actions.files;
-    const auto state = std::make_shared<TableState>(previous->After(actions, previous->version + 1, context().location));
+    const auto state = std::make_shared<TableState>(
+        previous->After(actions, previous->version + 1, context().location));
     const std::string bytes = other_lines + file_lines;
     CheckStop(control);
     try {
       state->commit_file = context().committer->Claim(state->version, bytes);
     } catch (const std::exception& failure) {
       const auto* error = dynamic_cast<const Error*>(&failure);
-      if (error == nullptr || error->code() == ErrorCode::kCommitStateUnknown) created_.Release(is_named);
+      if (error == nullptr || error->code() == ErrorCode::kCommitStateUnknown)
+        created_.Release(is_named);
       throw;
     }
     if (state->commit_file) {
@@ -160,7 +173,8 @@ CommitResult LogTransaction::Commit(const Control& control) && {
       return result;
     }
     const std::uint64_t longest = kFirstBackoffMicros << std::min(attempt, kMaxBackoffDoublings);
-    context().environment->Sleep(std::chrono::microseconds(context().environment->RandomBits() % longest));
+    context().environment->Sleep(
+        std::chrono::microseconds(context().environment->RandomBits() % longest));
   }
 }
 
@@ -178,11 +192,13 @@ Json LogTransaction::CommitInfo(std::int64_t now_millis) const {
     info["operationParameters"] = operations_[0].parameters;
   } else {
     Json steps = Json::array();
-    for (const Change& step : operations_) steps.push_back({{"operation", step.operation}, {"parameters", step.parameters}});
+    for (const Change& step : operations_)
+      steps.push_back({{"operation", step.operation}, {"parameters", step.parameters}});
     info["operation"] = "TRANSACTION";
     info["operationParameters"] = {{"operations", ToText(steps)}};
   }
-  if (footprint_.read_state->version != kNoVersion) info["readVersion"] = footprint_.read_state->version;
+  if (footprint_.read_state->version != kNoVersion)
+    info["readVersion"] = footprint_.read_state->version;
   // Open-source Spark knows no other level, so no other is named anywhere in a table.
   if (options_.isolation == Isolation::kSerializable) info["isolationLevel"] = "Serializable";
   info["isBlindAppend"] = footprint_.reads.empty() && footprint_.removed_paths.empty();
@@ -203,14 +219,18 @@ std::string LogTransaction::OtherActionLines(const TableState& previous) const {
     const std::int64_t timestamp = std::max(now, CommitMillis(context(), previous).value_or(0) + 1);
     info["inCommitTimestamp"] = timestamp;
     if (previous.definition && !previous.definition->HasInCommitTimestamps()) {
-      metadata.properties[property::kInCommitTimestampsSinceVersion] = std::to_string(previous.version + 1);
+      metadata.properties[property::kInCommitTimestampsSinceVersion] =
+          std::to_string(previous.version + 1);
       metadata.properties[property::kInCommitTimestampsSinceTime] = std::to_string(timestamp);
     }
   }
   std::string lines = Line("commitInfo", info);
-  if (!previous.definition || table.protocol != previous.definition->protocol) lines += Line("protocol", table.protocol.ToJson());
-  if (!previous.definition || metadata != previous.definition->metadata) lines += Line("metaData", metadata.ToJson());
-  if (const auto& app = options_.app_version) lines += Line("txn", AppTransaction{app->app_id, app->version, now}.ToJson());
+  if (!previous.definition || table.protocol != previous.definition->protocol)
+    lines += Line("protocol", table.protocol.ToJson());
+  if (!previous.definition || metadata != previous.definition->metadata)
+    lines += Line("metaData", metadata.ToJson());
+  if (const auto& app = options_.app_version)
+    lines += Line("txn", AppTransaction{app->app_id, app->version, now}.ToJson());
   for (const auto& [name, domain] : domains_) lines += Line("domainMetadata", domain.ToJson());
   return lines;
 }
@@ -219,12 +239,15 @@ std::string LogTransaction::OtherActionLines(const TableState& previous) const {
 /// each claim also keeps a commit out of a gap in the log, where no reader would find it.
 StatePtr LogTransaction::CatchUp(StatePtr state, ConflictChecker& checker) {
   const LogListing listing = context().committer->List(std::max<Version>(state->version, 0));
-  if (state->version == kNoVersion) return listing.highest_mentioned == kNoVersion ? state : JoinConcurrentCreation();
+  if (state->version == kNoVersion)
+    return listing.highest_mentioned == kNoVersion ? state : JoinConcurrentCreation();
   if (!TableLog::Continues(listing, *state)) {
     const StatePtr current = log_->LatestOrEmpty();
-    if (current->version < state->version || current->definition->metadata.id != state->definition->metadata.id) {
+    if (current->version < state->version ||
+        current->definition->metadata.id != state->definition->metadata.id) {
       Fail(ErrorCode::kTableReplaced,
-           "cannot commit to {}: the table was deleted or replaced during this transaction. Nothing was written; try again.",
+           "cannot commit to {}: the table was deleted or replaced during this transaction. "
+           "Nothing was written; try again.",
            context().location);
     }
   }
@@ -232,7 +255,8 @@ StatePtr LogTransaction::CatchUp(StatePtr state, ConflictChecker& checker) {
     const auto commit = listing.commits.find(version);
     if (commit == listing.commits.end()) {
       Fail(ErrorCode::kCorruptLog,
-           "cannot commit to {}: version {} came during this transaction and is no longer in the log, so "
+           "cannot commit to {}: version {} came during this transaction and is no longer in the "
+           "log, so "
            "it cannot be checked for conflicts. Nothing was written; try again.",
            context().location, version);
     }
@@ -248,13 +272,16 @@ StatePtr LogTransaction::CatchUp(StatePtr state, ConflictChecker& checker) {
 /// Appends that race to create one table all succeed, as they would a moment later.
 StatePtr LogTransaction::JoinConcurrentCreation() {
   StatePtr current = log_->Latest();
-  const bool may_follow = std::ranges::all_of(operations_, &Change::yields_creation) && footprint_.reads.empty();
+  const bool may_follow =
+      std::ranges::all_of(operations_, &Change::yields_creation) && footprint_.reads.empty();
   if (!may_follow || !SameTable(*definition_, *current->definition)) {
     Fail(ErrorCode::kProtocolChanged,
-         "cannot create {}: another writer created it first. Nothing was written; try again.", context().location);
+         "cannot create {}: another writer created it first. Nothing was written; try again.",
+         context().location);
   }
   LogActions so_far;
-  for (const auto& [id, transaction] : current->app_transactions) so_far.app_transactions.push_back(transaction);
+  for (const auto& [id, transaction] : current->app_transactions)
+    so_far.app_transactions.push_back(transaction);
   ConflictChecker(footprint_, context().location).Check(so_far, current->version);
   definition_ = nullptr;
   footprint_.changes_definition = false;
@@ -268,14 +295,19 @@ void LogTransaction::AfterCommit(const StatePtr& state, std::vector<std::string>
     try {
       work();
     } catch (const std::exception& error) {
-      notices.push_back(std::format("version {} is committed, but its {} was not written: {}", state->version, what, error.what()));
+      notices.push_back(std::format("version {} is committed, but its {} was not written: {}",
+                                    state->version, what, error.what()));
     }
   };
   attempt("checksum", [&] {
-    context().store->PutIfAbsent(context().LogFile(ChecksumName(state->version)), ChecksumJson(*state, id_), Durability::kUnsynced);
+    context().store->PutIfAbsent(context().LogFile(ChecksumName(state->version)),
+                                 ChecksumJson(*state, id_), Durability::kUnsynced);
   });
-  const auto chosen = NumberProperty(state->definition->metadata.properties, property::kCheckpointInterval).value_or(0);
-  if (state->version > 0 && state->version % (chosen > 0 ? chosen : kDefaultCheckpointInterval) == 0) {
+  const auto chosen =
+      NumberProperty(state->definition->metadata.properties, property::kCheckpointInterval)
+          .value_or(0);
+  if (state->version > 0 &&
+      state->version % (chosen > 0 ? chosen : kDefaultCheckpointInterval) == 0) {
     attempt("checkpoint", [&] { WriteCheckpoint(context(), *state); });
   }
 }

@@ -40,7 +40,8 @@ class LogTransaction {
 
   const TableContext& context() const { return log_->context(); }
 
-  /// The version that was read, with the changes so far. Its definition is null if there is no table.
+  /// The version that was read, with the changes so far. Its definition is null if there is no
+  /// table.
   const StatePtr& view();
 
   /// Whether the table already has the options' AppVersion, so that nothing is to be written.

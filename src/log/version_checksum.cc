@@ -23,22 +23,26 @@ bool SameMetadata(const Metadata& recorded, const TableDefinition& replayed) {
   const Metadata& ours = replayed.metadata;
   return recorded.id == ours.id && recorded.partition_columns == ours.partition_columns &&
          recorded.properties == ours.properties &&
-         (recorded.schema_json == ours.schema_json || ParseSchema(recorded.schema_json) == replayed.schema);
+         (recorded.schema_json == ours.schema_json ||
+          ParseSchema(recorded.schema_json) == replayed.schema);
 }
 
 std::optional<std::string> DifferenceInLists(const TableState& state, const Json& checksum) {
   // A checkpoint may have dropped expired transactions, so only those that remain are compared.
-  for (const Json& entry : OptionalMember<Json>(checksum, "setTransactions").value_or(Json::array())) {
+  for (const Json& entry :
+       OptionalMember<Json>(checksum, "setTransactions").value_or(Json::array())) {
     const auto recorded = AppTransaction::FromJson(entry);
     const auto ours = state.app_transactions.find(recorded.app_id);
     if (ours != state.app_transactions.end() && ours->second.version != recorded.version) {
       return "the version of the application " + Quoted(recorded.app_id) + " differs";
     }
   }
-  for (const Json& entry : OptionalMember<Json>(checksum, "domainMetadata").value_or(Json::array())) {
+  for (const Json& entry :
+       OptionalMember<Json>(checksum, "domainMetadata").value_or(Json::array())) {
     const auto recorded = DomainMetadata::FromJson(entry);
     const auto ours = state.domains.find(recorded.domain);
-    if (!recorded.removed && (ours == state.domains.end() || ours->second.configuration != recorded.configuration)) {
+    if (!recorded.removed &&
+        (ours == state.domains.end() || ours->second.configuration != recorded.configuration)) {
       return "the metadata domain " + Quoted(recorded.domain) + " differs";
     }
   }
@@ -47,11 +51,13 @@ std::optional<std::string> DifferenceInLists(const TableState& state, const Json
 
 std::optional<std::string> Difference(const TableState& state, const Json& checksum) {
   const FileSet::Totals totals = state.files.totals();
-  for (const auto& [key, replayed] : {std::pair{"numFiles", totals.files}, {"tableSizeBytes", totals.bytes},
+  for (const auto& [key, replayed] : {std::pair{"numFiles", totals.files},
+                                      {"tableSizeBytes", totals.bytes},
                                       {"numDeletionVectorsOpt", totals.deletion_vectors},
                                       {"numDeletedRecordsOpt", totals.deleted_rows}}) {
     const auto recorded = OptionalMember<std::int64_t>(checksum, key);
-    if (recorded && *recorded != replayed) return std::format("{} is {} there and {} by the log", key, *recorded, replayed);
+    if (recorded && *recorded != replayed)
+      return std::format("{} is {} there and {} by the log", key, *recorded, replayed);
   }
   if (const Json* recorded = FindMember(checksum, "protocol");
       recorded != nullptr && Protocol::FromJson(*recorded) != state.definition->protocol) {
@@ -66,7 +72,8 @@ std::optional<std::string> Difference(const TableState& state, const Json& check
 
 /// Whether the checksum lists its files, and they are the log's and others that storage lacks too.
 /// Following the log then leaves out no row that exists, and returns none that was deleted.
-bool AddsOnlyFilesThatDoNotExist(const TableContext& context, const TableState& state, const Json& checksum) {
+bool AddsOnlyFilesThatDoNotExist(const TableContext& context, const TableState& state,
+                                 const Json& checksum) {
   const Json* listed = FindMember(checksum, "allFiles");
   if (listed == nullptr || state.files.totals().deletion_vectors > 0) return false;
   std::set<std::string> live;
@@ -76,7 +83,8 @@ bool AddsOnlyFilesThatDoNotExist(const TableContext& context, const TableState& 
   if (listed->size() <= live.size()) return false;
   for (const Json& file : *listed) {
     const Json* path = FindMember(file, "path");
-    if (path == nullptr || !path->is_string() || FindMember(file, "deletionVector") != nullptr) return false;
+    if (path == nullptr || !path->is_string() || FindMember(file, "deletionVector") != nullptr)
+      return false;
     const std::string location = ResolveLogPath(context.location, path->get<std::string>());
     if (live.erase(location) == 0 && context.store->Stat(location)) return false;
   }
@@ -87,8 +95,11 @@ bool AddsOnlyFilesThatDoNotExist(const TableContext& context, const TableState& 
 
 std::string ChecksumJson(const TableState& state, std::string_view transaction_id) {
   const FileSet::Totals totals = state.files.totals();
-  Json checksum = {{"txnId", transaction_id}, {"tableSizeBytes", totals.bytes}, {"numFiles", totals.files},
-                   {"numMetadata", 1}, {"numProtocol", 1}};
+  Json checksum = {{"txnId", transaction_id},
+                   {"tableSizeBytes", totals.bytes},
+                   {"numFiles", totals.files},
+                   {"numMetadata", 1},
+                   {"numProtocol", 1}};
   if (state.definition->protocol.reader_features.contains("deletionVectors")) {
     checksum["numDeletedRecordsOpt"] = totals.deleted_rows;
     checksum["numDeletionVectorsOpt"] = totals.deletion_vectors;
@@ -114,12 +125,16 @@ std::optional<std::string> VerifyChecksum(const TableContext& context, const Tab
   }
   if (!difference) return std::nullopt;
   const std::string mismatch =
-      std::format("version {} of the table does not match its checksum {}: {}.", state.version, location, *difference);
+      std::format("version {} of the table does not match its checksum {}: {}.", state.version,
+                  location, *difference);
   if (AddsOnlyFilesThatDoNotExist(context, state, checksum)) {
-    return mismatch + " The files that only the checksum lists are not in storage either, so the log was followed.";
+    return mismatch +
+           " The files that only the checksum lists are not in storage either, so the log was "
+           "followed.";
   }
   Fail(ErrorCode::kChecksumMismatch,
-       "{} A log file was cut short or edited; restore it from a backup. If the log is right as it is, "
+       "{} A log file was cut short or edited; restore it from a backup. If the log is right as it "
+       "is, "
        "delete that checksum file.",
        mismatch);
 }

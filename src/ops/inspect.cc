@@ -47,13 +47,15 @@ BatchPtr FileRows(const FileBatch& files, const TableDefinition& table) {
   add("min", statistics.min);
   add("max", statistics.max);
   add("null_count", statistics.null_counts);
-  return arrow::RecordBatch::Make(arrow::schema(std::move(fields)), files.size(), std::move(columns));
+  return arrow::RecordBatch::Make(arrow::schema(std::move(fields)), files.size(),
+                                  std::move(columns));
 }
 
 class FileListing final : public BatchSource {
  public:
   explicit FileListing(StatePtr state)
-      : state_(std::move(state)), schema_(FileRows(FileBatch(FileBatch::NoRows()), *state_->definition)->schema()) {}
+      : state_(std::move(state)),
+        schema_(FileRows(FileBatch(FileBatch::NoRows()), *state_->definition)->schema()) {}
 
   ArrowSchemaPtr schema() const override { return schema_; }
 
@@ -61,7 +63,8 @@ class FileListing final : public BatchSource {
     for (const auto& segments = state_->files.segments(); next_ < segments.size();) {
       const FileSet::Segment& segment = segments[next_++];
       if (segment.live_totals.files == 0) continue;
-      return FileRows(FileBatch(segment.files->Filtered(segment.Current(FileActionKind::kAdd))), *state_->definition);
+      return FileRows(FileBatch(segment.files->Filtered(segment.Current(FileActionKind::kAdd))),
+                      *state_->definition);
     }
     return nullptr;
   }
@@ -87,34 +90,56 @@ Schema DescriptionColumns() {
   const Type text{TypeKind::kString};
   const Type number{TypeKind::kLong};
   const Type time{TypeKind::kTimestamp};
-  const Type column = Type::Struct({{"name", text}, {"type", text}, {"nullable", {TypeKind::kBoolean}}, {"comment", text}});
-  return Type::Struct({{"format", text}, {"id", text}, {"name", text}, {"description", text}, {"location", text},
-                       {"version", number}, {"createdAt", time}, {"lastModified", time},
-                       {"partitionColumns", Type::Array(text)}, {"numFiles", number}, {"numRecords", number},
-                       {"sizeInBytes", number}, {"properties", Type::Map(text, text)},
-                       {"minReaderVersion", {TypeKind::kInteger}}, {"minWriterVersion", {TypeKind::kInteger}},
-                       {"tableFeatures", Type::Array(text)}, {"columns", Type::Array(column)}});
+  const Type column = Type::Struct(
+      {{"name", text}, {"type", text}, {"nullable", {TypeKind::kBoolean}}, {"comment", text}});
+  return Type::Struct({{"format", text},
+                       {"id", text},
+                       {"name", text},
+                       {"description", text},
+                       {"location", text},
+                       {"version", number},
+                       {"createdAt", time},
+                       {"lastModified", time},
+                       {"partitionColumns", Type::Array(text)},
+                       {"numFiles", number},
+                       {"numRecords", number},
+                       {"sizeInBytes", number},
+                       {"properties", Type::Map(text, text)},
+                       {"minReaderVersion", {TypeKind::kInteger}},
+                       {"minWriterVersion", {TypeKind::kInteger}},
+                       {"tableFeatures", Type::Array(text)},
+                       {"columns", Type::Array(column)}});
 }
 
 }  // namespace
 
-std::unique_ptr<BatchSource> ListFiles(StatePtr state) { return std::make_unique<FileListing>(std::move(state)); }
+std::unique_ptr<BatchSource> ListFiles(StatePtr state) {
+  return std::make_unique<FileListing>(std::move(state));
+}
 
 BatchPtr DescribeTable(const TableContext& context, const TableState& state) {
   const TableDefinition& table = *state.definition;
   const FileSet::Totals totals = state.files.totals();
-  Json row = {{"format", "delta"}, {"id", table.metadata.id}, {"location", context.location}, {"version", state.version},
-              {"partitionColumns", table.metadata.partition_columns}, {"numFiles", totals.files},
-              {"sizeInBytes", totals.bytes}, {"properties", table.metadata.properties},
-              {"minReaderVersion", table.protocol.reader_version}, {"minWriterVersion", table.protocol.writer_version},
-              {"tableFeatures", FeaturesOf(table.protocol)}, {"columns", Json::array()}};
+  Json row = {{"format", "delta"},
+              {"id", table.metadata.id},
+              {"location", context.location},
+              {"version", state.version},
+              {"partitionColumns", table.metadata.partition_columns},
+              {"numFiles", totals.files},
+              {"sizeInBytes", totals.bytes},
+              {"properties", table.metadata.properties},
+              {"minReaderVersion", table.protocol.reader_version},
+              {"minWriterVersion", table.protocol.writer_version},
+              {"tableFeatures", FeaturesOf(table.protocol)},
+              {"columns", Json::array()}};
   SetIfPresent(row, "name", table.metadata.name);
   SetIfPresent(row, "description", table.metadata.description);
   SetIfPresent(row, "createdAt", table.metadata.created_millis);
   SetIfPresent(row, "lastModified", CommitMillis(context, state));
   SetIfPresent(row, "numRecords", LoggedRowCount(state));
   for (const Field& field : table.schema.children) {
-    Json column = {{"name", field.name}, {"type", ToString(field.type)}, {"nullable", field.nullable}};
+    Json column = {
+        {"name", field.name}, {"type", ToString(field.type)}, {"nullable", field.nullable}};
     if (const auto comment = field.metadata.find("comment"); comment != field.metadata.end()) {
       column["comment"] = ParseJson(comment->second);
     }

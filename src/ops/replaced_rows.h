@@ -13,10 +13,12 @@ namespace fluvial {
 void RemoveAllRows(LogTransaction& transaction, Change& change);
 
 /// The partitions that `new_files` lie in.
-void RemovePartitionsOf(std::span<const FileAction> new_files, const DefinitionPtr& table, LogTransaction& transaction, Change& change);
+void RemovePartitionsOf(std::span<const FileAction> new_files, const DefinitionPtr& table,
+                        LogTransaction& transaction, Change& change);
 
-/// The rows for which `condition` is true. The other rows of their files are written again by `spec`.
-void RemoveRowsWhere(const expr::BoundExpression& condition, const WriteSpec& spec, LogTransaction& transaction,
-                     Change& change, NewFiles& created);
+/// The rows for which `condition` is true. The other rows of their files are written again by
+/// `spec`.
+void RemoveRowsWhere(const expr::BoundExpression& condition, const WriteSpec& spec,
+                     LogTransaction& transaction, Change& change, NewFiles& created);
 
 }  // namespace fluvial

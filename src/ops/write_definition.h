@@ -8,7 +8,7 @@ namespace fluvial {
 
 /// What the table must be to take rows of the `incoming` schema under these options: `current`
 /// itself if nothing changes. `current` is null if there is no table.
-DefinitionPtr DefinitionForWrite(const DefinitionPtr& current, const Schema& incoming, const WriteOptions& options,
-                                 Environment& environment);
+DefinitionPtr DefinitionForWrite(const DefinitionPtr& current, const Schema& incoming,
+                                 const WriteOptions& options, Environment& environment);
 
 }  // namespace fluvial

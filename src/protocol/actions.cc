@@ -11,7 +11,8 @@ Properties PropertiesOf(const Json& object, std::string_view key) {
   Properties properties;
   if (const Json* map = FindMember(object, key)) {
     for (const auto& [name, value] : map->items()) {
-      if (!value.is_null()) properties[name] = value.is_string() ? value.get<std::string>() : ToText(value);
+      if (!value.is_null())
+        properties[name] = value.is_string() ? value.get<std::string>() : ToText(value);
     }
   }
   return properties;
@@ -58,8 +59,10 @@ class ObjectText {
 Protocol Protocol::FromJson(const Json& json) {
   Protocol protocol{RequiredMember<int>(json, "minReaderVersion"),
                     RequiredMember<int>(json, "minWriterVersion")};
-  protocol.reader_features.insert_range(OptionalMember<Names>(json, "readerFeatures").value_or(Names()));
-  protocol.writer_features.insert_range(OptionalMember<Names>(json, "writerFeatures").value_or(Names()));
+  protocol.reader_features.insert_range(
+      OptionalMember<Names>(json, "readerFeatures").value_or(Names()));
+  protocol.writer_features.insert_range(
+      OptionalMember<Names>(json, "writerFeatures").value_or(Names()));
   return protocol;
 }
 
@@ -76,12 +79,14 @@ Metadata Metadata::FromJson(const Json& json) {
       .name = OptionalMember<std::string>(json, "name"),
       .description = OptionalMember<std::string>(json, "description"),
       // Old Spark releases could create a table without a schema, and give it one later.
-      .schema_json = OptionalMember<std::string>(json, "schemaString").value_or(R"({"type":"struct","fields":[]})"),
+      .schema_json = OptionalMember<std::string>(json, "schemaString")
+                         .value_or(R"({"type":"struct","fields":[]})"),
       .partition_columns = OptionalMember<Names>(json, "partitionColumns").value_or(Names()),
       .properties = PropertiesOf(json, "configuration"),
       .created_millis = OptionalMember<std::int64_t>(json, "createdTime")};
   if (const Json* format = FindMember(json, "format")) {
-    metadata.provider = OptionalMember<std::string>(*format, "provider").value_or(metadata.provider);
+    metadata.provider =
+        OptionalMember<std::string>(*format, "provider").value_or(metadata.provider);
     metadata.format_options = PropertiesOf(*format, "options");
   }
   return metadata;
@@ -122,8 +127,10 @@ Json DomainMetadata::ToJson() const {
 
 DeletionVectorDescriptor DeletionVectorDescriptor::FromJson(const Json& json) {
   return {RequiredMember<std::string>(json, "storageType"),
-          RequiredMember<std::string>(json, "pathOrInlineDv"), OptionalMember<std::int32_t>(json, "offset"),
-          RequiredMember<std::int32_t>(json, "sizeInBytes"), RequiredMember<std::int64_t>(json, "cardinality")};
+          RequiredMember<std::string>(json, "pathOrInlineDv"),
+          OptionalMember<std::int32_t>(json, "offset"),
+          RequiredMember<std::int32_t>(json, "sizeInBytes"),
+          RequiredMember<std::int64_t>(json, "cardinality")};
 }
 
 Json DeletionVectorDescriptor::ToJson() const {

@@ -24,11 +24,13 @@ std::optional<std::int32_t> FieldId(const Field& field, ColumnMapping mapping) {
   return ParseNumber<std::int32_t>(found->second);
 }
 
-void AssignColumnMapping(Schema& schema, std::int64_t& max_id, bool keep_names, Environment& environment) {
+void AssignColumnMapping(Schema& schema, std::int64_t& max_id, bool keep_names,
+                         Environment& environment) {
   for (Field& field : schema.children) {
     if (schema.kind == TypeKind::kStruct && !field.metadata.contains(kIdKey)) {
       field.metadata[kIdKey] = std::to_string(++max_id);
-      field.metadata[kPhysicalNameKey] = ToText(keep_names ? field.name : "col-" + environment.NewUuid());
+      field.metadata[kPhysicalNameKey] =
+          ToText(keep_names ? field.name : "col-" + environment.NewUuid());
     }
     AssignColumnMapping(field.type, max_id, keep_names, environment);
   }

@@ -20,6 +20,7 @@ std::optional<std::int32_t> FieldId(const Field& field, ColumnMapping mapping);
 
 /// Gives an id above `max_id`, which it raises, and a physical name to each struct field that has
 /// none. With `keep_names` that is the field's own name, under which existing files hold it.
-void AssignColumnMapping(Schema& schema, std::int64_t& max_id, bool keep_names, Environment& environment);
+void AssignColumnMapping(Schema& schema, std::int64_t& max_id, bool keep_names,
+                         Environment& environment);
 
 }  // namespace fluvial

@@ -45,10 +45,11 @@ const arrow::DataType& WithoutEncoding(const arrow::DataType& type) {
   }
 }
 
-Reshape Plan(const Type& input, const arrow::DataType& encoded, const Type& table, const std::string& path);
+Reshape Plan(const Type& input, const arrow::DataType& encoded, const Type& table,
+             const std::string& path);
 
-std::vector<Reshape> PlanFields(const Type& input, const arrow::FieldVector& encoded, const Type& table,
-                                const std::string& prefix) {
+std::vector<Reshape> PlanFields(const Type& input, const arrow::FieldVector& encoded,
+                                const Type& table, const std::string& prefix) {
   std::vector<Reshape> plans;
   std::unordered_map<std::string, std::size_t> position_by_name;
   for (const Field& field : table.children) {
@@ -67,15 +68,18 @@ std::vector<Reshape> PlanFields(const Type& input, const arrow::FieldVector& enc
     Reshape& plan = plans[found->second];
     if (plan.source) {
       Fail(ErrorCode::kSchemaMismatch,
-           "the rows have the column {} twice (letter case does not count). Rename one.", Quoted(plan.path));
+           "the rows have the column {} twice (letter case does not count). Rename one.",
+           Quoted(plan.path));
     }
-    plan = Plan(field.type, *encoded[source]->type(), table.children[found->second].type, plan.path);
+    plan =
+        Plan(field.type, *encoded[source]->type(), table.children[found->second].type, plan.path);
     plan.source = source;
   }
   return plans;
 }
 
-Reshape Plan(const Type& input, const arrow::DataType& encoded, const Type& table, const std::string& path) {
+Reshape Plan(const Type& input, const arrow::DataType& encoded, const Type& table,
+             const std::string& path) {
   Reshape plan{.type = ToArrowType(table), .source = 0, .path = path};
   const arrow::DataType& storage = WithoutEncoding(encoded);
   if (table.kind == TypeKind::kVariant && (input == table || LooksLikeVariant(input))) {
@@ -91,7 +95,8 @@ Reshape Plan(const Type& input, const arrow::DataType& encoded, const Type& tabl
   } else if (input.kind == TypeKind::kStruct) {
     plan.children = PlanFields(input, storage.fields(), table, path + ".");
   } else if (input.is_nested()) {
-    const arrow::DataType& holder = input.kind == TypeKind::kMap ? *storage.field(0)->type() : storage;
+    const arrow::DataType& holder =
+        input.kind == TypeKind::kMap ? *storage.field(0)->type() : storage;
     plan.children = PlanFields(input, holder.fields(), table, path + ".");
   }
   return plan;
@@ -109,7 +114,8 @@ bool AllValidUtf8(const arrow::StringArray& strings) {
       })) {
     return true;
   }
-  return std::all_of(strings.begin(), strings.end(), [](auto value) { return !value || IsValidUtf8(*value); });
+  return std::all_of(strings.begin(), strings.end(),
+                     [](auto value) { return !value || IsValidUtf8(*value); });
 }
 
 bool AllFitPrecision(const arrow::Decimal128Array& decimals, int precision) {
@@ -139,15 +145,19 @@ void CheckFields(const arrow::Array& structs, const Type& type, const std::strin
 void CheckColumn(const ArrayPtr& values, const Field& field, const std::string& path) {
   if (!field.nullable && values->null_count() > 0) {
     Fail(ErrorCode::kConstraintViolated,
-         "column {} is NOT NULL, but a row has no value for it. Give every row a value.", Quoted(path));
+         "column {} is NOT NULL, but a row has no value for it. Give every row a value.",
+         Quoted(path));
   }
   switch (field.type.kind) {
     case TypeKind::kString:
       if (AllValidUtf8(static_cast<const arrow::StringArray&>(*values))) return;
       Fail(ErrorCode::kInvalidValue,
-           "column {} holds text that is not UTF-8. Decode it, or store it as binary.", Quoted(path));
+           "column {} holds text that is not UTF-8. Decode it, or store it as binary.",
+           Quoted(path));
     case TypeKind::kDecimal:
-      if (AllFitPrecision(static_cast<const arrow::Decimal128Array&>(*values), field.type.precision)) return;
+      if (AllFitPrecision(static_cast<const arrow::Decimal128Array&>(*values),
+                          field.type.precision))
+        return;
       Fail(ErrorCode::kInvalidValue, "column {} holds a value too large for {}. Use a wider type.",
            Quoted(path), ToString(field.type));
     case TypeKind::kStruct:

@@ -6,8 +6,8 @@
 
 #include <arrow/array.h>
 #include <arrow/util/bit_util.h>
-#include <roaring/roaring64.h>
 #include <roaring/roaring.h>
+#include <roaring/roaring64.h>
 #include <zlib.h>
 
 #include "base/environment.h"
@@ -30,7 +30,9 @@ std::uint32_t LittleEndianWord(std::string_view bytes) {
   return word;
 }
 
-std::uint32_t BigEndianWord(std::string_view bytes) { return std::byteswap(LittleEndianWord(bytes)); }
+std::uint32_t BigEndianWord(std::string_view bytes) {
+  return std::byteswap(LittleEndianWord(bytes));
+}
 
 std::string DecodeZ85(std::string_view text) {
   if (text.size() % 5 != 0) FailDamaged("its Z85 text is cut short");
@@ -50,9 +52,10 @@ std::string DecodeZ85(std::string_view text) {
 
 }  // namespace
 
-std::optional<DeletionVector::Extent> DeletionVector::Locate(const DeletionVectorDescriptor& descriptor,
-                                                             std::string_view table) {
-  if (descriptor.size_bytes < 0 || descriptor.offset.value_or(0) < 0) FailDamaged("its size or offset is negative");
+std::optional<DeletionVector::Extent> DeletionVector::Locate(
+    const DeletionVectorDescriptor& descriptor, std::string_view table) {
+  if (descriptor.size_bytes < 0 || descriptor.offset.value_or(0) < 0)
+    FailDamaged("its size or offset is negative");
   if (descriptor.storage_type == "i") return std::nullopt;
   // The bitmap lies between its length and its checksum. A file's first byte is its version.
   Extent extent{.offset = std::max(descriptor.offset.value_or(0), 1),
@@ -68,8 +71,8 @@ std::optional<DeletionVector::Extent> DeletionVector::Locate(const DeletionVecto
   const std::string_view folder = text.substr(0, text.size() - kEncodedUuidLength);
   std::array<std::uint8_t, 16> uuid{};
   std::ranges::copy(DecodeZ85(text.substr(folder.size())), uuid.begin());
-  extent.location = std::format("{}/{}{}deletion_vector_{}.bin", table, folder, folder.empty() ? "" : "/",
-                                FormatUuid(uuid));
+  extent.location = std::format("{}/{}{}deletion_vector_{}.bin", table, folder,
+                                folder.empty() ? "" : "/", FormatUuid(uuid));
   return extent;
 }
 
@@ -78,7 +81,8 @@ DeletionVector DeletionVector::FromInline(const DeletionVectorDescriptor& descri
   return {std::string_view(padded).substr(0, descriptor.size_bytes), descriptor.cardinality};
 }
 
-DeletionVector DeletionVector::FromExtent(const DeletionVectorDescriptor& descriptor, std::string_view bytes) {
+DeletionVector DeletionVector::FromExtent(const DeletionVectorDescriptor& descriptor,
+                                          std::string_view bytes) {
   const auto size = static_cast<std::size_t>(descriptor.size_bytes);
   if (bytes.size() != size + 2 * kWordBytes) FailDamaged("it is cut short");
   if (BigEndianWord(bytes) != size) FailDamaged("its length is not the one in the log");
@@ -95,7 +99,8 @@ DeletionVector::DeletionVector(std::string_view bitmap, std::int64_t cardinality
     FailDamaged("it is not in the protocol's bitmap format");
   }
   bitmap.remove_prefix(kWordBytes);
-  roaring64_bitmap_t* rows = roaring64_bitmap_portable_deserialize_safe(bitmap.data(), bitmap.size());
+  roaring64_bitmap_t* rows =
+      roaring64_bitmap_portable_deserialize_safe(bitmap.data(), bitmap.size());
   if (rows == nullptr) FailDamaged("its bitmap is malformed");
   rows_.reset(rows, roaring64_bitmap_free);
   const char* reason = nullptr;
@@ -106,10 +111,12 @@ DeletionVector::DeletionVector(std::string_view bitmap, std::int64_t cardinality
 }
 
 bool DeletionVector::FitsIn(std::int64_t rows) const {
-  return roaring64_bitmap_is_empty(rows_.get()) || std::cmp_less(roaring64_bitmap_maximum(rows_.get()), rows);
+  return roaring64_bitmap_is_empty(rows_.get()) ||
+         std::cmp_less(roaring64_bitmap_maximum(rows_.get()), rows);
 }
 
-std::shared_ptr<arrow::BooleanArray> DeletionVector::RemainingRows(std::int64_t first, std::int64_t count) const {
+std::shared_ptr<arrow::BooleanArray> DeletionVector::RemainingRows(std::int64_t first,
+                                                                   std::int64_t count) const {
   const auto end = static_cast<std::uint64_t>(first + count);
   if (!roaring64_bitmap_intersect_with_range(rows_.get(), first, end)) return nullptr;
   const BufferPtr bits = Unwrap(arrow::AllocateBitmap(count));
@@ -117,9 +124,11 @@ std::shared_ptr<arrow::BooleanArray> DeletionVector::RemainingRows(std::int64_t 
   const std::unique_ptr<roaring64_iterator_t, decltype(&roaring64_iterator_free)> deleted(
       roaring64_iterator_create(rows_.get()), roaring64_iterator_free);
   for (bool more = roaring64_iterator_move_equalorlarger(deleted.get(), first);
-       more && roaring64_iterator_value(deleted.get()) < end; more = roaring64_iterator_advance(deleted.get())) {
-    arrow::bit_util::ClearBit(bits->mutable_data(),
-                              static_cast<std::int64_t>(roaring64_iterator_value(deleted.get())) - first);
+       more && roaring64_iterator_value(deleted.get()) < end;
+       more = roaring64_iterator_advance(deleted.get())) {
+    arrow::bit_util::ClearBit(
+        bits->mutable_data(),
+        static_cast<std::int64_t>(roaring64_iterator_value(deleted.get())) - first);
   }
   return std::make_shared<arrow::BooleanArray>(count, bits);
 }

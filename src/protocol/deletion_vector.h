@@ -24,9 +24,11 @@ class DeletionVector {
   };
 
   /// Absent for a vector that is inline in the log. All three throw kCorruptData.
-  static std::optional<Extent> Locate(const DeletionVectorDescriptor& descriptor, std::string_view table);
+  static std::optional<Extent> Locate(const DeletionVectorDescriptor& descriptor,
+                                      std::string_view table);
   static DeletionVector FromInline(const DeletionVectorDescriptor& descriptor);
-  static DeletionVector FromExtent(const DeletionVectorDescriptor& descriptor, std::string_view bytes);
+  static DeletionVector FromExtent(const DeletionVectorDescriptor& descriptor,
+                                   std::string_view bytes);
 
   /// Whether every deleted row is among the first `rows`.
   bool FitsIn(std::int64_t rows) const;

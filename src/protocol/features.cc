@@ -73,7 +73,8 @@ std::optional<std::string> ColumnUsing(const Feature& feature, const Schema& sch
 
 [[noreturn]] void FailToWrite(std::string_view feature, std::string_view detail = "") {
   Fail(ErrorCode::kUnsupportedFeature,
-       "the table uses the feature {}{}, which Fluvial does not honour when writing. It can read the "
+       "the table uses the feature {}{}, which Fluvial does not honour when writing. It can read "
+       "the "
        "table; write to it with an engine that has the feature.",
        Quoted(feature), detail);
 }
@@ -83,15 +84,18 @@ std::vector<std::string_view> FeaturesNeeded(const Schema& schema, const Propert
   const auto need_if = [&](bool condition, std::string_view name) {
     if (condition) needed.push_back(name);
   };
-  const auto text = [&](const char* key) { return FoldCase(TextProperty(properties, key).value_or("")); };
+  const auto text = [&](const char* key) {
+    return FoldCase(TextProperty(properties, key).value_or(""));
+  };
   need_if(FlagProperty(properties, property::kAppendOnly), "appendOnly");
   need_if(FlagProperty(properties, property::kChangeDataFeed), "changeDataFeed");
   need_if(FlagProperty(properties, property::kDeletionVectors), "deletionVectors");
   need_if(FlagProperty(properties, property::kInCommitTimestamps), "inCommitTimestamp");
   need_if(FlagProperty(properties, property::kTypeWidening), "typeWidening");
   need_if(text(property::kCheckpointPolicy) == "v2", "v2Checkpoint");
-  need_if(text(property::kColumnMappingMode) == "name" || text(property::kColumnMappingMode) == "id",
-          "columnMapping");
+  need_if(
+      text(property::kColumnMappingMode) == "name" || text(property::kColumnMappingMode) == "id",
+      "columnMapping");
   need_if(ContainsKind(schema, TypeKind::kTimestampNtz), "timestampNtz");
   need_if(ContainsKind(schema, TypeKind::kVariant), "variantType");
   need_if(std::ranges::any_of(schema.children, std::not_fn(&Field::nullable)), "invariants");
@@ -104,18 +108,22 @@ void ListFeatures(Protocol& protocol, bool for_readers) {
   protocol.writer_features.insert_range(implied);
   protocol.writer_version = kListingWriterVersion;
   if (!for_readers) return;
-  if (protocol.writer_features.contains("columnMapping")) protocol.reader_features.emplace("columnMapping");
+  if (protocol.writer_features.contains("columnMapping"))
+    protocol.reader_features.emplace("columnMapping");
   protocol.reader_version = kListingReaderVersion;
 }
 
 void AddFeature(Protocol& protocol, const Feature& feature) {
-  if (Supports(protocol, feature.name) || Supports(protocol, std::string(feature.name) + "-preview")) return;
+  if (Supports(protocol, feature.name) ||
+      Supports(protocol, std::string(feature.name) + "-preview"))
+    return;
   if (feature.writer_version == kListingWriterVersion) {
     ListFeatures(protocol, feature.reader_version == kListingReaderVersion);
   }
   protocol.reader_version = std::max(protocol.reader_version, feature.reader_version);
   protocol.writer_version = std::max(protocol.writer_version, feature.writer_version);
-  if (protocol.writer_version == kListingWriterVersion) protocol.writer_features.emplace(feature.name);
+  if (protocol.writer_version == kListingWriterVersion)
+    protocol.writer_features.emplace(feature.name);
   if (protocol.reader_version == kListingReaderVersion && feature.reader_version > 1) {
     protocol.reader_features.emplace(feature.name);
   }
@@ -123,10 +131,12 @@ void AddFeature(Protocol& protocol, const Feature& feature) {
 
 const Feature& RequestedFeature(std::string_view name) {
   for (const Feature& feature : kFeatures) {
-    if (EqualsIgnoringCase(feature.name, name) && feature.writing != Writing::kRefused) return feature;
+    if (EqualsIgnoringCase(feature.name, name) && feature.writing != Writing::kRefused)
+      return feature;
   }
   Fail(ErrorCode::kUnsupportedFeature,
-       "Fluvial cannot give a table the feature {}. Choose from those that docs/protocol.md lists as written.",
+       "Fluvial cannot give a table the feature {}. Choose from those that docs/protocol.md lists "
+       "as written.",
        Quoted(name));
 }
 
@@ -134,7 +144,8 @@ const Feature& RequestedFeature(std::string_view name) {
 
 bool Supports(const Protocol& protocol, std::string_view feature) {
   if (protocol.reader_features.contains(feature)) return true;
-  if (protocol.writer_version >= kListingWriterVersion) return protocol.writer_features.contains(feature);
+  if (protocol.writer_version >= kListingWriterVersion)
+    return protocol.writer_features.contains(feature);
   const Feature* known = FindFeature(feature);
   return known != nullptr && known->reader_version <= protocol.reader_version &&
          known->writer_version <= protocol.writer_version;
@@ -152,13 +163,14 @@ std::vector<std::string> FeaturesOf(const Protocol& protocol) {
 void RequireReadable(const Protocol& protocol) {
   if (protocol.reader_version > kListingReaderVersion) {
     Fail(ErrorCode::kUnsupportedFeature,
-         "the table needs Delta reader version {}, and Fluvial knows versions up to {}. Use a newer release.",
+         "the table needs Delta reader version {}, and Fluvial knows versions up to {}. Use a "
+         "newer release.",
          protocol.reader_version, kListingReaderVersion);
   }
   for (const std::string& name : protocol.reader_features) {
     if (FindFeature(name) != nullptr) continue;
-    Fail(ErrorCode::kUnsupportedFeature, "the table needs the reader feature {}, which Fluvial does not have. {}",
-         Quoted(name),
+    Fail(ErrorCode::kUnsupportedFeature,
+         "the table needs the reader feature {}, which Fluvial does not have. {}", Quoted(name),
          name.starts_with("catalog") ? "Open it through the catalog that manages it."
                                      : "Use a newer release, or an engine that has the feature.");
   }
@@ -168,7 +180,8 @@ void RequireCheckpointable(const Protocol& protocol) {
   RequireReadable(protocol);
   if (protocol.writer_version > kListingWriterVersion) {
     Fail(ErrorCode::kUnsupportedFeature,
-         "the table needs Delta writer version {}, and Fluvial knows versions up to {}. Use a newer release.",
+         "the table needs Delta writer version {}, and Fluvial knows versions up to {}. Use a "
+         "newer release.",
          protocol.writer_version, kListingWriterVersion);
   }
   for (const std::string& name : protocol.writer_features) {
@@ -181,18 +194,22 @@ void RequireWritable(const Protocol& protocol, const Schema& schema, const Prope
   for (const Feature& feature : kFeatures) {
     if (feature.writing == Writing::kHonoured || !Supports(protocol, feature.name)) continue;
     if (feature.writing == Writing::kRefused) FailToWrite(feature.name);
-    if (const auto column = ColumnUsing(feature, schema)) FailToWrite(feature.name, " in column " + Quoted(*column));
+    if (const auto column = ColumnUsing(feature, schema))
+      FailToWrite(feature.name, " in column " + Quoted(*column));
   }
   // Engines that read the table through its manifests would not see our files.
-  if (const char* key = "delta.compatibility.symlinkFormatManifest.enabled"; FlagProperty(properties, key)) {
+  if (const char* key = "delta.compatibility.symlinkFormatManifest.enabled";
+      FlagProperty(properties, key)) {
     FailToWrite(key);
   }
 }
 
 Protocol RequiredProtocol(const Protocol& current, const Schema& schema, Properties& properties) {
   Protocol protocol = current;
-  const auto reader = static_cast<int>(NumberProperty(properties, property::kMinReaderVersion).value_or(1));
-  const auto writer = static_cast<int>(NumberProperty(properties, property::kMinWriterVersion).value_or(1));
+  const auto reader =
+      static_cast<int>(NumberProperty(properties, property::kMinReaderVersion).value_or(1));
+  const auto writer =
+      static_cast<int>(NumberProperty(properties, property::kMinWriterVersion).value_or(1));
   properties.erase(property::kMinReaderVersion);
   properties.erase(property::kMinWriterVersion);
   if (reader == kListingReaderVersion || writer == kListingWriterVersion) {
@@ -202,7 +219,8 @@ Protocol RequiredProtocol(const Protocol& current, const Schema& schema, Propert
   protocol.writer_version = std::max(protocol.writer_version, writer);
 
   std::vector<const Feature*> wanted;
-  for (const std::string_view name : FeaturesNeeded(schema, properties)) wanted.push_back(FindFeature(name));
+  for (const std::string_view name : FeaturesNeeded(schema, properties))
+    wanted.push_back(FindFeature(name));
   std::erase_if(properties, [&](const auto& entry) {
     const std::string_view prefix = property::kFeaturePrefix;
     if (!entry.first.starts_with(prefix)) return false;

@@ -11,7 +11,8 @@ constexpr std::size_t kMaxFolderNameBytes = 200;
 
 std::string EscapeLikeHive(std::string_view text) {
   return PercentEncode(text, [](unsigned char c) {
-    return c < 0x20 || c == 0x7F || std::string_view(R"("#%'*/:=?\{[]^)").contains(static_cast<char>(c));
+    return c < 0x20 || c == 0x7F ||
+           std::string_view(R"("#%'*/:=?\{[]^)").contains(static_cast<char>(c));
   });
 }
 
@@ -20,17 +21,19 @@ std::string EscapeLikeHive(std::string_view text) {
 Value ParsePartitionValue(std::optional<std::string_view> text, const Field& column) {
   if (!text || text->empty()) return {};
   if (auto value = ParseValue(*text, column.type)) return *std::move(value);
-  Fail(ErrorCode::kCorruptLog,
-       "the log gives a file the value {} for the partition column {}, which is {}. Read an earlier "
-       "version, or restore the log from a backup.",
-       Quoted(*text), Quoted(column.name), ToString(column.type));
+  Fail(
+      ErrorCode::kCorruptLog,
+      "the log gives a file the value {} for the partition column {}, which is {}. Read an earlier "
+      "version, or restore the log from a backup.",
+      Quoted(*text), Quoted(column.name), ToString(column.type));
 }
 
 std::optional<std::string> FormatPartitionValue(const Value& value, const Field& column) {
   std::string text = IsNull(value) ? "" : FormatValue(value, column.type);
   if (!IsValidUtf8(text)) {
     Fail(ErrorCode::kInvalidValue,
-         "the binary partition column {} has the value {}, but the log holds only UTF-8. Partition by "
+         "the binary partition column {} has the value {}, but the log holds only UTF-8. Partition "
+         "by "
          "another column, or by this one as hexadecimal text.",
          Quoted(column.name), Quoted(text));
   }
@@ -47,8 +50,8 @@ std::optional<std::string> FormatPartitionValue(const Value& value, const Field&
 std::string PartitionFolder(const NullableStringMap& partition_values) {
   std::string folder;
   for (const auto& [column, value] : partition_values) {
-    const std::string name =
-        EscapeLikeHive(column) + "=" + (value ? EscapeLikeHive(*value) : "__HIVE_DEFAULT_PARTITION__");
+    const std::string name = EscapeLikeHive(column) + "=" +
+                             (value ? EscapeLikeHive(*value) : "__HIVE_DEFAULT_PARTITION__");
     std::size_t size = std::min(name.size(), kMaxFolderNameBytes);
     while (size < name.size() && IsUtf8Continuation(name[size])) --size;
     folder.append(name, 0, size) += '/';

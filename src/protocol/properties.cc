@@ -14,15 +14,22 @@ struct Unit {
   std::int64_t factor;
 };
 
-constexpr auto kTimeUnits = std::to_array<Unit>({{"millisecond", 1}, {"second", 1000}, {"minute", 60'000},
-    {"hour", 3'600'000}, {"day", 86'400'000}, {"week", 604'800'000}});
-constexpr auto kSizeUnits = std::to_array<Unit>({{"", 1}, {"k", 1 << 10}, {"m", 1 << 20}, {"g", 1 << 30}});
+constexpr auto kTimeUnits = std::to_array<Unit>({{"millisecond", 1},
+                                                 {"second", 1000},
+                                                 {"minute", 60'000},
+                                                 {"hour", 3'600'000},
+                                                 {"day", 86'400'000},
+                                                 {"week", 604'800'000}});
+constexpr auto kSizeUnits =
+    std::to_array<Unit>({{"", 1}, {"k", 1 << 10}, {"m", 1 << 20}, {"g", 1 << 30}});
 
-std::optional<std::int64_t> Quantity(std::string_view count, std::string_view unit, std::span<const Unit> units) {
+std::optional<std::int64_t> Quantity(std::string_view count, std::string_view unit,
+                                     std::span<const Unit> units) {
   const auto number = ParseNumber<std::int64_t>(count);
   const auto found = std::ranges::find(units, unit, &Unit::name);
   std::int64_t product = 0;
-  if (!number || *number < 0 || found == units.end() || __builtin_mul_overflow(*number, found->factor, &product)) {
+  if (!number || *number < 0 || found == units.end() ||
+      __builtin_mul_overflow(*number, found->factor, &product)) {
     return std::nullopt;
   }
   return product;
@@ -63,7 +70,8 @@ struct Rule {
 
 constexpr std::string_view kFlag = "true, false";
 constexpr std::string_view kPositive = "a whole number above 0";
-constexpr std::string_view kInterval = "a duration in weeks or smaller units, such as 'interval 7 days'";
+constexpr std::string_view kInterval =
+    "a duration in weeks or smaller units, such as 'interval 7 days'";
 
 constexpr auto kRules = std::to_array<Rule>({
     {property::kAppendOnly, Form::kWord, kFlag},
@@ -123,16 +131,19 @@ std::optional<std::string> Normalized(const Rule& rule, const std::string& value
 std::pair<std::string, std::string> Validated(const std::string& key, const std::string& value) {
   const std::string folded = FoldCase(key);
   if (key.empty() || !IsValidUtf8(key) || !IsValidUtf8(value)) {
-    Fail(ErrorCode::kInvalidArgument, "the property {} has an empty name or is not UTF-8. Correct it.", Quoted(key));
+    Fail(ErrorCode::kInvalidArgument,
+         "the property {} has an empty name or is not UTF-8. Correct it.", Quoted(key));
   }
   if (!folded.starts_with("delta.")) return {key, value};
   if (const std::string_view prefix = property::kFeaturePrefix; folded.starts_with(prefix)) {
     if (!EqualsIgnoringCase(value, "supported") && !EqualsIgnoringCase(value, "enabled")) {
-      Fail(ErrorCode::kInvalidArgument, "{} cannot be {}. Set it to 'supported'.", Quoted(key), Quoted(value));
+      Fail(ErrorCode::kInvalidArgument, "{} cannot be {}. Set it to 'supported'.", Quoted(key),
+           Quoted(value));
     }
     return {std::string(prefix) + key.substr(prefix.size()), "supported"};
   }
-  const auto* rule = std::ranges::find_if(kRules, [&](const Rule& known) { return FoldCase(known.key) == folded; });
+  const auto* rule = std::ranges::find_if(
+      kRules, [&](const Rule& known) { return FoldCase(known.key) == folded; });
   if (rule == kRules.end()) {
     Fail(ErrorCode::kInvalidArgument,
          "{} is not a table property that Fluvial can set. Check its spelling against "

@@ -25,8 +25,10 @@ inline constexpr const char* kDeletionVectors = "delta.enableDeletionVectors";
 inline constexpr const char* kFeaturePrefix = "delta.feature.";
 inline constexpr const char* kIndexedColumnCount = "delta.dataSkippingNumIndexedCols";
 inline constexpr const char* kInCommitTimestamps = "delta.enableInCommitTimestamps";
-inline constexpr const char* kInCommitTimestampsSinceTime = "delta.inCommitTimestampEnablementTimestamp";
-inline constexpr const char* kInCommitTimestampsSinceVersion = "delta.inCommitTimestampEnablementVersion";
+inline constexpr const char* kInCommitTimestampsSinceTime =
+    "delta.inCommitTimestampEnablementTimestamp";
+inline constexpr const char* kInCommitTimestampsSinceVersion =
+    "delta.inCommitTimestampEnablementVersion";
 inline constexpr const char* kMaxColumnId = "delta.columnMapping.maxColumnId";
 inline constexpr const char* kMinReaderVersion = "delta.minReaderVersion";
 inline constexpr const char* kMinWriterVersion = "delta.minWriterVersion";

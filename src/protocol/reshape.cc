@@ -66,7 +66,8 @@ ArrayPtr ConvertValues(const ArrayPtr& input, const Reshape& reshape) {
   if (from == arrow::Type::TIMESTAMP && to == from) return ConvertTimestamp(*input, reshape);
   if (from == arrow::Type::DATE64) {
     const ArrayPtr days = DividedDown(*input, 86'400'000, arrow::int64());
-    return ConvertValues(Retyped(*Cast(*days, arrow::int32(), reshape.path), arrow::date32()), reshape);
+    return ConvertValues(Retyped(*Cast(*days, arrow::int32(), reshape.path), arrow::date32()),
+                         reshape);
   }
   if (arrow::is_integer(from) && to == arrow::Type::DECIMAL128) {
     // Arrow refuses by type unless the precision holds every integer; we go by the values.
@@ -75,7 +76,8 @@ ArrayPtr ConvertValues(const ArrayPtr& input, const Reshape& reshape) {
   return Cast(*input, reshape.type, reshape.path);
 }
 
-ArrayPtr ReshapeChild(const Reshape& reshape, const arrow::ArrayVector& inputs, std::int64_t length) {
+ArrayPtr ReshapeChild(const Reshape& reshape, const arrow::ArrayVector& inputs,
+                      std::int64_t length) {
   if (!reshape.source) return Unwrap(arrow::MakeArrayOfNull(reshape.type, length));
   return ApplyReshape(reshape, inputs.at(*reshape.source));
 }
@@ -85,7 +87,8 @@ ArrayPtr ReshapeStruct(const arrow::Array& input, const ArrowTypePtr& type,
   const arrow::ArrayVector& inputs = static_cast<const arrow::StructArray&>(input).fields();
   std::vector<ArrayPtr> children;
   children.reserve(fields.size());
-  for (const Reshape& field : fields) children.push_back(ReshapeChild(field, inputs, input.length()));
+  for (const Reshape& field : fields)
+    children.push_back(ReshapeChild(field, inputs, input.length()));
   return StructLike(input, type, children);
 }
 
@@ -95,28 +98,33 @@ ArrayPtr ReshapeList(const arrow::Array& input, const Reshape& reshape) {
   const auto& list = static_cast<const ListArray&>(input);
   const ArrayPtr elements = Unwrap(list.Flatten());
   if (elements->length() > std::numeric_limits<std::int32_t>::max()) {
-    Fail(ErrorCode::kLimitExceeded, "column {} has over 2^31 elements in one batch. Use smaller batches.",
+    Fail(ErrorCode::kLimitExceeded,
+         "column {} has over 2^31 elements in one batch. Use smaller batches.",
          Quoted(reshape.path));
   }
   const BufferPtr offsets = Unwrap(arrow::AllocateBuffer((list.length() + 1) * 4));
   auto* offset = offsets->mutable_data_as<std::int32_t>();
   offset[0] = 0;
   for (std::int64_t i = 0; i < list.length(); ++i) {
-    offset[i + 1] = offset[i] + (list.IsValid(i) ? static_cast<std::int32_t>(list.value_length(i)) : 0);
+    offset[i + 1] =
+        offset[i] + (list.IsValid(i) ? static_cast<std::int32_t>(list.value_length(i)) : 0);
   }
-  const ArrayPtr child = reshape.type->id() == arrow::Type::MAP
-                             ? ReshapeStruct(*elements, reshape.type->field(0)->type(), reshape.children)
-                             : ApplyReshape(reshape.children[0], elements);
-  return arrow::MakeArray(arrow::ArrayData::Make(
-      reshape.type, list.length(), {ValidityFromZero(list), offsets}, {child->data()}, list.null_count()));
+  const ArrayPtr child =
+      reshape.type->id() == arrow::Type::MAP
+          ? ReshapeStruct(*elements, reshape.type->field(0)->type(), reshape.children)
+          : ApplyReshape(reshape.children[0], elements);
+  return arrow::MakeArray(arrow::ArrayData::Make(reshape.type, list.length(),
+                                                 {ValidityFromZero(list), offsets}, {child->data()},
+                                                 list.null_count()));
 }
 
 ArrayPtr ReshapeDictionary(const arrow::DictionaryArray& input, const Reshape& reshape) {
   // Arrow cannot take rows from views, so those are converted first.
   const bool views = arrow::is_binary_view_like(input.dictionary()->type_id());
   const ArrayPtr words = views ? ApplyReshape(reshape, input.dictionary()) : input.dictionary();
-  return ApplyReshape(reshape, Unwrap(arrow::compute::Take(*words, *input.indices()), ErrorCode::kInvalidValue,
-                                      "cannot decode the dictionary of column " + Quoted(reshape.path)));
+  return ApplyReshape(
+      reshape, Unwrap(arrow::compute::Take(*words, *input.indices()), ErrorCode::kInvalidValue,
+                      "cannot decode the dictionary of column " + Quoted(reshape.path)));
 }
 
 }  // namespace
@@ -132,9 +140,10 @@ ArrayPtr ApplyReshape(const Reshape& reshape, const ArrayPtr& input) {
     case Id::DICTIONARY:
       return ReshapeDictionary(static_cast<const arrow::DictionaryArray&>(*input), reshape);
     case Id::RUN_END_ENCODED:
-      return ApplyReshape(reshape, Unwrap(arrow::compute::RunEndDecode(input), ErrorCode::kInvalidValue,
-                                          "cannot decode the runs of column " + Quoted(reshape.path))
-                                       .make_array());
+      return ApplyReshape(reshape,
+                          Unwrap(arrow::compute::RunEndDecode(input), ErrorCode::kInvalidValue,
+                                 "cannot decode the runs of column " + Quoted(reshape.path))
+                              .make_array());
     case Id::STRUCT:
       return ReshapeStruct(*input, reshape.type, reshape.children);
     case Id::LIST:
@@ -153,18 +162,21 @@ ArrayPtr ApplyReshape(const Reshape& reshape, const ArrayPtr& input) {
   }
 }
 
-std::vector<ArrayPtr> ApplyReshape(std::span<const Reshape> columns, const arrow::RecordBatch& input) {
+std::vector<ArrayPtr> ApplyReshape(std::span<const Reshape> columns,
+                                   const arrow::RecordBatch& input) {
   std::vector<ArrayPtr> arrays;
   arrays.reserve(columns.size());
   const arrow::ArrayVector& inputs = input.columns();
-  for (const Reshape& column : columns) arrays.push_back(ReshapeChild(column, inputs, input.num_rows()));
+  for (const Reshape& column : columns)
+    arrays.push_back(ReshapeChild(column, inputs, input.num_rows()));
   return arrays;
 }
 
 ArrayPtr StructLike(const arrow::Array& validity_of, const ArrowTypePtr& type,
                     const std::vector<ArrayPtr>& children) {
   return std::make_shared<arrow::StructArray>(type, validity_of.length(), children,
-                                              ValidityFromZero(validity_of), validity_of.null_count());
+                                              ValidityFromZero(validity_of),
+                                              validity_of.null_count());
 }
 
 }  // namespace fluvial

@@ -26,7 +26,8 @@ struct Reshape {
 ArrayPtr ApplyReshape(const Reshape& reshape, const ArrayPtr& input);
 
 /// One array for each of `columns`, whose sources are columns of `input`.
-std::vector<ArrayPtr> ApplyReshape(std::span<const Reshape> columns, const arrow::RecordBatch& input);
+std::vector<ArrayPtr> ApplyReshape(std::span<const Reshape> columns,
+                                   const arrow::RecordBatch& input);
 
 /// A struct of `children`, which have its length, that is null where `validity_of` is.
 ArrayPtr StructLike(const arrow::Array& validity_of, const ArrowTypePtr& type,

@@ -15,8 +15,9 @@ constexpr std::size_t kMaxNamesInMessage = 30;
 
 // In the order of TypeKind.
 constexpr std::array<std::string_view, 18> kKindNames = {
-    "void",   "boolean", "byte", "short",     "integer",       "long",    "float",  "double", "decimal",
-    "string", "binary",  "date", "timestamp", "timestamp_ntz", "variant", "struct", "array",  "map"};
+    "void",      "boolean",       "byte",    "short",  "integer", "long",
+    "float",     "double",        "decimal", "string", "binary",  "date",
+    "timestamp", "timestamp_ntz", "variant", "struct", "array",   "map"};
 
 std::optional<Type> ParseDecimalArguments(std::string_view text) {
   const std::size_t comma = text.find(',');
@@ -115,7 +116,8 @@ std::string ToString(const Type& type) {
   std::vector<std::string> parts;
   parts.reserve(type.children.size());
   for (const Field& child : type.children) {
-    parts.push_back((type.kind == TypeKind::kStruct ? child.name + ": " : "") + ToString(child.type));
+    parts.push_back((type.kind == TypeKind::kStruct ? child.name + ": " : "") +
+                    ToString(child.type));
   }
   return name + "<" + Join(parts) + ">";
 }

@@ -9,7 +9,8 @@ namespace {
 Type ParseType(const Json& json, int depth);
 
 Field ParseField(const Json& json, int depth) {
-  Field field{RequiredMember<std::string>(json, "name"), ParseType(RequiredMember(json, "type"), depth),
+  Field field{RequiredMember<std::string>(json, "name"),
+              ParseType(RequiredMember(json, "type"), depth),
               OptionalMember<bool>(json, "nullable").value_or(true)};
   if (const Json* metadata = FindMember(json, "metadata"); metadata && metadata->is_object()) {
     for (const auto& [key, value] : metadata->items()) field.metadata[key] = ToText(value);
@@ -19,17 +20,25 @@ Field ParseField(const Json& json, int depth) {
 
 Type ParseType(const Json& json, int depth) {
   if (depth > kMaxTypeDepth + 1) {
-    Fail(ErrorCode::kLimitExceeded, "the table's schema is nested more than {} levels deep.", kMaxTypeDepth);
+    Fail(ErrorCode::kLimitExceeded, "the table's schema is nested more than {} levels deep.",
+         kMaxTypeDepth);
   }
-  const auto name = json.is_string() ? json.get<std::string>() : RequiredMember<std::string>(json, "type");
-  const auto child = [&](std::string_view key) { return ParseType(RequiredMember(json, key), depth + 1); };
-  const auto flag = [&](std::string_view key) { return OptionalMember<bool>(json, key).value_or(true); };
+  const auto name =
+      json.is_string() ? json.get<std::string>() : RequiredMember<std::string>(json, "type");
+  const auto child = [&](std::string_view key) {
+    return ParseType(RequiredMember(json, key), depth + 1);
+  };
+  const auto flag = [&](std::string_view key) {
+    return OptionalMember<bool>(json, key).value_or(true);
+  };
   if (name == "array") return Type::Array(child("elementType"), flag("containsNull"));
-  if (name == "map") return Type::Map(child("keyType"), child("valueType"), flag("valueContainsNull"));
+  if (name == "map")
+    return Type::Map(child("keyType"), child("valueType"), flag("valueContainsNull"));
   if (name == "udt") return child("sqlType");  // Spark's user-defined types are stored as this.
   if (name == "struct") {
     std::vector<Field> fields;
-    for (const Json& field : RequiredMember(json, "fields")) fields.push_back(ParseField(field, depth + 1));
+    for (const Json& field : RequiredMember(json, "fields"))
+      fields.push_back(ParseField(field, depth + 1));
     return Type::Struct(std::move(fields));
   }
   if (name == "null") return {TypeKind::kVoid};  // The name before Spark 3.2.

@@ -28,7 +28,8 @@ void ValidateNames(const Type& parent, const std::string& prefix) {
   for (const Field& field : parent.children) {
     const std::string path = prefix + field.name;
     if (field.name.empty() || !IsValidUtf8(field.name)) {
-      Fail(ErrorCode::kInvalidSchema, "the column name {} is empty or not UTF-8. Rename it.", Quoted(path));
+      Fail(ErrorCode::kInvalidSchema, "the column name {} is empty or not UTF-8. Rename it.",
+           Quoted(path));
     }
     if (const auto [first, fresh] = seen.emplace(FoldCase(field.name), &field); !fresh) {
       Fail(ErrorCode::kInvalidSchema,
@@ -37,7 +38,8 @@ void ValidateNames(const Type& parent, const std::string& prefix) {
     }
     if (field.type.kind == TypeKind::kStruct && field.type.children.empty()) {
       Fail(ErrorCode::kInvalidSchema,
-           "column {} is a struct without fields, which Parquet cannot store. Drop it.", Quoted(path));
+           "column {} is a struct without fields, which Parquet cannot store. Drop it.",
+           Quoted(path));
     }
     ValidateNames(field.type, path + ".");
   }
@@ -49,10 +51,11 @@ bool IsWidening(const Type& from, const Type& to) {
   if (from == to) return false;
   if (from.is_integral()) {
     const bool is_long = from.kind == TypeKind::kLong;
-    return (to.is_integral() && to.kind > from.kind) || (to.kind == TypeKind::kDouble && !is_long) ||
-           DecimalHolds(to, is_long ? 20 : 10, 0);
+    return (to.is_integral() && to.kind > from.kind) ||
+           (to.kind == TypeKind::kDouble && !is_long) || DecimalHolds(to, is_long ? 20 : 10, 0);
   }
-  if (from.kind == TypeKind::kDecimal) return DecimalHolds(to, from.precision - from.scale, from.scale);
+  if (from.kind == TypeKind::kDecimal)
+    return DecimalHolds(to, from.precision - from.scale, from.scale);
   return (from.kind == TypeKind::kFloat && to.kind == TypeKind::kDouble) ||
          (from.kind == TypeKind::kDate && to.kind == TypeKind::kTimestampNtz);
 }
@@ -81,15 +84,18 @@ void ValidateSchema(const Schema& schema, std::span<const std::string> partition
     const int index = RequireColumn(schema, name);
     const Type& type = schema.children[index].type;
     if (type.is_nested() || type.kind == TypeKind::kVariant || type.kind == TypeKind::kVoid) {
-      Fail(ErrorCode::kInvalidSchema, "cannot partition by {}, which is {}. Choose a column of a simple type.",
-           Quoted(name), ToString(type));
+      Fail(ErrorCode::kInvalidSchema,
+           "cannot partition by {}, which is {}. Choose a column of a simple type.", Quoted(name),
+           ToString(type));
     }
     if (!partitions.insert(index).second) {
-      Fail(ErrorCode::kInvalidSchema, "the partition column {} is named twice. Name it once.", Quoted(name));
+      Fail(ErrorCode::kInvalidSchema, "the partition column {} is named twice. Name it once.",
+           Quoted(name));
     }
   }
   if (partitions.size() == schema.children.size()) {
-    Fail(ErrorCode::kInvalidSchema, "cannot partition by every column: the data files need at least one.");
+    Fail(ErrorCode::kInvalidSchema,
+         "cannot partition by every column: the data files need at least one.");
   }
 }
 

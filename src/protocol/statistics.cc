@@ -48,7 +48,8 @@ std::optional<std::string> TimeBound(std::int64_t value, TypeKind kind) {
   if (day < kFirstPortableDay || day >= kEndOfPortableDays) return std::nullopt;
   if (kind == TypeKind::kDate) return FormatDate(static_cast<std::int32_t>(day));
   // Spark cuts to milliseconds, but not every reader makes up for that. Exact suits them all.
-  return FormatDateTime(value, 'T', value % kMicrosPerMilli == 0 ? 3 : 6) + (kind == TypeKind::kTimestamp ? "Z" : "");
+  return FormatDateTime(value, 'T', value % kMicrosPerMilli == 0 ? 3 : 6) +
+         (kind == TypeKind::kTimestamp ? "Z" : "");
 }
 
 std::optional<std::string> AsJsonString(const std::optional<std::string>& text) {
@@ -82,7 +83,8 @@ std::string Members(std::span<const StatisticsColumn> columns, const LeafJson& l
     if (!json) continue;
     const std::span<const std::string> path = columns[i].physical_path;
     const auto parents = path.first(path.size() - 1);
-    const auto shared = static_cast<std::size_t>(std::ranges::mismatch(open, parents).in1 - open.begin());
+    const auto shared =
+        static_cast<std::size_t>(std::ranges::mismatch(open, parents).in1 - open.begin());
     text.append(open.size() - shared, '}');
     if (!text.empty()) text += ',';
     for (std::size_t depth = shared; depth < path.size(); ++depth) {
@@ -107,17 +109,21 @@ void Widen(Value& bound, const Field& column, Side side) {
   const int direction = side == Side::kMin ? -1 : 1;
   if (auto* text = std::get_if<std::string>(&bound); text != nullptr && side == Side::kMax) {
     WidenStringMax(*text);
-  } else if (auto* micros = std::get_if<std::int64_t>(&bound); micros != nullptr && column.type.is_timestamp()) {
+  } else if (auto* micros = std::get_if<std::int64_t>(&bound);
+             micros != nullptr && column.type.is_timestamp()) {
     // Cutting to milliseconds lowers a maximum. Before 1970 some writers raise a minimum by it.
     const bool may_be_cut = *micros % kMicrosPerMilli == 0 && (side == Side::kMax || *micros <= 0);
-    if (may_be_cut && __builtin_add_overflow(*micros, direction * kMicrosPerMilli, micros)) bound = {};
+    if (may_be_cut && __builtin_add_overflow(*micros, direction * kMicrosPerMilli, micros))
+      bound = {};
   } else if (auto* unscaled = std::get_if<Int128>(&bound)) {
     // Some writers pass a decimal through a double, which keeps 15 digits.
     *unscaled += direction * ((*unscaled < 0 ? -*unscaled : *unscaled) / PowerOfTen(14));
     if (!FitsPrecision(*unscaled, column.type.precision)) bound = {};
   } else if (auto* number = std::get_if<double>(&bound)) {
-    // The shortest digits of a float, read as the double that the column became, are another number.
-    if (column.metadata.contains("delta.typeChanges")) *number += direction * (std::abs(*number) * 1e-6 + 1e-44);
+    // The shortest digits of a float, read as the double that the column became, are another
+    // number.
+    if (column.metadata.contains("delta.typeChanges"))
+      *number += direction * (std::abs(*number) * 1e-6 + 1e-44);
     if (std::isnan(*number)) bound = {};
   }
 }
@@ -148,23 +154,30 @@ void ShortenStringBounds(FileStatistics& statistics) {
   }
 }
 
-std::string StatisticsToJson(const FileStatistics& statistics, std::span<const StatisticsColumn> columns) {
+std::string StatisticsToJson(const FileStatistics& statistics,
+                             std::span<const StatisticsColumn> columns) {
   const auto bounds = [&](Side side) {
-    return Members(columns, [&](std::size_t i) { return BoundJson(statistics.columns[i], columns[i].type, side); });
+    return Members(columns, [&](std::size_t i) {
+      return BoundJson(statistics.columns[i], columns[i].type, side);
+    });
   };
   const auto counts = [&](std::optional<std::int64_t> ColumnStatistics::* count) {
     return Members(columns, [&](std::size_t i) {
-      return (statistics.columns[i].*count).transform([](std::int64_t n) { return std::to_string(n); });
+      return (statistics.columns[i].*count).transform([](std::int64_t n) {
+        return std::to_string(n);
+      });
     });
   };
   std::string json = "{";
   if (statistics.row_count) json += std::format(R"("numRecords":{},)", *statistics.row_count);
-  json += std::format(R"("minValues":{{{}}},"maxValues":{{{}}},"nullCount":{{{}}})", bounds(Side::kMin),
-                      bounds(Side::kMax), counts(&ColumnStatistics::null_count));
+  json +=
+      std::format(R"("minValues":{{{}}},"maxValues":{{{}}},"nullCount":{{{}}})", bounds(Side::kMin),
+                  bounds(Side::kMax), counts(&ColumnStatistics::null_count));
   if (const std::string nans = counts(&ColumnStatistics::nan_count); !nans.empty()) {
     json += R"(,"nanCount":{)" + nans + "}";
   }
-  if (statistics.tight_bounds) json += std::format(R"(,"tightBounds":{})", *statistics.tight_bounds);
+  if (statistics.tight_bounds)
+    json += std::format(R"(,"tightBounds":{})", *statistics.tight_bounds);
   return json + "}";
 }
 

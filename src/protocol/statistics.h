@@ -41,8 +41,10 @@ void Accumulate(FileStatistics& total, const FileStatistics& more);
 /// Cuts long string bounds to ones that still bound the values, to keep the log small.
 void ShortenStringBounds(FileStatistics& statistics);
 
-/// `columns` of one struct are adjacent. A bound that JSON or other engines cannot take is left out.
-std::string StatisticsToJson(const FileStatistics& statistics, std::span<const StatisticsColumn> columns);
+/// `columns` of one struct are adjacent. A bound that JSON or other engines cannot take is left
+/// out.
+std::string StatisticsToJson(const FileStatistics& statistics,
+                             std::span<const StatisticsColumn> columns);
 
 /// Reads chosen columns from the statistics of one file after another.
 class StatisticsParser {

@@ -82,7 +82,8 @@ class StatisticsParser::Impl {
     const std::string_view key = member.escaped_key();
     if (key == "numRecords") {
       result_.row_count = CountOf(member.value());
-    } else if (bool tight = false; key == "tightBounds" && member.value().get(tight) == simdjson::SUCCESS) {
+    } else if (bool tight = false;
+               key == "tightBounds" && member.value().get(tight) == simdjson::SUCCESS) {
       result_.tight_bounds = tight;
     } else if (const auto section = SectionNamed(key); section && !columns_.empty()) {
       Read(member.value(), wanted_, *section);
@@ -93,7 +94,8 @@ class StatisticsParser::Impl {
     if (wanted.column) {
       ColumnStatistics& column = result_.columns[*wanted.column];
       if (section == Section::kMin || section == Section::kMax) {
-        (section == Section::kMin ? column.min : column.max) = BoundOf(value, columns_[*wanted.column].type);
+        (section == Section::kMin ? column.min : column.max) =
+            BoundOf(value, columns_[*wanted.column].type);
       } else {
         (section == Section::kNullCount ? column.null_count : column.nan_count) = CountOf(value);
       }

@@ -14,14 +14,15 @@ namespace {
 constexpr std::int64_t kDefaultIndexedColumns = 32;
 
 ColumnMapping MappingOf(const Protocol& protocol, const Properties& properties) {
-  const std::string mode = FoldCase(TextProperty(properties, property::kColumnMappingMode).value_or("none"));
+  const std::string mode =
+      FoldCase(TextProperty(properties, property::kColumnMappingMode).value_or("none"));
   if (mode == "none" || (protocol.reader_version != 2 && !Supports(protocol, "columnMapping"))) {
     return ColumnMapping::kNone;
   }
   if (mode == "name") return ColumnMapping::kName;
   if (mode == "id") return ColumnMapping::kId;
-  Fail(ErrorCode::kUnsupportedFeature, "the table has the columnMapping mode {}. Fluvial knows none, name and id.",
-       Quoted(mode));
+  Fail(ErrorCode::kUnsupportedFeature,
+       "the table has the columnMapping mode {}. Fluvial knows none, name and id.", Quoted(mode));
 }
 
 void RequireKnownTypeChanges(const Field& field) {
@@ -34,7 +35,8 @@ void RequireKnownTypeChanges(const Field& field) {
     const auto to_type = ParsePrimitiveType(to);
     if (from_type && to_type && IsWidening(*from_type, *to_type)) continue;
     Fail(ErrorCode::kUnsupportedFeature,
-         "column {} was changed from {} to {}, which is no typeWidening that Fluvial knows. Read the "
+         "column {} was changed from {} to {}, which is no typeWidening that Fluvial knows. Read "
+         "the "
          "table with the engine that changed it.",
          Quoted(field.name), Quoted(from), Quoted(to));
   }
@@ -52,10 +54,12 @@ void AppendLeaves(const Type& type, ColumnPath& path, std::vector<ColumnPath>& l
   }
 }
 
-bool StartsWithNames(const Schema& schema, const ColumnPath& path, const std::vector<std::string>& names) {
+bool StartsWithNames(const Schema& schema, const ColumnPath& path,
+                     const std::vector<std::string>& names) {
   if (names.size() > path.size()) return false;
   for (std::size_t depth = 0; depth < names.size(); ++depth) {
-    if (!EqualsIgnoringCase(FieldAt(schema, std::span(path).first(depth + 1)).name, names[depth])) return false;
+    if (!EqualsIgnoringCase(FieldAt(schema, std::span(path).first(depth + 1)).name, names[depth]))
+      return false;
   }
   return true;
 }
@@ -65,7 +69,8 @@ bool StartsWithNames(const Schema& schema, const ColumnPath& path, const std::ve
 DefinitionPtr TableDefinition::Make(Protocol protocol, Metadata metadata) {
   RequireReadable(protocol);
   if (!EqualsIgnoringCase(metadata.provider, "parquet")) {
-    Fail(ErrorCode::kUnsupportedFeature, "the table's data files are {}, and Fluvial reads only Parquet.",
+    Fail(ErrorCode::kUnsupportedFeature,
+         "the table's data files are {}, and Fluvial reads only Parquet.",
          Quoted(metadata.provider));
   }
   auto definition = std::make_shared<TableDefinition>();
@@ -74,7 +79,8 @@ DefinitionPtr TableDefinition::Make(Protocol protocol, Metadata metadata) {
   ForEachField(definition->schema, RequireKnownTypeChanges);
   for (const std::string& name : metadata.partition_columns) {
     const auto column = definition->schema.Find(name);
-    if (!column) Fail(ErrorCode::kCorruptLog, "the partition column {} is not in the schema", Quoted(name));
+    if (!column)
+      Fail(ErrorCode::kCorruptLog, "the partition column {} is not in the schema", Quoted(name));
     definition->partition_columns.push_back(*column);
   }
   definition->protocol = std::move(protocol);
@@ -110,11 +116,12 @@ std::vector<ColumnPath> TableDefinition::IndexedColumns() const {
   if (const auto chosen = TextProperty(metadata.properties, property::kStatisticsColumns)) {
     const auto columns = ParseColumnList(*chosen);
     std::erase_if(leaves, [&](const ColumnPath& leaf) {
-      return std::ranges::none_of(columns, [&](const auto& names) { return StartsWithNames(schema, leaf, names); });
+      return std::ranges::none_of(
+          columns, [&](const auto& names) { return StartsWithNames(schema, leaf, names); });
     });
   } else {
-    const std::int64_t count =
-        NumberProperty(metadata.properties, property::kIndexedColumnCount).value_or(kDefaultIndexedColumns);
+    const std::int64_t count = NumberProperty(metadata.properties, property::kIndexedColumnCount)
+                                   .value_or(kDefaultIndexedColumns);
     if (count >= 0 && count < std::ssize(leaves)) leaves.resize(count);
   }
   // These count toward the limit, as in Spark, but have no bounds.

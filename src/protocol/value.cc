@@ -22,7 +22,8 @@ std::optional<Value> As(const std::optional<Parsed>& parsed) {
 template <typename T>
 T Fixed(const arrow::Array& array, std::int64_t row) {
   T value{};
-  std::memcpy(&value, array.data()->buffers[1]->data() + (array.offset() + row) * sizeof(T), sizeof(T));
+  std::memcpy(&value, array.data()->buffers[1]->data() + (array.offset() + row) * sizeof(T),
+              sizeof(T));
   return value;
 }
 
@@ -30,7 +31,8 @@ template <typename Builder, typename Append>
 ArrayPtr Build(std::span<const Value> values, const Type& type, const Append& append) {
   Builder builder(ToArrowType(type), arrow::default_memory_pool());
   Check(builder.Reserve(std::ssize(values)));
-  for (const Value& value : values) Check(IsNull(value) ? builder.AppendNull() : append(builder, value));
+  for (const Value& value : values)
+    Check(IsNull(value) ? builder.AppendNull() : append(builder, value));
   return Unwrap(builder.Finish());
 }
 
@@ -81,7 +83,8 @@ std::optional<Value> ParseValue(std::string_view text, const Type& type) {
     case TypeKind::kTimestamp:
       return As<std::int64_t>(ParseDateTime(text).transform(&DateTime::utc_micros));
     case TypeKind::kTimestampNtz:
-      return As<std::int64_t>(ParseDateTime(text).transform([](auto time) { return time.local_micros; }));
+      return As<std::int64_t>(
+          ParseDateTime(text).transform([](auto time) { return time.local_micros; }));
     default:
       return std::nullopt;
   }

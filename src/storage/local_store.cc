@@ -40,7 +40,7 @@ struct stat StatusOf(const FileDescriptor& file) {
 
 bool IsAbsence(int error_number) { return error_number == ENOENT || error_number == ENOTDIR; }
 
-class LocalInput final : public InputFile {
+class LocalInput final : public ReadableFile {
  public:
   // Without O_NONBLOCK, a log that names a pipe would hang its reader.
   explicit LocalInput(const std::string& path)
@@ -83,7 +83,7 @@ void SyncExistingFolder(const std::string& folder) {
   }
 }
 
-class LocalOutput final : public OutputFile {
+class LocalOutput final : public WritableFile {
  public:
   LocalOutput(FileDescriptor file, std::string final_path)
       : file_(std::move(file)), final_path_(std::move(final_path)) {}
@@ -127,9 +127,11 @@ int NameWithoutReplacing(const std::string& from, const std::string& to) {
 
 class LocalStore final : public Store {
  public:
-  explicit LocalStore(std::shared_ptr<Environment> environment) : environment_(std::move(environment)) {}
+  explicit LocalStore(std::shared_ptr<Environment> environment)
+      : environment_(std::move(environment)) {}
 
-  std::unique_ptr<InputFile> Open(const std::string& file, std::optional<std::int64_t>) override {
+  std::unique_ptr<ReadableFile> Open(const std::string& file,
+                                     std::optional<std::int64_t>) override {
     RequireLocal(file);
     return std::make_unique<LocalInput>(file);
   }
@@ -165,7 +167,7 @@ class LocalStore final : public Store {
     return files;
   }
 
-  std::unique_ptr<OutputFile> Create(const std::string& file, Publish publish) override {
+  std::unique_ptr<WritableFile> Create(const std::string& file, Publish publish) override {
     return std::make_unique<LocalOutput>(
         CreateNew(publish == Publish::kAtomically ? TemporaryNameFor(file) : file), file);
   }
@@ -205,7 +207,8 @@ class LocalStore final : public Store {
   void Discard(const std::string& file) override {
     if (unlink(file.c_str()) != 0 && !IsAbsence(errno)) FailWithErrno(errno, "delete", file);
     const std::scoped_lock lock(mutex_);
-    for (std::string folder(ParentOf(file)); made_folders_.contains(folder) && rmdir(folder.c_str()) == 0;
+    for (std::string folder(ParentOf(file));
+         made_folders_.contains(folder) && rmdir(folder.c_str()) == 0;
          folder = std::string(ParentOf(folder))) {
       made_folders_.erase(folder);
     }
@@ -251,9 +254,10 @@ std::shared_ptr<Store> MakeLocalStore(std::shared_ptr<Environment> environment) 
 
 void RequireLocal(std::string_view location) {
   if (const std::string_view scheme = SchemeOf(location); !scheme.empty()) {
-    Fail(ErrorCode::kUnsupportedFeature,
-         "cannot reach a {}:// location: Fluvial works on this machine's file systems. Give a path.",
-         scheme);
+    Fail(
+        ErrorCode::kUnsupportedFeature,
+        "cannot reach a {}:// location: Fluvial works on this machine's file systems. Give a path.",
+        scheme);
   }
   if (location.contains('\0')) {
     Fail(ErrorCode::kFileNotFound, "no file can have the name {}.", Quoted(location));

@@ -4,7 +4,8 @@
 
 namespace fluvial {
 
-std::shared_ptr<Store> StoreFor(std::string_view location, std::shared_ptr<Environment> environment) {
+std::shared_ptr<Store> StoreFor(std::string_view location,
+                                std::shared_ptr<Environment> environment) {
   RequireLocal(location);
   return MakeLocalStore(std::move(environment));
 }

@@ -24,13 +24,14 @@ struct FileInfo {
 /// A write failed in a way that leaves open whether it took effect.
 class UncertainWrite : public Error {
  public:
-  explicit UncertainWrite(const std::string& message) : Error(ErrorCode::kStorageFailure, message) {}
+  explicit UncertainWrite(const std::string& message)
+      : Error(ErrorCode::kStorageFailure, message) {}
 };
 
 /// Threads may share it.
-class InputFile {
+class ReadableFile {
  public:
-  virtual ~InputFile() = default;
+  virtual ~ReadableFile() = default;
 
   virtual std::int64_t size() const = 0;
 
@@ -39,9 +40,9 @@ class InputFile {
 };
 
 /// Destroying it before Close() has succeeded leaves no file.
-class OutputFile {
+class WritableFile {
  public:
-  virtual ~OutputFile() = default;
+  virtual ~WritableFile() = default;
 
   virtual void Append(std::string_view bytes) = 0;
 
@@ -66,8 +67,8 @@ class Store {
   virtual ~Store() = default;
 
   /// Throws kFileNotFound. `expected_size` may save a request.
-  virtual std::unique_ptr<InputFile> Open(const std::string& file,
-                                          std::optional<std::int64_t> expected_size) = 0;
+  virtual std::unique_ptr<ReadableFile> Open(const std::string& file,
+                                             std::optional<std::int64_t> expected_size) = 0;
 
   virtual std::optional<FileInfo> Stat(const std::string& file) = 0;
 
@@ -75,7 +76,7 @@ class Store {
   /// that come during the call may be missed in any order. A missing folder is empty.
   virtual std::vector<FileInfo> List(const std::string& folder, std::string_view start_after) = 0;
 
-  virtual std::unique_ptr<OutputFile> Create(const std::string& file, Publish publish) = 0;
+  virtual std::unique_ptr<WritableFile> Create(const std::string& file, Publish publish) = 0;
 
   /// Makes the file appear whole unless the name is taken, in which case the result is absent.
   /// Of several callers one wins. Throws UncertainWrite if the file may have appeared.
@@ -91,7 +92,8 @@ class Store {
 };
 
 /// Throws kUnsupportedFeature for a kind of location that has no store.
-std::shared_ptr<Store> StoreFor(std::string_view location, std::shared_ptr<Environment> environment);
+std::shared_ptr<Store> StoreFor(std::string_view location,
+                                std::shared_ptr<Environment> environment);
 
 /// The whole file, in a string with room for `spare_bytes` more. Throws kFileNotFound.
 std::string ReadWholeFile(Store& store, const std::string& file,

@@ -10,7 +10,8 @@ namespace {
 
 std::string Decimal(std::string_view text, int precision, int scale) {
   const auto parsed = ParseDecimal(text, precision, scale);
-  return parsed ? FormatDecimal(parsed->unscaled, scale) + (parsed->rounded ? " rounded" : "") : "none";
+  return parsed ? FormatDecimal(parsed->unscaled, scale) + (parsed->rounded ? " rounded" : "")
+                : "none";
 }
 
 TEST(Decimals, KeepEveryDigitOrSayWhyNot) {
@@ -26,8 +27,14 @@ TEST(Decimals, KeepEveryDigitOrSayWhyNot) {
 }
 
 TEST(Floats, AreLaidOutAsInJava) {
-  for (const auto& [value, text] : std::vector<std::pair<double, std::string>>{
-           {1, "1.0"}, {-0.0, "-0.0"}, {0.001, "0.001"}, {0.0001, "1.0E-4"}, {9999999, "9999999.0"}, {1e7, "1.0E7"}, {120.5, "120.5"}}) {
+  for (const auto& [value, text] :
+       std::vector<std::pair<double, std::string>>{{1, "1.0"},
+                                                   {-0.0, "-0.0"},
+                                                   {0.001, "0.001"},
+                                                   {0.0001, "1.0E-4"},
+                                                   {9999999, "9999999.0"},
+                                                   {1e7, "1.0E7"},
+                                                   {120.5, "120.5"}}) {
     EXPECT_EQ(FormatLikeJava(value), text);
   }
   EXPECT_EQ(FormatLikeJava(0.1F), "0.1");
@@ -50,7 +57,8 @@ TEST(Text, IsQuotedHarmlessly) {
 TEST(LogPaths, AreDecodedExactlyOnce) {
   EXPECT_EQ(ResolveLogPath("/t", "k=5%2525+a%2/f%20"), "/t/k=5%25+a%2/f ");
   EXPECT_EQ(ResolveLogPath("/t", "a%3A/f"), "/t/a:/f");
-  for (const char* absolute : {"/x/f%20g", "file:/x/f%20g", "file:///x/f%20g", "FILE://localhost/x/f g"}) {
+  for (const char* absolute :
+       {"/x/f%20g", "file:/x/f%20g", "file:///x/f%20g", "FILE://localhost/x/f g"}) {
     EXPECT_EQ(ResolveLogPath("/t", absolute), "/x/f g");
   }
   EXPECT_EQ(ResolveLogPath("/t", "s3://b/f%20g"), "s3://b/f g");

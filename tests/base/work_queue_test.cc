@@ -33,7 +33,8 @@ TEST(ParallelFor, ReportsTheLowestFailure) {
   const auto fail_from_five = [](std::size_t index) {
     if (index >= 5) throw std::domain_error(std::to_string(index));
   };
-  EXPECT_THAT([&] { ParallelFor(100, 4, fail_from_five); }, testing::ThrowsMessage<std::domain_error>(testing::StrEq("5")));
+  EXPECT_THAT([&] { ParallelFor(100, 4, fail_from_five); },
+              testing::ThrowsMessage<std::domain_error>(testing::StrEq("5")));
 }
 
 }  // namespace

@@ -42,17 +42,18 @@ TEST(Arithmetic, FollowsSparksRulesForDecimals) {
 }
 
 TEST(Arithmetic, FailsWithTheValuesThatOverflow) {
-  ExpectErrors(ErrorCode::kInvalidValue,
-               {
-                   {"2147483647 + 1", "2147483647 + 1 overflows the type integer"},
-                   {"-128Y - 1Y", "-128 - 1 overflows the type byte"},
-                   {"4294967296 * 4294967296", "overflows the type long"},
-                   {"-9223372036854775808 DIV -1", "overflows the type long"},
-                   {"-(-2147483648)", "-(-2147483648) overflows"},
-                   {"99999999999999999999999999999999999999 + 1", "overflows the type decimal(38,0)"},
-                   {"1E37BD * 1E37BD", "overflows the type decimal(38,0)"},
-                   {"1E37BD / 1E-38BD", "overflows the type decimal(38,6)"},
-               });
+  ExpectErrors(
+      ErrorCode::kInvalidValue,
+      {
+          {"2147483647 + 1", "2147483647 + 1 overflows the type integer"},
+          {"-128Y - 1Y", "-128 - 1 overflows the type byte"},
+          {"4294967296 * 4294967296", "overflows the type long"},
+          {"-9223372036854775808 DIV -1", "overflows the type long"},
+          {"-(-2147483648)", "-(-2147483648) overflows"},
+          {"99999999999999999999999999999999999999 + 1", "overflows the type decimal(38,0)"},
+          {"1E37BD * 1E37BD", "overflows the type decimal(38,0)"},
+          {"1E37BD / 1E-38BD", "overflows the type decimal(38,6)"},
+      });
 }
 
 TEST(Arithmetic, FailsOnDivisionByZeroInEveryType) {

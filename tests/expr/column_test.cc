@@ -43,9 +43,10 @@ TEST(Names, ThatDoNotExistAreRefusedWithAHint) {
 TEST(Columns, AreListedOnceAndFoundInAnyOrder) {
   const BoundExpression sum = Bound("a.b + depth + a.b", DottedSchema());
   EXPECT_THAT(sum.columns(), testing::ElementsAre(0, 2));
-  const auto batch = BatchOf({arrow::field("a", arrow::struct_({arrow::field("B", arrow::int32())})),
-                              arrow::field("Depth", arrow::int32())},
-                             "[[[10], 1]]");
+  const auto batch =
+      BatchOf({arrow::field("a", arrow::struct_({arrow::field("B", arrow::int32())})),
+               arrow::field("Depth", arrow::int32())},
+              "[[[10], 1]]");
   EXPECT_TRUE(sum.Evaluate(*batch)->Equals(ArrayOf(arrow::int32(), "[21]")));
 }
 
@@ -57,8 +58,8 @@ TEST(Columns, OfAnotherTypeThanTheSchemasAreNotRead) {
 
 TEST(Fields, OfANullStructAreNullWhateverLiesBeneath) {
   const auto validity = ArrayOf(arrow::boolean(), "[true, false, true]")->data()->buffers[1];
-  const ArrayPtr parent = Unwrap(arrow::StructArray::Make(
-      {ArrayOf(arrow::int32(), "[1, 2, 3]")}, std::vector<std::string>{"B"}, validity));
+  const ArrayPtr parent = Unwrap(arrow::StructArray::Make({ArrayOf(arrow::int32(), "[1, 2, 3]")},
+                                                          std::vector<std::string>{"B"}, validity));
   const auto batch =
       arrow::RecordBatch::Make(arrow::schema({arrow::field("a", parent->type())}), 3, {parent});
   EXPECT_TRUE(Bound("a.b", DottedSchema())
@@ -136,10 +137,11 @@ TEST(Collations, AreRefusedWhereTheyWouldChangeTheResult) {
     return Field{name, type, true, {{"__COLLATIONS", json}}};
   };
   const Field name = collated("name", {kString}, R"({"name": "spark.UTF8_LCASE"})");
-  const Schema schema = Type::Struct(
-      {name, collated("plain", {kString}, R"({"plain": "spark.UTF8_BINARY"})"),
-       collated("tags", Type::Array({kString}), R"({"tags.element": "icu.de_DE"})"),
-       {"s", Type::Struct({name})}});
+  const Schema schema =
+      Type::Struct({name,
+                    collated("plain", {kString}, R"({"plain": "spark.UTF8_BINARY"})"),
+                    collated("tags", Type::Array({kString}), R"({"tags.element": "icu.de_DE"})"),
+                    {"s", Type::Struct({name})}});
   for (const std::string_view sql :
        {"name = 'a'", "name IN ('a')", "name LIKE 'a%'", "startswith(name, 'a')", "s.name < 'a'",
         "coalesce(name, '') || 'x' = plain", "tags[0] = 'a'", "array_contains(tags, 'a')"}) {

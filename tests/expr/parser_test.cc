@@ -112,7 +112,8 @@ TEST(ToSql, WritesEachFormSoThatItReadsBack) {
       {"1st < end", "`1st` < end"},
       {"interval - 1 or b", "interval - 1 OR b"},
       {"`null` = date", "`null` = date"},
-      {"f(1y, 2s, 3l, 4bd, 4.50, 5f, 6e10, x'f')", "f(1Y, 2S, 3L, 4BD, 4.50, 5.0F, 6.0E10D, X'0F')"},
+      {"f(1y, 2s, 3l, 4bd, 4.50, 5f, 6e10, x'f')",
+       "f(1Y, 2S, 3L, 4BD, 4.50, 5.0F, 6.0E10D, X'0F')"},
       {"'${a}\n'", R"('\u0024{a}\u000A')"},
       {"timestamp'2024-03-01 12:00+01:00'", "TIMESTAMP '2024-03-01 11:00:00Z'"},
   });

@@ -34,7 +34,7 @@ struct Column {
 /// The first is the partition column.
 std::vector<Column> Columns() {
   using enum TypeKind;
-  const Texts numbers = {"-1", "0",    "1",   "2",    "3",    "1.5",   "-0.0D",
+  const Texts numbers = {"-1", "0",    "1",   "2",    "3",    "1.5",  "-0.0D",
                          "2L", "0.1F", "0.1", "1.25", "1e30", "NULL", "'nan'::double"};
   const Texts times = {"'1970-01-01'", "DATE '1970-01-02'", "TIMESTAMP '1970-01-01 12:00:00'"};
   return {

@@ -5,7 +5,7 @@
 
 #include <gmock/gmock.h>
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 using Status = CsvTokenizer::Status;
@@ -54,4 +54,4 @@ TEST(FindCsvCut, CutsOnlyWhereTheTokenizerEndsARow) {
 }
 
 }  // namespace
-}  // namespace fluvial
+}  // namespace fluvial::formats

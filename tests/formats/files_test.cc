@@ -12,7 +12,7 @@
 #include "support/errors.h"
 #include "support/scratch_folder.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 class Files : public testing::Test {
@@ -41,7 +41,8 @@ class Files : public testing::Test {
     const Schema table = FromArrowSchema(*batch->schema());
     const auto read = ReadAll(*Open(folder_ / name, &table));
     EXPECT_TRUE(read->Equals(*Unwrap(arrow::Table::FromRecordBatches({batch}))))
-        << name << "\n" << read->ToString();
+        << name << "\n"
+        << read->ToString();
   }
 
   ScratchFolder folder_;
@@ -49,11 +50,12 @@ class Files : public testing::Test {
 
 TEST_F(Files, KeepRequiredFieldsUnderNullStructs) {
   const auto inner = arrow::struct_({arrow::field("n", arrow::int32(), false)});
-  const auto outer =
-      arrow::struct_({arrow::field("s", arrow::utf8(), false), arrow::field("inner", inner, false)});
+  const auto outer = arrow::struct_(
+      {arrow::field("s", arrow::utf8(), false), arrow::field("inner", inner, false)});
   const auto list = arrow::list(arrow::field("element", inner));
-  const BatchPtr batch = BatchOf({arrow::field("outer", outer), arrow::field("list", list)},
-                                 R"([[["cut", [0]], []], [null, [null, [2]]], [["x", [1]], null]])");
+  const BatchPtr batch =
+      BatchOf({arrow::field("outer", outer), arrow::field("list", list)},
+              R"([[["cut", [0]], []], [null, [null, [2]]], [["x", [1]], null]])");
   for (const char* name : {"a.parquet", "a.arrow", "a.csv", "a.json"}) {
     ExpectRoundTrip(name, batch->Slice(1));
   }
@@ -91,9 +93,8 @@ TEST_F(Files, MustNotChangeBetweenThePasses) {
 TEST_F(Files, AreReadOnceIfTheTableSettlesTheirTypes) {
   const Schema table = Type::Struct({{"a", {TypeKind::kLong}}, {"b", {TypeKind::kDouble}}});
   std::set<std::string> activities;
-  const ReadFileOptions options{.control{.on_progress = [&](const Progress& progress) {
-    activities.emplace(progress.activity);
-  }}};
+  const ReadFileOptions options{.control{
+      .on_progress = [&](const Progress& progress) { activities.emplace(progress.activity); }}};
   const std::string path = Put("a.csv", "a,b\n1,2.125\n");
   ReadAll(*Open(path, &table, options));
   EXPECT_THAT(activities, testing::ElementsAre("importing"));
@@ -104,7 +105,8 @@ TEST_F(Files, AreReadOnceIfTheTableSettlesTheirTypes) {
 TEST_F(Files, TellKindsOfFailureApartByCode) {
   const Schema table = Type::Struct({{"n", {TypeKind::kByte}, false}, {"d", {TypeKind::kDate}}});
   const auto reading = [&](std::string_view rows) {
-    return [&, path = Put("a.csv", std::format("n,d\n{}\n", rows))] { ReadAll(*Open(path, &table)); };
+    return
+        [&, path = Put("a.csv", std::format("n,d\n{}\n", rows))] { ReadAll(*Open(path, &table)); };
   };
   EXPECT_THAT(reading("1"), Fails(ErrorCode::kInvalidInput, "line 2"));
   EXPECT_THAT(reading("128,"), Fails(ErrorCode::kInvalidValue, "line 2", "'n'"));
@@ -113,4 +115,4 @@ TEST_F(Files, TellKindsOfFailureApartByCode) {
 }
 
 }  // namespace
-}  // namespace fluvial
+}  // namespace fluvial::formats

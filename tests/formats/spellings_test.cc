@@ -4,7 +4,7 @@
 #include "formats/read/number_text.h"
 #include "formats/write/display_text.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 std::string Plain(std::string_view text, char mark) {
@@ -38,9 +38,10 @@ TEST(ReadNumber, UndoesGroupingAndSigns) {
 }
 
 TEST(ReadNumber, RefusesWhatOnlyResemblesANumber) {
-  for (const char* text : {"", "-", ".", "1,2", "1,2345", "0,123", "1234,567", "1,23", "1.2.3", "--1",
-                           "+-1", "(-1)", "-1-", "1e", "e5", "1e+-2", "0x10", "1_000", "1 2", "5%",
-                           "1,234 567", "1,234.567,890", "1e99999"}) {
+  for (const char* text :
+       {"",    "-",   ".",         "1,2",           "1,2345", "0,123", "1234,567", "1,23", "1.2.3",
+        "--1", "+-1", "(-1)",      "-1-",           "1e",     "e5",    "1e+-2",    "0x10", "1_000",
+        "1 2", "5%",  "1,234 567", "1,234.567,890", "1e99999"}) {
     EXPECT_EQ(Plain(text, '.'), "no") << text;
   }
   EXPECT_EQ(Plain("1.5", ','), "no");
@@ -56,12 +57,13 @@ TEST(ReadsWithEitherMark, HoldsOnlyForOneMarkBeforeThreeDigits) {
 }
 
 TEST(FitsDouble, AcceptsWhatProgramsPrintForADouble) {
-  for (const char* text : {"0.1", "0.30000000000000004", "0.10000000000000001", "5e-324", "0e999",
-                           "1.000000000000000056e-01", "9007199254740992", "1.50000000000000000000"}) {
+  for (const char* text :
+       {"0.1", "0.30000000000000004", "0.10000000000000001", "5e-324", "0e999",
+        "1.000000000000000056e-01", "9007199254740992", "1.50000000000000000000"}) {
     EXPECT_TRUE(Fits(text)) << text;
   }
-  for (const char* text : {"9007199254740993", "12345678901234567.89", "1e400", "1e-400",
-                           "0.1234567890123456789"}) {
+  for (const char* text :
+       {"9007199254740993", "12345678901234567.89", "1e400", "1e-400", "0.1234567890123456789"}) {
     EXPECT_FALSE(Fits(text)) << text;
   }
 }
@@ -80,8 +82,9 @@ TEST(DateText, ReadsCommonSpellings) {
 }
 
 TEST(DateText, RefusesWhatOnlyResemblesADate) {
-  for (const char* text : {"30/02/2024", "1/2-2024", "1.2.3", "10.0.0.1", "555-12-3456", "March 2024",
-                           "4 3 2024", "4/3/2024 13:00 PM", "4/3/2024 later", "Marc 4 Mar", "1/2/345"}) {
+  for (const char* text :
+       {"30/02/2024", "1/2-2024", "1.2.3", "10.0.0.1", "555-12-3456", "March 2024", "4 3 2024",
+        "4/3/2024 13:00 PM", "4/3/2024 later", "Marc 4 Mar", "1/2/345"}) {
     EXPECT_EQ(Iso(text), "no") << text;
   }
 }
@@ -101,4 +104,4 @@ TEST(ForDisplay, EscapesWhatWouldControlTheTerminal) {
 }
 
 }  // namespace
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -4,7 +4,7 @@
 #include "formats/write/variant_json.h"
 #include "support/errors.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 using std::string_view_literals::operator""sv;
@@ -24,7 +24,9 @@ EncodedVariant Encode(std::string_view text) {
 
 TEST(Variant, EncodesAsTheSpecificationSays) {
   const EncodedVariant variant = Encode(R"({"b": 1, "a": "x"})");
-  EXPECT_EQ(variant.metadata, "\x01\x02\x00\x01\x02" "ba"sv);
+  EXPECT_EQ(variant.metadata,
+            "\x01\x02\x00\x01\x02"
+            "ba"sv);
   EXPECT_EQ(variant.value, "\x02\x02\x01\x00\x00\x02\x04\x05x\x0C\x01"sv);
 }
 
@@ -56,4 +58,4 @@ TEST(Variant, RefusesEveryTruncation) {
 }
 
 }  // namespace
-}  // namespace fluvial
+}  // namespace fluvial::formats

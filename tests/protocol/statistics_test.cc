@@ -40,10 +40,12 @@ TEST(Statistics, RowGroupsOfNullsDoNotHideABoundButUnknownOnesDo) {
   Accumulate(total, group(std::int64_t{3}, std::int64_t{4}, 0));
   Accumulate(total, group({}, {}, 2));
   Accumulate(total, group(std::int64_t{-1}, std::int64_t{-1}, 1));
-  EXPECT_EQ(StatisticsToJson(total, columns), R"({"numRecords":8,"minValues":{"x":-1},"maxValues":{"x":4},"nullCount":{"x":5}})");
+  EXPECT_EQ(StatisticsToJson(total, columns),
+            R"({"numRecords":8,"minValues":{"x":-1},"maxValues":{"x":4},"nullCount":{"x":5}})");
   Accumulate(total, group(std::int64_t{0}, {}, 0));
   Accumulate(total, group(std::int64_t{0}, std::int64_t{9}, 0));
-  EXPECT_EQ(StatisticsToJson(total, columns), R"({"numRecords":12,"minValues":{"x":-1},"maxValues":{},"nullCount":{"x":5}})");
+  EXPECT_EQ(StatisticsToJson(total, columns),
+            R"({"numRecords":12,"minValues":{"x":-1},"maxValues":{},"nullCount":{"x":5}})");
 }
 
 TEST(Statistics, WideningTheLastMillisecondDoesNotOverflow) {

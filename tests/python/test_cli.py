@@ -8,18 +8,17 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from test_import_support import Importer, Run, importer_fixture  # noqa: F401
 
 COMMANDS = ["import", "show", "export", "history", "describe", "files", "checkpoint"]
 MANY_ROWS = "n,text\n" + "".join(f"{n},row {n}\n" for n in range(100_000))
 
 
 @pytest.mark.parametrize("command", [[], *([name] for name in COMMANDS)], ids=str)
-def test_help_has_examples(fluvial: Run, command: list[str]) -> None:
+def test_help_has_examples(fluvial, command: list[str]) -> None:
     assert f"Examples:\n  fluvial {''.join(command)}" in fluvial(*command, "--help").stdout
 
 
-def test_prints_its_version(fluvial: Run) -> None:
+def test_prints_its_version(fluvial) -> None:
     assert fluvial("--version").stdout.startswith("fluvial 0.")
 
 
@@ -44,21 +43,21 @@ def test_prints_its_version(fluvial: Run) -> None:
         ("import t a.csv --app-id job", "--app-version"),
     ],
 )
-def test_bad_usage_exits_2(fluvial: Run, tmp_path: Path, line: str, named: str) -> None:
+def test_bad_usage_exits_2(fluvial, tmp_path: Path, line: str, named: str) -> None:
     result = fluvial(*line.split(), check=False, cwd=tmp_path)
     assert (result.returncode, result.stdout) == (2, "")
     assert named in result.stderr
 
 
 @pytest.mark.parametrize("line", ["show t", "history t", "import t missing.csv", "import t ."])
-def test_failure_exits_1_and_creates_nothing(fluvial: Run, tmp_path: Path, line: str) -> None:
+def test_failure_exits_1_and_creates_nothing(fluvial, tmp_path: Path, line: str) -> None:
     result = fluvial(*line.split(), check=False, cwd=tmp_path)
     assert (result.returncode, result.stdout) == (1, "")
     assert result.stderr.startswith("error: ")
     assert not os.listdir(tmp_path)
 
 
-def test_modes_replace_what_they_say(importer: Importer) -> None:
+def test_modes_replace_what_they_say(importer) -> None:
     def values() -> list[int]:
         return sorted(importer.column("n"))
 
@@ -77,7 +76,7 @@ def test_modes_replace_what_they_say(importer: Importer) -> None:
     assert importer.rows("--version", "1", "--columns", "N", "--where", "p = 'a'") == [{"n": 4}]
 
 
-def test_flags_reach_the_commit(importer: Importer) -> None:
+def test_flags_reach_the_commit(importer) -> None:
     flags = ["--app-id", "job", "--app-version", "1", "--user-metadata", "nightly"]
     flags += ["--property", "owner=a=b", "--property", "team=x"]
     importer.load("n\n1\n", *flags)
@@ -88,12 +87,12 @@ def test_flags_reach_the_commit(importer: Importer) -> None:
     assert detail["properties"] == {"owner": "a=b", "team": "x"}
 
 
-def test_names_with_commas_go_in_backticks(importer: Importer) -> None:
+def test_names_with_commas_go_in_backticks(importer) -> None:
     importer.load('"a,b",c d,e\n1,2,3\n')
     assert importer.rows("--columns", "c d , `a,b`") == [{"c d": 2, "a,b": 1}]
 
 
-def test_tables_are_aligned_and_harmless(importer: Importer) -> None:
+def test_tables_are_aligned_and_harmless(importer) -> None:
     importer.load('city,n,note\n北京,1,"a\nb"\nZoe\u0308,200,\x1b[2J\nNULL,,\n')
     assert importer.run("show", importer.table).stdout.splitlines() == [
         "city       n  note",
@@ -104,7 +103,7 @@ def test_tables_are_aligned_and_harmless(importer: Importer) -> None:
     ]
 
 
-def test_reports_fit_a_terminal(importer: Importer) -> None:
+def test_reports_fit_a_terminal(importer) -> None:
     importer.load("p,price\na,1.5\n", "--partition-by", "p")
     reports = {name: importer.run(name, importer.table).stdout for name in COMMANDS[3:]}
     assert "numOutputRows: 1" in reports["history"]
@@ -125,7 +124,7 @@ def lines_on_a_terminal(*words: str | Path) -> list[str]:
     return output.decode().splitlines()
 
 
-def test_only_a_table_on_a_terminal_is_shortened(importer: Importer) -> None:
+def test_only_a_table_on_a_terminal_is_shortened(importer) -> None:
     importer.load(MANY_ROWS)
     lines = lines_on_a_terminal("show", importer.table)
     assert len(lines) == 103
@@ -140,7 +139,7 @@ def start(*words: str | Path) -> subprocess.Popen[bytes]:
     return subprocess.Popen(["fluvial", *words], stdin=pipe, stdout=pipe, stderr=pipe)
 
 
-def test_a_closed_pipe_is_quiet(importer: Importer) -> None:
+def test_a_closed_pipe_is_quiet(importer) -> None:
     importer.load(MANY_ROWS)
     with start("show", importer.table) as process:
         assert process.stdout and process.stderr
@@ -166,7 +165,7 @@ def test_a_signal_stops_an_import_from_a_pipe(
     assert not os.listdir(tmp_path)
 
 
-def test_a_signal_stops_output_that_nobody_reads(importer: Importer) -> None:
+def test_a_signal_stops_output_that_nobody_reads(importer) -> None:
     importer.load(MANY_ROWS)
     with start("export", importer.table, "-") as process:
         assert process.stdout

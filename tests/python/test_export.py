@@ -14,7 +14,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable, write_deltalake
-from test_import_support import Run
 
 MOMENT = datetime.datetime(1969, 12, 31, 23, 59, 59, 999999)
 EVERY_TYPE = pa.table(
@@ -48,14 +47,14 @@ def table(tmp_path: Path) -> Path:
 @pytest.mark.parametrize(
     "name", ["csv", "tsv", "json", "jsonl", "parquet", "arrow", "csv.gz", "JSONL.ZST", "arrow.zst"]
 )
-def test_an_export_imports_back_to_the_same_values(fluvial: Run, table: Path, name: str) -> None:
+def test_an_export_imports_back_to_the_same_values(fluvial, table: Path, name: str) -> None:
     out = table.with_name(f"out.{name}")
     assert fluvial("export", table, out).stdout == f"Wrote 4 rows to {out}.\n"
     fluvial("import", table, out, "--mode", "overwrite")
     assert pa.table(DeltaTable(table).scan()).to_pylist() == EVERY_TYPE.to_pylist()
 
 
-def test_other_programs_read_the_exports(fluvial: Run, table: Path, tmp_path: Path) -> None:
+def test_other_programs_read_the_exports(fluvial, table: Path, tmp_path: Path) -> None:
     for name in ("out.parquet", "out.arrow", "out.json", "out.csv.gz"):
         fluvial("export", table, tmp_path / name)
     assert pq.read_table(tmp_path / "out.parquet").to_pylist() == EVERY_TYPE.to_pylist()
@@ -70,7 +69,7 @@ def test_other_programs_read_the_exports(fluvial: Run, table: Path, tmp_path: Pa
 
 
 @pytest.mark.parametrize("name", ["csv", "jsonl", "parquet", "arrow"])
-def test_variants_import_back_as_variants(fluvial: Run, tmp_path: Path, name: str) -> None:
+def test_variants_import_back_as_variants(fluvial, tmp_path: Path, name: str) -> None:
     rows = '{"n":1,"v":{"a":[1,2.50,"x"]}}\n{"n":2,"v":"text"}\n{"n":3,"v":null}\n'
     fluvial("import", "t", "-", "--type", "v=variant", input=rows, cwd=tmp_path)
     fluvial("export", "t", f"out.{name}", cwd=tmp_path)
@@ -81,12 +80,12 @@ def test_variants_import_back_as_variants(fluvial: Run, tmp_path: Path, name: st
 @pytest.mark.parametrize(
     ("name", "text"), [("a.csv", "big\n"), ("a.json", "[\n]\n"), ("a.jsonl", "")]
 )
-def test_no_rows_make_a_valid_file(fluvial: Run, table: Path, name: str, text: str) -> None:
+def test_no_rows_make_a_valid_file(fluvial, table: Path, name: str, text: str) -> None:
     fluvial("export", table, table.with_name(name), "--columns", "big", "--where", "big = 5")
     assert table.with_name(name).read_text() == text
 
 
-def test_a_failed_export_leaves_the_old_file(fluvial: Run, table: Path, tmp_path: Path) -> None:
+def test_a_failed_export_leaves_the_old_file(fluvial, table: Path, tmp_path: Path) -> None:
     out = tmp_path / "out.csv"
     out.write_text("old")
     next(table.glob("*.parquet")).write_bytes(b"damaged")
@@ -95,7 +94,7 @@ def test_a_failed_export_leaves_the_old_file(fluvial: Run, table: Path, tmp_path
     assert sorted(os.listdir(tmp_path)) == ["out.csv", "table"]
 
 
-def test_replacing_keeps_links_and_permissions(fluvial: Run, table: Path, tmp_path: Path) -> None:
+def test_replacing_keeps_links_and_permissions(fluvial, table: Path, tmp_path: Path) -> None:
     target = tmp_path / "private.csv"
     target.touch(mode=0o600)
     (tmp_path / "link.csv").symlink_to(target)
@@ -124,6 +123,6 @@ def test_a_full_disk_is_an_error(table: Path, kind: str) -> None:
     assert "No space left" in result.stderr
 
 
-def test_an_unknown_extension_is_refused(fluvial: Run, table: Path) -> None:
+def test_an_unknown_extension_is_refused(fluvial, table: Path) -> None:
     assert "--format" in fluvial("export", table, table.with_name("a.xlsx"), check=False).stderr
     assert not table.with_name("a.xlsx").exists()

@@ -7,7 +7,6 @@ import subprocess
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from test_import_support import Importer, importer_fixture  # noqa: F401
 
 CSV = b"n,text\n" + b"".join(b"%d,row %d\n" % (n, n) for n in range(2000))
 TABLE = pa.table({"n": [1, 2]})
@@ -30,7 +29,7 @@ def serialize(table: pa.Table, kind: str, **options: bool) -> bytes:
 
 
 @pytest.mark.parametrize("extension", ["gz", "zst"])
-def test_every_member_of_a_compressed_file_is_read(importer: Importer, extension: str) -> None:
+def test_every_member_of_a_compressed_file_is_read(importer, extension: str) -> None:
     content = b"".join(compress(extension, part) for part in (CSV[:1000], b"", CSV[1000:]))
     importer.load(content, name=f"IN.CSV.{extension.upper()}")
     assert importer.column("n") == list(range(2000))
@@ -38,9 +37,7 @@ def test_every_member_of_a_compressed_file_is_read(importer: Importer, extension
 
 @pytest.mark.parametrize("extension", ["gz", "zst"])
 @pytest.mark.parametrize("missing", [1, 8, 1000])
-def test_a_truncated_compressed_file_is_refused(
-    importer: Importer, extension: str, missing: int
-) -> None:
+def test_a_truncated_compressed_file_is_refused(importer, extension: str, missing: int) -> None:
     content = compress(extension, CSV)[:-missing]
     assert "cut short" in importer.refusal(content, name=f"in.csv.{extension}")
 
@@ -58,7 +55,7 @@ def test_a_truncated_compressed_file_is_refused(
     ],
     ids=["csv", "jsonl", "json.gz", "parquet", "parquet.gz", "arrow", "arrow stream"],
 )
-def test_a_pipe_is_known_by_its_content(importer: Importer, content: bytes) -> None:
+def test_a_pipe_is_known_by_its_content(importer, content: bytes) -> None:
     subprocess.run(["fluvial", "import", importer.table, "-"], input=content, check=True)
     assert importer.column("n") == [1, 2]
 
@@ -75,13 +72,13 @@ def test_a_pipe_is_known_by_its_content(importer: Importer, content: bytes) -> N
     ids=["empty", "blank", "xlsx", "parquet", "arrow"],
 )
 def test_a_failed_export_does_not_overwrite_a_table(
-    importer: Importer, content: bytes, name: str, message: str
+    importer, content: bytes, name: str, message: str
 ) -> None:
     importer.load("n\n1\n")
     assert message in importer.refusal(content, "--mode", "overwrite", name=name)
 
 
-def test_int96_times_outside_the_range_of_nanoseconds_survive(importer: Importer) -> None:
+def test_int96_times_outside_the_range_of_nanoseconds_survive(importer) -> None:
     time = datetime.datetime(9999, 12, 31, 1, 2, 3, 456789)
     times = pa.array([{"k": [time]}], pa.map_(pa.string(), pa.list_(pa.timestamp("us"))))
     table = pa.table({"at": [time], "nested": [{"times": [time]}], "map": times})
@@ -91,7 +88,7 @@ def test_int96_times_outside_the_range_of_nanoseconds_survive(importer: Importer
     assert importer.rows() == [{"at": text, "nested": {"times": [text]}, "map": {"k": [text]}}]
 
 
-def test_several_files_make_one_version(importer: Importer) -> None:
+def test_several_files_make_one_version(importer) -> None:
     files = [
         importer.put("id,price\n1,2\n", "a.csv"),
         importer.put("PRICE;Id\n2,5;2\n", "b.csv"),
@@ -109,7 +106,7 @@ def test_several_files_make_one_version(importer: Importer) -> None:
     ]
 
 
-def test_a_fault_in_the_last_file_names_it_and_commits_nothing(importer: Importer) -> None:
+def test_a_fault_in_the_last_file_names_it_and_commits_nothing(importer) -> None:
     importer.load("n\n1\n")
     first = importer.put("n\n2\n", "first.csv")
     last = importer.put("n\nx\n", "last.csv")
@@ -118,7 +115,7 @@ def test_a_fault_in_the_last_file_names_it_and_commits_nothing(importer: Importe
     assert importer.column("n") == [1]
 
 
-def test_many_files_need_few_descriptors(importer: Importer) -> None:
+def test_many_files_need_few_descriptors(importer) -> None:
     files = [importer.put(f"n\n{n}\n", f"{n}.csv") for n in range(300)]
     command = ["bash", "-c", 'ulimit -n 40; exec fluvial import "$@"', "-"]
     subprocess.run([*command, importer.table, *files], check=True)

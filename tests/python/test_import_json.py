@@ -6,7 +6,6 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 from deltalake import write_deltalake
-from test_import_support import Importer, importer_fixture  # noqa: F401
 
 ROWS = [
     {
@@ -32,7 +31,7 @@ SAME_TABLE: dict[str, str | bytes] = {
 
 @pytest.mark.parametrize("name", ["in.json", "in.JSONL", "in.txt"])
 @pytest.mark.parametrize("content", SAME_TABLE.values(), ids=SAME_TABLE)
-def test_gives_the_same_table(importer: Importer, content: str | bytes, name: str) -> None:
+def test_gives_the_same_table(importer, content: str | bytes, name: str) -> None:
     importer.load(content, name=name)
     assert importer.rows() == ROWS
 
@@ -54,7 +53,7 @@ def test_gives_the_same_table(importer: Importer, content: str | bytes, name: st
         (['{"a": 1}', "{}", "null"], "struct<a: long>", [{"a": 1}, {"a": None}, None]),
     ],
 )
-def test_infers(importer: Importer, values: list[str], kind: str, expected: list[object]) -> None:
+def test_infers(importer, values: list[str], kind: str, expected: list[object]) -> None:
     importer.load("".join(f'{{"k": 0, "v": {value}}}\n' for value in values), name="in.jsonl")
     assert (importer.types()["v"], importer.column("v")) == (kind, expected)
 
@@ -77,18 +76,18 @@ def test_infers(importer: Importer, values: list[str], kind: str, expected: list
     ],
     ids=lambda text: text[:30],
 )
-def test_refuses_malformed_json(importer: Importer, content: str, message: str) -> None:
+def test_refuses_malformed_json(importer, content: str, message: str) -> None:
     assert message in importer.refusal(content, name="in.json")
 
 
-def test_a_long_array_is_read_in_blocks_to_its_late_key(importer: Importer) -> None:
+def test_a_long_array_is_read_in_blocks_to_its_late_key(importer) -> None:
     rows = [{"n": n, "text": '"}]\\'} for n in range(100_000)]
     importer.load(json.dumps([*rows, {"late": True}]), name="in.json")
     assert importer.column("n") == [*range(100_000), None]
     assert importer.rows("--where", "late") == [{"n": None, "text": None, "late": True}]
 
 
-def test_the_table_guides_an_append(importer: Importer) -> None:
+def test_the_table_guides_an_append(importer) -> None:
     schema = pa.schema(
         {
             "n": pa.int16(),
@@ -112,14 +111,14 @@ def test_the_table_guides_an_append(importer: Importer) -> None:
     assert "line 2, column 17 ('inner.b'): '1.5'" in message
 
 
-def test_a_new_nested_key_needs_merge_schema(importer: Importer) -> None:
+def test_a_new_nested_key_needs_merge_schema(importer) -> None:
     importer.load('{"s": [{"a": 1}]}', name="in.json")
     assert "b'" in importer.refusal('{"s": [{"b": true}]}', name="in.json")
     importer.load('{"s": [{"b": true}]}', "--merge-schema", name="in.json")
     assert importer.column("s") == [[{"a": 1, "b": None}], [{"a": None, "b": True}]]
 
 
-def test_objects_can_be_maps_or_variants(importer: Importer) -> None:
+def test_objects_can_be_maps_or_variants(importer) -> None:
     row = {"m": {"a": 1, "A": 2}, "v": {"x": [1, "two", None]}}
     flags = ["--type", "m=map<string,int>", "--type", "v=variant"]
     importer.load(json.dumps(row), *flags, name="in.json")

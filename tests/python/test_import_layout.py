@@ -4,7 +4,6 @@ import gzip
 from decimal import Decimal
 
 import pytest
-from test_import_support import Importer, importer_fixture  # noqa: F401
 
 CLEAN = 'id,name,price\n1,Zoë,1234.5\n2,"Li, Wei",-0.25\n'
 ROWS = [
@@ -43,9 +42,7 @@ SAME_TABLE: dict[str, str | bytes] = {
 
 
 @pytest.mark.parametrize("content", SAME_TABLE.values(), ids=SAME_TABLE)
-def test_gives_the_same_table_when_creating_and_appending(
-    importer: Importer, content: str | bytes
-) -> None:
+def test_gives_the_same_table_when_creating_and_appending(importer, content: str | bytes) -> None:
     importer.load(content)
     assert importer.types() == {"id": "long", "name": "string", "price": "double"}
     importer.load(content)
@@ -56,9 +53,7 @@ def test_gives_the_same_table_when_creating_and_appending(
     ("encoding", "text"),
     [("GBK", "北京"), ("Windows-1252", "€ Zoë"), ("shift_jis", "表\\"), ("latin-1", "é")],
 )
-def test_other_encodings_are_refused_until_named(
-    importer: Importer, encoding: str, text: str
-) -> None:
+def test_other_encodings_are_refused_until_named(importer, encoding: str, text: str) -> None:
     content = f"n,text\n1,a\n2,{text}\n".encode(encoding)
     message = importer.refusal(content)
     assert "line 3, column 3" in message
@@ -67,35 +62,35 @@ def test_other_encodings_are_refused_until_named(
     assert importer.column("text") == ["a", text]
 
 
-def test_bytes_outside_the_named_encoding_are_refused(importer: Importer) -> None:
+def test_bytes_outside_the_named_encoding_are_refused(importer) -> None:
     assert "line 3" in importer.refusal(b"a,b\n1,x\n2,\x81\n", "--encoding", "GBK")
     assert "no encoding 'nope'" in importer.refusal("a\n1\n", "--encoding", "nope")
 
 
-def test_characters_survive_the_seams_of_a_long_encoded_file(importer: Importer) -> None:
+def test_characters_survive_the_seams_of_a_long_encoded_file(importer) -> None:
     texts = [f"{n}𠀀北京" for n in range(100_000)]
     importer.load(("text\n" + "\n".join(texts)).encode("utf-16"))
     assert importer.column("text") == texts
 
 
-def test_rows_that_are_left_out_are_mentioned(importer: Importer) -> None:
+def test_rows_that_are_left_out_are_mentioned(importer) -> None:
     notices = importer.load("Sales report\n" + CLEAN + ",,\n")
     assert "took line 2 for the header" in notices
     assert "left out 1 empty row, from line 5" in notices
 
 
-def test_text_above_digits_is_data_where_the_table_has_text(importer: Importer) -> None:
+def test_text_above_digits_is_data_where_the_table_has_text(importer) -> None:
     importer.load("a,b\nx,y\n")
     importer.load("a,b\n,kg\nx,1\n")
     assert importer.column("b") == ["y", "kg", "1"]
 
 
-def test_a_tie_between_delimiters_is_mentioned(importer: Importer) -> None:
+def test_a_tie_between_delimiters_is_mentioned(importer) -> None:
     assert "--delimiter" in importer.load("item;price, net\nnail;0,5\n")
     assert importer.rows() == [{"item": "nail", "price, net": 0.5}]
 
 
-def test_empty_rows_can_be_kept(importer: Importer) -> None:
+def test_empty_rows_can_be_kept(importer) -> None:
     importer.load("a\nx\n\ny\n", "--keep-empty-rows")
     assert importer.column("a") == ["x", None, "y"]
 
@@ -116,7 +111,7 @@ def test_empty_rows_can_be_kept(importer: Importer) -> None:
     ],
 )
 def test_a_doubtful_layout_is_refused_with_the_flag_that_settles_it(
-    importer: Importer, content: str, remedy: str, flags: list[str], rows: list[list[object]]
+    importer, content: str, remedy: str, flags: list[str], rows: list[list[object]]
 ) -> None:
     assert remedy in importer.refusal(content)
     importer.load(content, remedy, *flags)
@@ -134,11 +129,11 @@ def test_a_doubtful_layout_is_refused_with_the_flag_that_settles_it(
         ('a,b\n"x\ny","open\n4,"5"\n', "in.csv, line 3, column 2"),
     ],
 )
-def test_a_bad_row_is_reported_with_its_place(importer: Importer, content: str, place: str) -> None:
+def test_a_bad_row_is_reported_with_its_place(importer, content: str, place: str) -> None:
     assert place in importer.refusal(content)
 
 
-def test_lines_are_counted_and_rows_kept_across_blocks(importer: Importer) -> None:
+def test_lines_are_counted_and_rows_kept_across_blocks(importer) -> None:
     count = 150_000
     content = "n,text\r\n" + "".join(f'{n},"a,\r\n""b"" {n}"\r\n' for n in range(count))
     assert f"line {2 * count + 2}," in importer.refusal(content + "1,2,3\r\n")
@@ -146,24 +141,24 @@ def test_lines_are_counted_and_rows_kept_across_blocks(importer: Importer) -> No
     assert importer.rows() == [{"n": n, "text": f'a,\r\n"b" {n}'} for n in range(count)]
 
 
-def test_names_are_kept_as_typed_and_made_unique(importer: Importer) -> None:
+def test_names_are_kept_as_typed_and_made_unique(importer) -> None:
     notices = importer.load(',Unit price (€),城市,a,A," b "\n0,1,2,3,4,5\n')
     assert list(importer.types()) == ["_c0", "Unit price (€)", "城市", "a", "A_2", " b "]
     assert "'A_2'" in notices
 
 
-def test_a_header_of_years_is_a_header(importer: Importer) -> None:
+def test_a_header_of_years_is_a_header(importer) -> None:
     importer.load("land,2020,2021\nIT,1,2\n")
     assert importer.rows() == [{"land": "IT", "2020": 1, "2021": 2}]
 
 
-def test_spaces_in_text_are_kept_unless_trimmed(importer: Importer) -> None:
+def test_spaces_in_text_are_kept_unless_trimmed(importer) -> None:
     importer.load('n,a\n 1 , x \n2,""\n3,\n')
     importer.load('n,a\n4, x \n5," x "\n', "--trim")
     assert importer.column("a") == [" x ", "", None, "x", " x "]
 
 
-def test_five_thousand_columns_import_and_more_than_the_limit_do_not(importer: Importer) -> None:
+def test_five_thousand_columns_import_and_more_than_the_limit_do_not(importer) -> None:
     def wide(count: int) -> str:
         return ",".join(f"c{n}" for n in range(count)) + "\n" + ",".join(map(str, range(count)))
 
@@ -172,7 +167,7 @@ def test_five_thousand_columns_import_and_more_than_the_limit_do_not(importer: I
     assert importer.rows() == [{f"c{n}": n for n in range(5000)}]
 
 
-def test_a_long_value_imports_and_an_endless_one_does_not(importer: Importer) -> None:
+def test_a_long_value_imports_and_an_endless_one_does_not(importer) -> None:
     assert "line 2: the row is longer than 64 MiB" in importer.refusal('a,b\n1,"' + "x\n" * 2**26)
     importer.load("a,b\n1,x\n2," + "y" * 5_000_000 + "\n3,z\n")
     assert [len(text) for text in importer.column("b")] == [1, 5_000_000, 1]

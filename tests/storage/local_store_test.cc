@@ -15,7 +15,8 @@ using testing::ElementsAre;
 
 class LocalStore : public testing::Test {
  protected:
-  std::vector<std::string> Names(const std::string& folder, std::string_view start_after = "") const {
+  std::vector<std::string> Names(const std::string& folder,
+                                 std::string_view start_after = "") const {
     std::vector<std::string> names;
     for (const FileInfo& file : store_->List(folder, start_after)) names.push_back(file.name);
     return names;
@@ -52,7 +53,8 @@ TEST_F(LocalStore, ListsFilesInOrderAfterAName) {
 }
 
 TEST_F(LocalStore, ATagIsTheSameHoweverItIsAskedForAndChangesWithTheFile) {
-  const std::string tag = store_->PutIfAbsent(folder_ / "f", "x", Durability::kUnsynced).value().tag;
+  const std::string tag =
+      store_->PutIfAbsent(folder_ / "f", "x", Durability::kUnsynced).value().tag;
   EXPECT_EQ(store_->Stat(folder_ / "f").value().tag, tag);
   EXPECT_EQ(store_->List(folder_.path(), "").at(0).tag, tag);
   store_->Discard(folder_ / "f");
@@ -79,8 +81,10 @@ TEST_F(LocalStore, DiscardingRemovesOnlyTheFoldersThatItMade) {
 
 TEST_F(LocalStore, FailuresNameThePath) {
   Put(folder_ / "f", "x");
-  EXPECT_THAT([&] { store_->Open(folder_ / "none", 1); }, Fails(ErrorCode::kFileNotFound, folder_ / "none"));
-  EXPECT_THAT([&] { Put(folder_ / "f/below", "x"); }, Fails(ErrorCode::kFileNotFound, "f/", "Not a directory"));
+  EXPECT_THAT([&] { store_->Open(folder_ / "none", 1); },
+              Fails(ErrorCode::kFileNotFound, folder_ / "none"));
+  EXPECT_THAT([&] { Put(folder_ / "f/below", "x"); },
+              Fails(ErrorCode::kFileNotFound, "f/", "Not a directory"));
   EXPECT_EQ(ReadFileIfPresent(*store_, folder_ / "none"), std::nullopt);
 }
 

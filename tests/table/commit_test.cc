@@ -13,16 +13,20 @@ using testing::HasSubstr;
 using Commit = TableTest;
 
 TEST_F(Commit, SyncsTheDataAndEveryFolderAboveItBeforeClaimingTheVersion) {
-  table_.Write(Rows({arrow::field("id", arrow::int64()), arrow::field("y", arrow::int32()), arrow::field("m", arrow::int32())}, "[[1, 2, 3]]"),
+  table_.Write(Rows({arrow::field("id", arrow::int64()), arrow::field("y", arrow::int32()),
+                     arrow::field("m", arrow::int32())},
+                    "[[1, 2, 3]]"),
                {.partition_by = Texts{"y", "m"}});
   const std::vector<Request> requests = store_->TakeRequests();
   const auto position = [&](const char* verb, const std::string& ending) {
-    return std::ranges::find_if(requests, [&](const Request& request) { return request.Is(verb, ending); });
+    return std::ranges::find_if(requests,
+                                [&](const Request& request) { return request.Is(verb, ending); });
   };
   const auto claim = position("put", "0.json");
   ASSERT_NE(claim, requests.end());
   EXPECT_LT(position("close", ".parquet"), position("sync", "/m=3"));
-  for (const std::string& folder : {path_ + "/y=2/m=3", path_ + "/y=2", path_, path_ + "/_delta_log", scratch_.path()}) {
+  for (const std::string& folder :
+       {path_ + "/y=2/m=3", path_ + "/y=2", path_, path_ + "/_delta_log", scratch_.path()}) {
     EXPECT_LT(position("sync", folder), claim) << folder;
   }
 }
@@ -32,7 +36,8 @@ TEST_F(Commit, LeavesAllRowsOrNoneWhereverStorageFails) {
     for (int step = 0, faults = 1; faults > 0; ++step) {
       SCOPED_TRACE(testing::Message() << "step " << step << ", after its effect: " << after_effect);
       std::filesystem::remove_all(path_);
-      Open().Write(IdRows({1, 2}, "a"), {.partition_by = Texts{"p"}, .properties = {{"delta.checkpointInterval", "1"}}});
+      Open().Write(IdRows({1, 2}, "a"),
+                   {.partition_by = Texts{"p"}, .properties = {{"delta.checkpointInterval", "1"}}});
       faults = 0;
       int seen = 0;
       (after_effect ? store_->after : store_->before) = [&](const Request& request) {
@@ -58,9 +63,11 @@ TEST_F(Commit, LeavesAllRowsOrNoneWhereverStorageFails) {
 }
 
 TEST_F(Commit, AFailedCreationLeavesNoFolder) {
-  const arrow::FieldVector fields = {arrow::field("id", arrow::int64()), arrow::field("p", arrow::utf8())};
+  const arrow::FieldVector fields = {arrow::field("id", arrow::int64()),
+                                     arrow::field("p", arrow::utf8())};
   store_->before = FailRequests("close", ".parquet");
-  EXPECT_THAT([&] { table_.Write(Rows(fields, R"([[1, "a"], [2, "b"]])"), kByP); }, Fails(kStorageFailure));
+  EXPECT_THAT([&] { table_.Write(Rows(fields, R"([[1, "a"], [2, "b"]])"), kByP); },
+              Fails(kStorageFailure));
   EXPECT_FALSE(std::filesystem::exists(path_));
 }
 
@@ -83,7 +90,8 @@ TEST_F(Commit, AnUnknownOutcomeSaysSoAndKeepsItsDataFiles) {
     store_->before = FailRequests("put", ".json");
     throw UncertainWrite("no reply");
   };
-  EXPECT_THAT([&] { table_.Write(IdRows({2})); }, Fails(kCommitStateUnknown, "version 1", "history"));
+  EXPECT_THAT([&] { table_.Write(IdRows({2})); },
+              Fails(kCommitStateUnknown, "version 1", "history"));
   EXPECT_EQ(ReadIds(), (Ids{1, 2}));
 }
 
@@ -108,7 +116,8 @@ TEST_F(Commit, AFailedCheckpointPublishesNothingAndOnlyGivesANotice) {
   table_.Write(IdRows({1}), {.properties = {{"delta.checkpointInterval", "1"}}});
   int appends = 0;
   store_->before = [&](const Request& request) {
-    if (request.Is("append", ".checkpoint.parquet") && ++appends == 3) throw Error(kStorageFull, "no space");
+    if (request.Is("append", ".checkpoint.parquet") && ++appends == 3)
+      throw Error(kStorageFull, "no space");
   };
   const CommitResult result = table_.Write(IdRows({2}));
   EXPECT_TRUE(result.committed);
@@ -129,7 +138,8 @@ TEST_F(Commit, AStopBeforeTheClaimCommitsNothing) {
   store_->after = [&](const Request& request) {
     if (request.Is("sync")) stop.request_stop();
   };
-  EXPECT_THAT([&] { table_.Write(IdRows({2}), {.control = {stop.get_token()}}); }, Fails(kCancelled));
+  EXPECT_THAT([&] { table_.Write(IdRows({2}), {.control = {stop.get_token()}}); },
+              Fails(kCancelled));
   EXPECT_EQ(DataFilesOnDisk().size(), 1);
 }
 
@@ -158,16 +168,19 @@ TEST_F(Commit, SeveralWritesSeeEachOtherAndMakeOneVersion) {
 
 TEST_F(Commit, RecordsWhoDidWhat) {
   table_.Write(IdRows({1, 2}, "a"), kByP);
-  table_.Write(IdRows({3}, "a"), ReplaceWhere("p = 'a'"), {.user_metadata = "ticket \"7\"\n", .user_name = "etl"});
+  table_.Write(IdRows({3}, "a"), ReplaceWhere("p = 'a'"),
+               {.user_metadata = "ticket \"7\"\n", .user_name = "etl"});
   const Json info = Actions(1, "commitInfo")[0];
-  EXPECT_EQ(info["operationParameters"], Json::parse(R"({"mode":"Overwrite","partitionBy":"[\"p\"]","predicate":"p = 'a'"})"));
+  EXPECT_EQ(info["operationParameters"],
+            Json::parse(R"({"mode":"Overwrite","partitionBy":"[\"p\"]","predicate":"p = 'a'"})"));
   EXPECT_EQ(info["operationMetrics"]["numOutputRows"], "1");
   EXPECT_EQ(info["operationMetrics"]["numRemovedFiles"], "1");
   EXPECT_EQ(ColumnTexts(table_.History(), "version"), (Texts{"1", "0"}));
   EXPECT_EQ(ColumnTexts(table_.History(), "userName"), (Texts{"etl", SystemUserName()}));
   EXPECT_EQ(ColumnTexts(table_.History(), "isBlindAppend"), (Texts{"false", "true"}));
   EXPECT_EQ(ColumnTexts(table_.History({.limit = 1}), "userMetadata"), Texts{"ticket \"7\"\n"});
-  EXPECT_EQ(ColumnTexts(table_.History({.limit = 1}), "engineInfo"), Texts{"Fluvial/" + std::string(LibraryVersion())});
+  EXPECT_EQ(ColumnTexts(table_.History({.limit = 1}), "engineInfo"),
+            Texts{"Fluvial/" + std::string(LibraryVersion())});
 }
 
 TEST_F(Commit, NothingToDoMakesNoVersion) {
@@ -175,7 +188,8 @@ TEST_F(Commit, NothingToDoMakesNoVersion) {
   EXPECT_FALSE(table_.Write(IdRows({})).committed);
   EXPECT_FALSE(table_.Write(IdRows({2}), {.mode = WriteMode::kIgnore}).committed);
   EXPECT_FALSE(table_.Begin().Commit().committed);
-  EXPECT_THAT([&] { table_.Write(IdRows({2}), {.mode = WriteMode::kErrorIfExists}); }, Fails(kTableExists));
+  EXPECT_THAT([&] { table_.Write(IdRows({2}), {.mode = WriteMode::kErrorIfExists}); },
+              Fails(kTableExists));
   EXPECT_EQ(table_.Latest().version(), 0);
 }
 

@@ -53,7 +53,8 @@ TEST_F(Conflict, TheSecondOverwriteOfAPartitionLosesAndLeavesNothing) {
   first.Write(IdRows({4}, "a"), ReplaceWhere("p = 'a'"));
   second.Write(IdRows({5}, "a"), ReplaceWhere("p = 'a'"));
   std::move(first).Commit();
-  EXPECT_THAT([&] { std::move(second).Commit(); }, Fails(kConcurrentAppend, "version 2", "try again"));
+  EXPECT_THAT([&] { std::move(second).Commit(); },
+              Fails(kConcurrentAppend, "version 2", "try again"));
   EXPECT_EQ(ReadIds(), (Ids{3, 4}));
   EXPECT_EQ(DataFilesOnDisk().size(), 3);
 }
@@ -138,7 +139,8 @@ TEST_F(Conflict, WriteSerializableStillLosesToAnAppendThatRead) {
 
 TEST_F(Conflict, WriteSerializableDoesNotPutOldRowsUnderANewSchema) {
   Transaction relaxed = Open().Begin({.isolation = Isolation::kWriteSerializable});
-  relaxed.Write(IdRows({5}), {.mode = WriteMode::kOverwrite, .schema_mode = SchemaMode::kOverwrite});
+  relaxed.Write(IdRows({5}),
+                {.mode = WriteMode::kOverwrite, .schema_mode = SchemaMode::kOverwrite});
   table_.Write(IdRows({6}, "a"));
   EXPECT_THAT([&] { std::move(relaxed).Commit(); }, Fails(kConcurrentAppend));
 }
@@ -163,7 +165,8 @@ TEST_F(Conflict, RemovingOneFileTwiceIsADeleteDelete) {
 TEST_F(Conflict, ASchemaChangeStopsAnAppend) {
   Transaction append = Open().Begin();
   append.Write(IdRows({4}, "a"));
-  table_.Write(Rows({arrow::field("extra", arrow::int32())}, "[]"), {.schema_mode = SchemaMode::kMerge});
+  table_.Write(Rows({arrow::field("extra", arrow::int32())}, "[]"),
+               {.schema_mode = SchemaMode::kMerge});
   EXPECT_THAT([&] { std::move(append).Commit(); }, Fails(kMetadataChanged));
 }
 
@@ -221,7 +224,8 @@ TEST_F(Conflict, NoCommitGoesIntoAGapThatLogCleanupLeft) {
   for (const std::int64_t id : {5, 6}) table_.Write(IdRows({id}, "b"));
   table_.Checkpoint();
   for (const Version version : {0, 1, 2}) std::filesystem::remove(LogFile(version));
-  EXPECT_THAT([&] { std::move(slow).Commit(); }, Fails(kCorruptLog, "version 2", "Nothing was written"));
+  EXPECT_THAT([&] { std::move(slow).Commit(); },
+              Fails(kCorruptLog, "version 2", "Nothing was written"));
   EXPECT_FALSE(std::filesystem::exists(LogFile(2)));
 }
 
@@ -244,7 +248,8 @@ TEST_F(Creation, AnyOtherRaceToCreateIsAProtocolChange) {
   other_schema.Write(IdRows({1}, "a"));
   exclusive.Write(IdRows({2}), {.mode = WriteMode::kErrorIfExists});
   table_.Write(IdRows({3}));
-  EXPECT_THAT([&] { std::move(other_schema).Commit(); }, Fails(kProtocolChanged, "created it first"));
+  EXPECT_THAT([&] { std::move(other_schema).Commit(); },
+              Fails(kProtocolChanged, "created it first"));
   EXPECT_THAT([&] { std::move(exclusive).Commit(); }, Fails(kProtocolChanged));
   EXPECT_EQ(ReadIds(), Ids{3});
 }

@@ -28,7 +28,8 @@ std::string BitmapOf(const std::vector<std::uint64_t>& rows) {
 class DeletionVectors : public TableTest {
  protected:
   DeletionVectors() {
-    table_.Write(IdRows({1, 2, 3, 4, 5, 6}), {.properties = {{"delta.enableDeletionVectors", "true"}}});
+    table_.Write(IdRows({1, 2, 3, 4, 5, 6}),
+                 {.properties = {{"delta.enableDeletionVectors", "true"}}});
     file_ = Actions(0, "add")[0];
   }
 
@@ -37,11 +38,16 @@ class DeletionVectors : public TableTest {
     const std::string bitmap = BitmapOf(rows);
     const auto checksum = crc32_z(0, reinterpret_cast<const Bytef*>(bitmap.data()), bitmap.size());
     vector_path_ = std::format("{}/vector {}.bin", path_, version);
-    WriteText(vector_path_, "\x01" + Word(std::byteswap<std::uint32_t>(bitmap.size())) + bitmap + Word(std::byteswap<std::uint32_t>(checksum)));
+    WriteText(vector_path_, "\x01" + Word(std::byteswap<std::uint32_t>(bitmap.size())) + bitmap +
+                                Word(std::byteswap<std::uint32_t>(checksum)));
     Json removed = file_;
     removed["deletionTimestamp"] = environment_->NowMillis();
-    file_["deletionVector"] = {{"storageType", "p"}, {"pathOrInlineDv", std::format("file://{}/vector%20{}.bin", path_, version)},
-                               {"offset", 1}, {"sizeInBytes", bitmap.size()}, {"cardinality", rows.size()}};
+    file_["deletionVector"] = {
+        {"storageType", "p"},
+        {"pathOrInlineDv", std::format("file://{}/vector%20{}.bin", path_, version)},
+        {"offset", 1},
+        {"sizeInBytes", bitmap.size()},
+        {"cardinality", rows.size()}};
     CommitLines(version, {{{"add", file_}}, {{"remove", removed}}});
   }
 

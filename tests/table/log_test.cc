@@ -15,7 +15,8 @@ class Log : public TableTest {
  protected:
   /// Each version appends its own number.
   void AppendUpTo(Version last) {
-    for (Version version = table_.Exists() ? table_.Latest().version() + 1 : 0; version <= last; ++version) {
+    for (Version version = table_.Exists() ? table_.Latest().version() + 1 : 0; version <= last;
+         ++version) {
       table_.Write(IdRows({version}));
     }
   }
@@ -39,7 +40,8 @@ class Log : public TableTest {
 
   Texts Tombstones() const {
     Texts paths;
-    for (const StatePtr state = State(); const FileSet::Segment& segment : state->files.segments()) {
+    for (const StatePtr state = State();
+         const FileSet::Segment& segment : state->files.segments()) {
       const FileMask removed = segment.Current(FileActionKind::kRemove);
       for (std::int64_t row = 0; row < std::ssize(removed); ++row) {
         if (removed[row] != 0) paths.emplace_back(segment.files->path(row));
@@ -58,8 +60,9 @@ TEST_F(Log, OpeningReadsTheNewestCheckpointAndOnlyWhatFollows) {
   store_->TakeRequests();
   store_->before = FailRequests("list", "/00000000000000000000");
   Open({.threads = 1}).Latest();
-  EXPECT_THAT(LogFilesOpened(), ElementsAre("_last_checkpoint", "00000000000000000020.checkpoint.parquet",
-                                            "00000000000000000021.json", "00000000000000000021.crc"));
+  EXPECT_THAT(LogFilesOpened(),
+              ElementsAre("_last_checkpoint", "00000000000000000020.checkpoint.parquet",
+                          "00000000000000000021.json", "00000000000000000021.crc"));
 }
 
 TEST_F(Log, AnOpenTableReadsOnlyNewerCommits) {
@@ -68,7 +71,8 @@ TEST_F(Log, AnOpenTableReadsOnlyNewerCommits) {
   Table(path_).Write(IdRows({4}), kOverwrite);
   store_->TakeRequests();
   const Snapshot after = table_.Latest();
-  EXPECT_THAT(LogFilesOpened(), ElementsAre("00000000000000000004.json", "00000000000000000004.crc"));
+  EXPECT_THAT(LogFilesOpened(),
+              ElementsAre("00000000000000000004.json", "00000000000000000004.crc"));
   EXPECT_EQ(SortedIds(after.Scan()), Ids{4});
   EXPECT_EQ(SortedIds(before.Scan()), (Ids{0, 1, 2, 3}));
 }
@@ -81,19 +85,22 @@ TEST_F(Log, TheCheckpointIntervalIsAProperty) {
 }
 
 TEST_F(Log, ACheckpointKeepsTransactionsDomainsTagsAndFreshTombstones) {
-  table_.Write(IdRows({0}), {.properties = {{"delta.feature.domainMetadata", "supported"}}}, {.app_version = AppVersion{"job", 4}});
+  table_.Write(IdRows({0}), {.properties = {{"delta.feature.domainMetadata", "supported"}}},
+               {.app_version = AppVersion{"job", 4}});
   EditCommit(0, "add", [](Json& add) {
     add["tags"] = {{"origin", "elsewhere"}, {"empty", nullptr}};
     add["futureField"] = {1, 2};
   });
   const auto domain = [](const char* name, bool removed) {
-    return Json{{"domainMetadata", {{"domain", name}, {"configuration", "{}"}, {"removed", removed}}}};
+    return Json{
+        {"domainMetadata", {{"domain", name}, {"configuration", "{}"}, {"removed", removed}}}};
   };
   const auto remove = [](const char* path, std::int64_t millis) {
     return Json{{"remove", {{"path", path}, {"deletionTimestamp", millis}, {"dataChange", true}}}};
   };
   CommitLines(1, {domain("d1", false), domain("d2", false), {{"futureAction", {{"x", 1}}}}});
-  CommitLines(2, {domain("d2", true), remove("fresh", environment_->NowMillis()), remove("expired", 1000)});
+  CommitLines(
+      2, {domain("d2", true), remove("fresh", environment_->NowMillis()), remove("expired", 1000)});
   Open().Checkpoint();
   RemoveCommitsUpTo(2);
 
@@ -101,7 +108,8 @@ TEST_F(Log, ACheckpointKeepsTransactionsDomainsTagsAndFreshTombstones) {
   EXPECT_EQ(state->app_transactions.at("job").version, 4);
   EXPECT_THAT(state->domains, ElementsAre(testing::Key("d1")));
   EXPECT_EQ(Tombstones(), Texts{"fresh"});
-  EXPECT_EQ(state->files.segments()[0].files->Action(0).tags, (NullableStringMap{{"origin", "elsewhere"}, {"empty", std::nullopt}}));
+  EXPECT_EQ(state->files.segments()[0].files->Action(0).tags,
+            (NullableStringMap{{"origin", "elsewhere"}, {"empty", std::nullopt}}));
   EXPECT_EQ(Open().Write(IdRows({3})).version, 3);
   EXPECT_EQ(ReadIds(), (Ids{0, 3}));
 }
@@ -114,7 +122,8 @@ TEST_F(Log, StatisticsSurviveACheckpointThatHasThemOnlyAsStructs) {
   table_.Write(IdRows({8, 9}, "a"));
   table_.Checkpoint();
   RemoveCommitsUpTo(1);
-  EXPECT_EQ(ColumnTexts(Open().Latest().Files(), "max"), (Texts{"{id:int64 = 2}", "{id:int64 = 9}"}));
+  EXPECT_EQ(ColumnTexts(Open().Latest().Files(), "max"),
+            (Texts{"{id:int64 = 2}", "{id:int64 = 9}"}));
   EXPECT_EQ(FilesOpenedBy("id = 8"), 1);
 }
 
@@ -129,7 +138,10 @@ TEST_F(Log, ManyFilesGoThroughACheckpointOfSeveralRowGroups) {
   constexpr int kFiles = 70'000;
   AppendUpTo(0);
   std::string lines;
-  for (int i = 0; i < kFiles; ++i) lines += std::format(R"({{"add":{{"path":"{:060}","size":2,"partitionValues":{{}}}}}})" "\n", i);
+  for (int i = 0; i < kFiles; ++i)
+    lines += std::format(R"({{"add":{{"path":"{:060}","size":2,"partitionValues":{{}}}}}})"
+                         "\n",
+                         i);
   WriteText(LogFile(1), lines);
   CommitLines(2, {{{"remove", {{"path", std::format("{:060}", 69'999)}}}}});
   const Texts paths = ColumnTexts(Open().Latest().Files(), "path");
@@ -142,7 +154,8 @@ TEST_F(Log, ManyFilesGoThroughACheckpointOfSeveralRowGroups) {
 TEST_F(Log, AnIncompleteCheckpointIsIgnored) {
   AppendUpTo(12);
   for (const char* part : {"0000000001", "0000000003"}) {
-    fs::copy(LogFile(10, ".checkpoint.parquet"), LogFile(12, std::format(".checkpoint.{}.0000000003.parquet", part)));
+    fs::copy(LogFile(10, ".checkpoint.parquet"),
+             LogFile(12, std::format(".checkpoint.{}.0000000003.parquet", part)));
   }
   WriteText(pointer_, R"({"version":12,"size":13,"parts":3})");
   EXPECT_EQ(ReadIds().size(), 13);
@@ -159,12 +172,16 @@ TEST_F(Log, ADamagedCheckpointIsPassedOverWithANotice) {
 
 TEST_F(Log, ThePointerIsAHintAndOnlyWholeNamesCount) {
   AppendUpTo(21);
-  fs::copy(LogFile(20, ".checkpoint.parquet"), LogFile(20, ".checkpoint.0000000001.0000000001.parquet"));
-  for (const std::string& stray : {path_ + "/_delta_log/_tmp_7.json.tmp", LogFile(22, ".json.tmp"), LogFile(22, "0.json"),
-                                   path_ + "/_delta_log/22.json", path_ + "/_delta_log/_staged_commits/00000000000000000022.json"}) {
+  fs::copy(LogFile(20, ".checkpoint.parquet"),
+           LogFile(20, ".checkpoint.0000000001.0000000001.parquet"));
+  for (const std::string& stray :
+       {path_ + "/_delta_log/_tmp_7.json.tmp", LogFile(22, ".json.tmp"), LogFile(22, "0.json"),
+        path_ + "/_delta_log/22.json",
+        path_ + "/_delta_log/_staged_commits/00000000000000000022.json"}) {
     WriteText(stray, "not a commit");
   }
-  for (const char* pointer : {R"({"version":10})", R"({"version":15})", R"({"version":99})", R"({"version":"x"})", "{", ""}) {
+  for (const char* pointer : {R"({"version":10})", R"({"version":15})", R"({"version":99})",
+                              R"({"version":"x"})", "{", ""}) {
     WriteText(pointer_, pointer);
     EXPECT_EQ(ReadIds().size(), 22) << pointer;
   }
@@ -207,7 +224,8 @@ TEST_F(Log, TheChecksumCatchesACommitCutAtALineEnd) {
   AppendUpTo(2);
   const std::string whole = ReadText(LogFile(1));
   WriteText(LogFile(1), whole.substr(0, whole.find('\n') + 1));
-  EXPECT_THAT([&] { Open().Latest(); }, Fails(kChecksumMismatch, "2.crc", "numFiles is 3 there and 2"));
+  EXPECT_THAT([&] { Open().Latest(); },
+              Fails(kChecksumMismatch, "2.crc", "numFiles is 3 there and 2"));
 }
 
 TEST_F(Log, TheChecksumCatchesAnEditedSchema) {
@@ -239,7 +257,9 @@ TEST_F(Log, ACompactionStandsInForLostCommitsUnlessItContradictsItself) {
   AppendUpTo(1);
   table_.Write(IdRows({2}), ReplaceWhere("id >= 1"));
   AppendUpTo(3);
-  const auto line = [&](Version version, const char* kind) { return Json{{kind, Actions(version, kind)[0]}}.dump() + "\n"; };
+  const auto line = [&](Version version, const char* kind) {
+    return Json{{kind, Actions(version, kind)[0]}}.dump() + "\n";
+  };
   const std::string reconciled = line(2, "remove") + line(2, "add");
   const std::string reviving = reconciled + line(1, "add");
   const std::string compaction = LogFile(1, ".00000000000000000002.compacted.json");
@@ -261,8 +281,11 @@ TEST_F(Log, ARemoveFindsItsFileUnderAnotherSpelling) {
 
 TEST_F(Log, LinesMayHaveWindowsEndsBlanksAndHugeNumbers) {
   AppendUpTo(0);
-  WriteText(LogFile(1), "\r\n" R"({"commitInfo":{"n":123456789012345678901234567890,"operation":7}})" "\r\n" +
-                            Json{{"add", nullptr}, {"remove", Actions(0, "add")[0]}}.dump());
+  WriteText(LogFile(1),
+            "\r\n"
+            R"({"commitInfo":{"n":123456789012345678901234567890,"operation":7}})"
+            "\r\n" +
+                Json{{"add", nullptr}, {"remove", Actions(0, "add")[0]}}.dump());
   EXPECT_EQ(ReadIds(), Ids{});
   EXPECT_EQ(ColumnTexts(Open().History(), "operation"), (Texts{"7", "WRITE"}));
 }
@@ -278,25 +301,32 @@ TEST_F(Log, AFolderWithoutALogIsNoTable) {
 class TimeTravel : public Log {
  protected:
   void SetFileTime(Version version, std::int64_t millis) const {
-    fs::last_write_time(LogFile(version), std::chrono::file_clock::from_sys(Timestamp(std::chrono::milliseconds(millis))));
+    fs::last_write_time(LogFile(version), std::chrono::file_clock::from_sys(
+                                              Timestamp(std::chrono::milliseconds(millis))));
   }
 
-  Version At(std::int64_t millis) const { return Open().AtTimestamp(Timestamp(std::chrono::milliseconds(millis))).version(); }
+  Version At(std::int64_t millis) const {
+    return Open().AtTimestamp(Timestamp(std::chrono::milliseconds(millis))).version();
+  }
 };
 
 TEST_F(TimeTravel, EveryVersionOpensAndOthersAreRefusedWithTheRange) {
   AppendUpTo(12);
-  for (Version version = 0; version <= 12; ++version) EXPECT_EQ(SortedIds(table_.AtVersion(version).Scan()).size(), version + 1);
+  for (Version version = 0; version <= 12; ++version)
+    EXPECT_EQ(SortedIds(table_.AtVersion(version).Scan()).size(), version + 1);
   EXPECT_THAT([&] { table_.AtVersion(13); }, Fails(kVersionNotFound, "from 0 to 12"));
   EXPECT_THAT([&] { table_.AtVersion(-1); }, Fails(kVersionNotFound));
   RemoveCommitsUpTo(7);
-  EXPECT_THAT([&] { table_.AtVersion(9); }, Fails(kVersionNotFound, "no longer reaches", "from 10 to 12"));
+  EXPECT_THAT([&] { table_.AtVersion(9); },
+              Fails(kVersionNotFound, "no longer reaches", "from 10 to 12"));
 }
 
 TEST_F(TimeTravel, GoesByFileTimesMadeToRise) {
   AppendUpTo(3);
-  for (Version version = 0; const std::int64_t millis : {1000, 3000, 2000, 5000}) SetFileTime(version++, millis);
-  EXPECT_EQ((Ids{At(1000), At(2999), At(3000), At(3001), At(4999), At(5000), At(9000)}), (Ids{0, 0, 1, 2, 2, 3, 3}));
+  for (Version version = 0; const std::int64_t millis : {1000, 3000, 2000, 5000})
+    SetFileTime(version++, millis);
+  EXPECT_EQ((Ids{At(1000), At(2999), At(3000), At(3001), At(4999), At(5000), At(9000)}),
+            (Ids{0, 0, 1, 2, 2, 3, 3}));
   EXPECT_EQ(ColumnTexts(table_.History(), "timestamp")[1], "1970-01-01 00:00:03.001000Z");
   EXPECT_THAT([&] { At(999); }, Fails(kVersionNotFound, "1970-01-01T00:00:01.000Z"));
   EXPECT_THAT([&] { At(environment_->NowMillis() + 60'000); }, Fails(kVersionNotFound, "future"));
@@ -312,7 +342,8 @@ TEST_F(TimeTravel, InCommitTimestampsRiseThoughTheClockFallsAndOutliveACopy) {
   const std::int64_t enabled = Actions(1, "commitInfo")[0]["inCommitTimestamp"];
   EXPECT_EQ(Actions(2, "commitInfo")[0]["inCommitTimestamp"], enabled + 1);
   EXPECT_EQ(table_.Latest().properties().at("delta.inCommitTimestampEnablementVersion"), "1");
-  EXPECT_EQ(table_.Latest().properties().at("delta.inCommitTimestampEnablementTimestamp"), std::to_string(enabled));
+  EXPECT_EQ(table_.Latest().properties().at("delta.inCommitTimestampEnablementTimestamp"),
+            std::to_string(enabled));
 
   for (const Version version : {0, 1, 2}) SetFileTime(version, 1000);
   EXPECT_EQ((Ids{At(5000), At(enabled - 1), At(enabled), At(enabled + 1)}), (Ids{0, 0, 1, 2}));

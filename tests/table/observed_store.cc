@@ -5,9 +5,10 @@
 
 namespace fluvial {
 
-class ObservedStore::Input final : public InputFile {
+class ObservedStore::Input final : public ReadableFile {
  public:
-  Input(ObservedStore& store, std::unique_ptr<InputFile> file) : store_(store), file_(std::move(file)) {}
+  Input(ObservedStore& store, std::unique_ptr<ReadableFile> file)
+      : store_(store), file_(std::move(file)) {}
 
   std::int64_t size() const override { return file_->size(); }
   std::int64_t ReadAt(std::int64_t offset, std::span<char> out) override {
@@ -17,12 +18,12 @@ class ObservedStore::Input final : public InputFile {
 
  private:
   ObservedStore& store_;
-  std::unique_ptr<InputFile> file_;
+  std::unique_ptr<ReadableFile> file_;
 };
 
-class ObservedStore::Output final : public OutputFile {
+class ObservedStore::Output final : public WritableFile {
  public:
-  Output(ObservedStore& store, std::string location, std::unique_ptr<OutputFile> file)
+  Output(ObservedStore& store, std::string location, std::unique_ptr<WritableFile> file)
       : store_(store), location_(std::move(location)), file_(std::move(file)) {
     const std::scoped_lock lock(store_.mutex_);
     store_.most_files_open_ = std::max(store_.most_files_open_, ++store_.files_open_);
@@ -41,7 +42,7 @@ class ObservedStore::Output final : public OutputFile {
  private:
   ObservedStore& store_;
   std::string location_;
-  std::unique_ptr<OutputFile> file_;
+  std::unique_ptr<WritableFile> file_;
 };
 
 void ObservedStore::Observe(const Request& request, const std::function<void()>& effect) {
@@ -58,8 +59,9 @@ std::vector<Request> ObservedStore::TakeRequests() {
   return std::exchange(requests_, {});
 }
 
-std::unique_ptr<InputFile> ObservedStore::Open(const std::string& file, std::optional<std::int64_t> size) {
-  std::unique_ptr<InputFile> input;
+std::unique_ptr<ReadableFile> ObservedStore::Open(const std::string& file,
+                                                  std::optional<std::int64_t> size) {
+  std::unique_ptr<ReadableFile> input;
   Observe({"open", file}, [&] { input = disk_->Open(file, size); });
   return std::make_unique<Input>(*this, std::move(input));
 }
@@ -72,20 +74,23 @@ std::optional<FileInfo> ObservedStore::Stat(const std::string& file) {
 
 std::vector<FileInfo> ObservedStore::List(const std::string& folder, std::string_view start_after) {
   std::vector<FileInfo> files;
-  Observe({"list", folder + "/" + std::string(start_after)}, [&] { files = disk_->List(folder, start_after); });
+  Observe({"list", folder + "/" + std::string(start_after)},
+          [&] { files = disk_->List(folder, start_after); });
   std::erase_if(files, [this](const FileInfo& file) { return file.name == hidden_from_listing; });
   return files;
 }
 
-std::unique_ptr<OutputFile> ObservedStore::Create(const std::string& file, Publish publish) {
-  std::unique_ptr<OutputFile> output;
+std::unique_ptr<WritableFile> ObservedStore::Create(const std::string& file, Publish publish) {
+  std::unique_ptr<WritableFile> output;
   Observe({"create", file}, [&] { output = disk_->Create(file, publish); });
   return std::make_unique<Output>(*this, file, std::move(output));
 }
 
-std::optional<FileInfo> ObservedStore::PutIfAbsent(const std::string& file, std::string_view bytes, Durability durability) {
+std::optional<FileInfo> ObservedStore::PutIfAbsent(const std::string& file, std::string_view bytes,
+                                                   Durability durability) {
   std::optional<FileInfo> info;
-  Observe({durability == Durability::kSynced ? "put" : "put-unsynced", file}, [&] { info = disk_->PutIfAbsent(file, bytes, durability); });
+  Observe({durability == Durability::kSynced ? "put" : "put-unsynced", file},
+          [&] { info = disk_->PutIfAbsent(file, bytes, durability); });
   return info;
 }
 

@@ -12,7 +12,8 @@
 namespace fluvial {
 
 struct Request {
-  std::string verb;  ///< open, stat, list, create, append, close, put, put-unsynced, sync or discard.
+  std::string
+      verb;  ///< open, stat, list, create, append, close, put, put-unsynced, sync or discard.
   std::string location;
 
   bool Is(std::string_view expected_verb, std::string_view ending = "") const {
@@ -37,11 +38,13 @@ class ObservedStore final : public Store {
   std::int64_t bytes_read() const { return bytes_read_; }
   int most_files_open() const { return most_files_open_; }
 
-  std::unique_ptr<InputFile> Open(const std::string& file, std::optional<std::int64_t> size) override;
+  std::unique_ptr<ReadableFile> Open(const std::string& file,
+                                     std::optional<std::int64_t> size) override;
   std::optional<FileInfo> Stat(const std::string& file) override;
   std::vector<FileInfo> List(const std::string& folder, std::string_view start_after) override;
-  std::unique_ptr<OutputFile> Create(const std::string& file, Publish publish) override;
-  std::optional<FileInfo> PutIfAbsent(const std::string& file, std::string_view bytes, Durability durability) override;
+  std::unique_ptr<WritableFile> Create(const std::string& file, Publish publish) override;
+  std::optional<FileInfo> PutIfAbsent(const std::string& file, std::string_view bytes,
+                                      Durability durability) override;
   void SyncFolder(const std::string& folder) override;
   void Discard(const std::string& file) override;
 

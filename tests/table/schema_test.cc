@@ -1,8 +1,9 @@
+#include "protocol/schema.h"
+
 #include <filesystem>
 
 #include <arrow/util/key_value_metadata.h>
 
-#include "protocol/schema.h"
 #include "table_fixture.h"
 
 namespace fluvial {
@@ -22,12 +23,16 @@ class Schemas : public TableTest {
   void Append(const ArrowTypePtr& type, std::string_view values, const WriteOptions& options = {}) {
     const ArrayPtr x = ArrayOf(type, values);
     const ArrayPtr id = Unwrap(arrow::MakeArrayOfNull(arrow::int64(), x->length()));
-    table_.Write(Internals::MakeStream(arrow::RecordBatch::Make(arrow::schema({field("id", id->type()), field("x", type)}), x->length(), {id, x})), options);
+    table_.Write(
+        Internals::MakeStream(arrow::RecordBatch::Make(
+            arrow::schema({field("id", id->type()), field("x", type)}), x->length(), {id, x})),
+        options);
   }
 
   void ExpectValues(const ArrowTypePtr& type, std::string_view values) const {
     const ArrayPtr found = Collect(Open().Latest().Scan())->GetColumnByName("x");
-    EXPECT_TRUE(found->Equals(ArrayOf(type, values))) << found->type()->ToString() << found->ToString();
+    EXPECT_TRUE(found->Equals(ArrayOf(type, values)))
+        << found->type()->ToString() << found->ToString();
   }
 
   /// Changes the second column as another engine might have declared it.
@@ -49,7 +54,8 @@ TEST_F(Schemas, ColumnsMatchByNameInAnyOrderAndCase) {
   table_.Write(Rows({field("DEPTH", arrow::int32()), field("id", arrow::int64())}, "[[2, 2]]"));
   table_.Write(IdRows({3}), ReplaceWhere("depth = 1 OR depth IS NULL"));
   EXPECT_EQ(Columns(), "struct<id: long, Depth: integer>");
-  EXPECT_EQ(ColumnTexts(table_.Latest().Scan({.columns = Texts{"depth"}}), "Depth"), (Texts{"2", "null"}));
+  EXPECT_EQ(ColumnTexts(table_.Latest().Scan({.columns = Texts{"depth"}}), "Depth"),
+            (Texts{"2", "null"}));
 }
 
 TEST_F(Schemas, NamesThatDifferOnlyInCaseAreRefused) {
@@ -62,9 +68,11 @@ TEST_F(Schemas, NamesThatDifferOnlyInCaseAreRefused) {
 
 TEST_F(Schemas, AnExtraColumnOrNestedFieldIsRefusedByName) {
   Append(arrow::list(arrow::struct_({field("a", arrow::int32())})), "[]");
-  EXPECT_THAT([&] { table_.Write(IdRows({1}, "a")); }, Fails(kSchemaMismatch, "'p'", "--merge-schema"));
+  EXPECT_THAT([&] { table_.Write(IdRows({1}, "a")); },
+              Fails(kSchemaMismatch, "'p'", "--merge-schema"));
   EXPECT_THAT([&] { table_.Write(IdRows({1}, "a"), kOverwrite); }, Fails(kSchemaMismatch, "'p'"));
-  EXPECT_THAT([&] { Append(arrow::list(arrow::struct_({field("b", arrow::int32())})), "[]"); }, Fails(kSchemaMismatch, "'x.element.b'"));
+  EXPECT_THAT([&] { Append(arrow::list(arrow::struct_({field("b", arrow::int32())})), "[]"); },
+              Fails(kSchemaMismatch, "'x.element.b'"));
 }
 
 TEST_F(Schemas, NothingIsCastSilently) {
@@ -88,7 +96,8 @@ TEST_F(Schemas, NothingIsCastSilently) {
            {arrow::int64(), arrow::uint64(), "[9223372036854775808]", kInvalidValue},
            {arrow::float64(), arrow::int64(), "[9007199254740993]", kInvalidValue},
            {arrow::decimal128(4, 2), arrow::int32(), "[100]", kInvalidValue},
-           {instant, arrow::timestamp(arrow::TimeUnit::SECOND, "UTC"), "[9223372036854775]", kInvalidValue}}) {
+           {instant, arrow::timestamp(arrow::TimeUnit::SECOND, "UTC"), "[9223372036854775]",
+            kInvalidValue}}) {
     SCOPED_TRACE(each.rows->ToString() + " into " + each.table->ToString());
     std::filesystem::remove_all(path_);
     Append(each.table, "[]");
@@ -107,21 +116,27 @@ TEST_F(Schemas, IntegersThatFitAreStoredInTheTablesType) {
 TEST_F(Schemas, NotNullIsTheTablesWhateverTheRowsDeclare) {
   table_.Write(Rows({field("id", arrow::int64(), false), field("p", arrow::utf8())}, "[]"));
   table_.Write(IdRows({1}), kOverwrite);
-  EXPECT_THAT([&] { table_.Write(Rows({field("id", arrow::int64())}, "[[2], [null]]"), kOverwrite); }, Fails(kConstraintViolated, "'id'", "NOT NULL"));
-  EXPECT_THAT([&] { table_.Write(Rows({field("p", arrow::utf8())}, R"([["a"]])")); }, Fails(kConstraintViolated, "'id'"));
+  EXPECT_THAT(
+      [&] { table_.Write(Rows({field("id", arrow::int64())}, "[[2], [null]]"), kOverwrite); },
+      Fails(kConstraintViolated, "'id'", "NOT NULL"));
+  EXPECT_THAT([&] { table_.Write(Rows({field("p", arrow::utf8())}, R"([["a"]])")); },
+              Fails(kConstraintViolated, "'id'"));
   EXPECT_EQ(ReadIds(), Ids{1});
-  table_.Write(Rows({field("id", arrow::int64())}, "[[null]]"), {.mode = WriteMode::kOverwrite, .schema_mode = SchemaMode::kOverwrite});
+  table_.Write(Rows({field("id", arrow::int64())}, "[[null]]"),
+               {.mode = WriteMode::kOverwrite, .schema_mode = SchemaMode::kOverwrite});
   EXPECT_EQ(ColumnTexts(table_.Latest().Scan(), "id"), Texts{"null"});
 }
 
 TEST_F(Schemas, NestedNotNullBindsOnlyWhereTheParentIsPresent) {
   const auto type = [](bool nullable) {
-    return arrow::struct_({field("a", arrow::int32(), nullable), field("l", arrow::list(field("element", arrow::int32(), nullable)))});
+    return arrow::struct_({field("a", arrow::int32(), nullable),
+                           field("l", arrow::list(field("element", arrow::int32(), nullable)))});
   };
   Append(type(false), "[]");
   Append(type(true), "[null, [1, null], [2, [3]]]");
   EXPECT_THAT([&] { Append(type(true), "[[null, []]]"); }, Fails(kConstraintViolated, "'x.a'"));
-  EXPECT_THAT([&] { Append(type(true), "[[1, [2, null]]]"); }, Fails(kConstraintViolated, "'x.l.element'"));
+  EXPECT_THAT([&] { Append(type(true), "[[1, [2, null]]]"); },
+              Fails(kConstraintViolated, "'x.l.element'"));
 }
 
 TEST_F(Schemas, MergingAddsNestedFieldsThatOldRowsReadAsNull) {
@@ -129,7 +144,8 @@ TEST_F(Schemas, MergingAddsNestedFieldsThatOldRowsReadAsNull) {
   const auto b = field("b", arrow::utf8());
   for (const char* mapping : {"none", "name", "id"}) {
     std::filesystem::remove_all(path_);
-    Append(arrow::struct_({a}), "[null, [null], [1]]", {.properties = {{"delta.columnMapping.mode", mapping}}});
+    Append(arrow::struct_({a}), "[null, [null], [1]]",
+           {.properties = {{"delta.columnMapping.mode", mapping}}});
     Append(arrow::struct_({b->WithNullable(false)}), R"([["new"]])", kMerge);
     ExpectValues(arrow::struct_({a, b}), R"([null, [null, null], [1, null], [null, "new"]])");
     // Rewriting keeps a null struct apart from a struct of nulls.
@@ -143,16 +159,20 @@ TEST_F(Schemas, MergingReachesIntoMapsAndRaisesTheProtocolWithANotice) {
   const auto local = field("t", arrow::timestamp(arrow::TimeUnit::MICRO));
   Append(arrow::map(arrow::utf8(), arrow::struct_({a})), R"([[["k", [1]]]])");
   const auto wider = arrow::map(arrow::utf8(), arrow::struct_({a, local}));
-  const CommitResult result = table_.Write(Rows({field("x", wider)}, R"([[[["k", [2, 5]]]]])"), kMerge);
+  const CommitResult result =
+      table_.Write(Rows({field("x", wider)}, R"([[[["k", [2, 5]]]]])"), kMerge);
   ExpectValues(wider, R"([[["k", [1, null]]], [["k", [2, 5]]]])");
   EXPECT_THAT(result.notices, ElementsAre(HasSubstr("timestampNtz")));
-  EXPECT_EQ(Actions(1, "protocol")[0], Json::parse(R"({"minReaderVersion":3,"minWriterVersion":7,"readerFeatures":["timestampNtz"],
+  EXPECT_EQ(
+      Actions(1, "protocol")[0],
+      Json::parse(R"({"minReaderVersion":3,"minWriterVersion":7,"readerFeatures":["timestampNtz"],
                                                        "writerFeatures":["appendOnly","invariants","timestampNtz"]})"));
 }
 
 TEST_F(Schemas, OverwritingTheSchemaReplacesPartitioningAndKeepsOldVersions) {
   table_.Write(IdRows({1}, "a"), {.partition_by = Texts{"p"}, .properties = {{"owner", "sales"}}});
-  Append(arrow::date32(), "[5]", {.mode = WriteMode::kOverwrite, .schema_mode = SchemaMode::kOverwrite});
+  Append(arrow::date32(), "[5]",
+         {.mode = WriteMode::kOverwrite, .schema_mode = SchemaMode::kOverwrite});
   EXPECT_EQ(Columns(), "struct<id: long, x: date>");
   EXPECT_EQ(table_.Latest().partition_columns(), Texts{});
   EXPECT_EQ(table_.Latest().properties().at("owner"), "sales");
@@ -161,14 +181,21 @@ TEST_F(Schemas, OverwritingTheSchemaReplacesPartitioningAndKeepsOldVersions) {
 }
 
 TEST_F(Schemas, UnsignedIntegersAreWidened) {
-  table_.Write(Rows({field("a", arrow::uint8()), field("b", arrow::uint16()), field("c", arrow::uint32()), field("d", arrow::uint64())},
+  table_.Write(Rows({field("a", arrow::uint8()), field("b", arrow::uint16()),
+                     field("c", arrow::uint32()), field("d", arrow::uint64())},
                     "[[200, 65535, 4294967295, 9223372036854775808]]"));
   EXPECT_EQ(Columns(), "struct<a: short, b: integer, c: long, d: decimal(20,0)>");
-  EXPECT_EQ(Collect(table_.Latest().Scan({.filter = "a = 200 AND b = 65535 AND c = 4294967295 AND d = 9223372036854775808"}))->num_rows(), 1);
+  EXPECT_EQ(
+      Collect(
+          table_.Latest().Scan(
+              {.filter = "a = 200 AND b = 65535 AND c = 4294967295 AND d = 9223372036854775808"}))
+          ->num_rows(),
+      1);
 }
 
 TEST_F(Schemas, AnEncodingIsNoType) {
-  for (const ArrowTypePtr& type : {arrow::dictionary(arrow::int8(), arrow::utf8()), arrow::large_utf8(), arrow::utf8_view()}) {
+  for (const ArrowTypePtr& type :
+       {arrow::dictionary(arrow::int8(), arrow::utf8()), arrow::large_utf8(), arrow::utf8_view()}) {
     for (const Texts& partitioning : {Texts{}, Texts{"x"}}) {
       std::filesystem::remove_all(path_);
       Append(type, R"(["b", "b", "a", null])", {.partition_by = partitioning});
@@ -179,7 +206,9 @@ TEST_F(Schemas, AnEncodingIsNoType) {
 }
 
 TEST_F(Schemas, EveryKindOfListIsAnArray) {
-  for (const ArrowTypePtr& type : {arrow::large_list(arrow::uint8()), arrow::fixed_size_list(arrow::int16(), 2), arrow::list_view(arrow::int16())}) {
+  for (const ArrowTypePtr& type :
+       {arrow::large_list(arrow::uint8()), arrow::fixed_size_list(arrow::int16(), 2),
+        arrow::list_view(arrow::int16())}) {
     const BatchPtr rows = BatchOf({field("x", type)}, "[[[9, 9]], [null], [[1, 2]], [[9, 9]]]");
     table_.Write(Internals::MakeStream(rows->Slice(1, 2)), kOverwrite);
     ExpectValues(arrow::list(field("element", arrow::int16())), "[null, [1, 2]]");
@@ -191,10 +220,12 @@ TEST_F(Schemas, TimestampsBecomeMicrosecondsRoundedDown) {
   Append(arrow::timestamp(arrow::TimeUnit::MILLI, "Asia/Tokyo"), "[1]");
   Append(arrow::timestamp(arrow::TimeUnit::NANO, "UTC"), "[1999, -1, null]");
   ExpectValues(arrow::timestamp(arrow::TimeUnit::MICRO, "UTC"), "[36000000000, 1000, 1, -1, null]");
-  EXPECT_THAT(Actions(2, "add")[0]["stats"].get<std::string>(), HasSubstr("1969-12-31T23:59:59.999999Z"));
+  EXPECT_THAT(Actions(2, "add")[0]["stats"].get<std::string>(),
+              HasSubstr("1969-12-31T23:59:59.999999Z"));
   EXPECT_EQ(Actions(0, "protocol")[0]["minReaderVersion"], 1);
 
-  Append(arrow::timestamp(arrow::TimeUnit::NANO), R"(["1970-01-01T12:00:00"])", {.mode = WriteMode::kOverwrite, .schema_mode = SchemaMode::kOverwrite});
+  Append(arrow::timestamp(arrow::TimeUnit::NANO), R"(["1970-01-01T12:00:00"])",
+         {.mode = WriteMode::kOverwrite, .schema_mode = SchemaMode::kOverwrite});
   ExpectValues(arrow::timestamp(arrow::TimeUnit::MICRO), "[43200000000]");
   EXPECT_EQ(Actions(3, "protocol")[0]["readerFeatures"], Json::array({"timestampNtz"}));
 }
@@ -209,14 +240,18 @@ TEST_F(Schemas, NullsOfNoTypeAreVoidUntilTheyGetOne) {
 }
 
 TEST_F(Schemas, VoidCannotBeAllThatIsStored) {
-  EXPECT_THAT([&] { Append(arrow::list(arrow::null()), "[[]]"); }, Fails(kInvalidSchema, "'x'", "void"));
-  EXPECT_THAT([&] { Append(arrow::struct_({field("v", arrow::null())}), "[null]"); }, Fails(kInvalidSchema, "'x'"));
-  EXPECT_THAT([&] { table_.Write(Rows({field("v", arrow::null())}, "[[null]]")); }, Fails(kInvalidSchema, "void"));
+  EXPECT_THAT([&] { Append(arrow::list(arrow::null()), "[[]]"); },
+              Fails(kInvalidSchema, "'x'", "void"));
+  EXPECT_THAT([&] { Append(arrow::struct_({field("v", arrow::null())}), "[null]"); },
+              Fails(kInvalidSchema, "'x'"));
+  EXPECT_THAT([&] { table_.Write(Rows({field("v", arrow::null())}, "[[null]]")); },
+              Fails(kInvalidSchema, "void"));
   EXPECT_FALSE(table_.Exists());
 }
 
 TEST_F(Schemas, WhatDeltaCannotStoreIsRefusedByName) {
-  EXPECT_THAT([&] { Append(arrow::duration(arrow::TimeUnit::SECOND), "[]"); }, Fails(kInvalidSchema, "'x'", "duration"));
+  EXPECT_THAT([&] { Append(arrow::duration(arrow::TimeUnit::SECOND), "[]"); },
+              Fails(kInvalidSchema, "'x'", "duration"));
   EXPECT_THAT([&] { Append(arrow::decimal256(40, 0), "[]"); }, Fails(kInvalidSchema, "'x'"));
   ArrowTypePtr deep = arrow::int32();
   for (int depth = 0; depth < kMaxTypeDepth; ++depth) deep = arrow::struct_({field("a", deep)});
@@ -228,25 +263,32 @@ TEST_F(Schemas, WhatDeltaCannotStoreIsRefusedByName) {
 TEST_F(Schemas, TextThatIsNotUtf8IsRefusedEvenWhereNeighboursCompleteIt) {
   auto halves = ArrayOf(arrow::utf8(), R"(["é", ""])")->data()->Copy();
   halves->buffers[1] = arrow::Buffer::FromVector(std::vector<std::int32_t>{0, 1, 2});
-  const BatchPtr rows = arrow::RecordBatch::Make(arrow::schema({field("x", arrow::utf8())}), 2, {halves});
-  EXPECT_THAT([&] { table_.Write(Internals::MakeStream(rows)); }, Fails(kInvalidValue, "'x'", "UTF-8"));
+  const BatchPtr rows =
+      arrow::RecordBatch::Make(arrow::schema({field("x", arrow::utf8())}), 2, {halves});
+  EXPECT_THAT([&] { table_.Write(Internals::MakeStream(rows)); },
+              Fails(kInvalidValue, "'x'", "UTF-8"));
 }
 
 TEST_F(Schemas, NamesThatSparkCannotAlterGetOneNotice) {
-  const arrow::FieldVector fields = {field("unit price (€)", arrow::int32()), field("城市", arrow::utf8())};
-  EXPECT_THAT(table_.Write(Rows(fields, "[]")).notices, ElementsAre(HasSubstr("delta.columnMapping.mode=name")));
+  const arrow::FieldVector fields = {field("unit price (€)", arrow::int32()),
+                                     field("城市", arrow::utf8())};
+  EXPECT_THAT(table_.Write(Rows(fields, "[]")).notices,
+              ElementsAre(HasSubstr("delta.columnMapping.mode=name")));
   EXPECT_TRUE(table_.Write(Rows(fields, R"([[1, "a"]])")).notices.empty());
 }
 
 TEST_F(Schemas, ColumnMappingStoresPhysicalNamesAndCanBeSwitchedOn) {
   table_.Write(IdRows({1}, "a"), kByP);
-  Append(arrow::int32(), "[5]", {.schema_mode = SchemaMode::kMerge, .properties = {{"delta.columnMapping.mode", "name"}}});
+  Append(arrow::int32(), "[5]",
+         {.schema_mode = SchemaMode::kMerge, .properties = {{"delta.columnMapping.mode", "name"}}});
   table_.Write(Rows({field("later", arrow::int32())}, "[[6]]"), kMerge);
   EXPECT_EQ(ReadIds("p = 'a'"), Ids{1});
   EXPECT_EQ(ColumnTexts(Open().Latest().Scan(), "later"), (Texts{"null", "null", "6"}));
   EXPECT_THAT(Actions(2, "add")[0]["stats"].get<std::string>(), HasSubstr(R"("minValues":{"col-)"));
   EXPECT_EQ(table_.Latest().properties().at("delta.columnMapping.maxColumnId"), "4");
-  EXPECT_THAT([&] { table_.Write(IdRows({}), {.properties = {{"delta.columnMapping.mode", "none"}}}); }, Fails(kInvalidArgument, "none to name"));
+  EXPECT_THAT(
+      [&] { table_.Write(IdRows({}), {.properties = {{"delta.columnMapping.mode", "none"}}}); },
+      Fails(kInvalidArgument, "none to name"));
 }
 
 using Features = Schemas;
@@ -256,9 +298,11 @@ TEST_F(Features, AnUnknownReaderFeatureBlocksAllAndAWriterFeatureOnlyWrites) {
   SetProtocol(R"({"minReaderVersion":1,"minWriterVersion":7,"writerFeatures":["futureThing"]})");
   EXPECT_EQ(ReadIds(), Ids{1});
   EXPECT_THAT([&] { table_.Write(IdRows({2})); }, Fails(kUnsupportedFeature, "futureThing"));
-  EXPECT_THAT([&] { table_.Begin({.app_version = AppVersion{"job", 1}}).Commit(); }, Fails(kUnsupportedFeature));
+  EXPECT_THAT([&] { table_.Begin({.app_version = AppVersion{"job", 1}}).Commit(); },
+              Fails(kUnsupportedFeature));
   EXPECT_THAT([&] { table_.Checkpoint(); }, Fails(kUnsupportedFeature, "futureThing"));
-  SetProtocol(R"({"minReaderVersion":3,"minWriterVersion":7,"readerFeatures":["futureThing"],"writerFeatures":["futureThing"]})");
+  SetProtocol(
+      R"({"minReaderVersion":3,"minWriterVersion":7,"readerFeatures":["futureThing"],"writerFeatures":["futureThing"]})");
   EXPECT_THAT([&] { ReadIds(); }, Fails(kUnsupportedFeature, "futureThing"));
   EXPECT_THAT([&] { table_.Write(IdRows({2})); }, Fails(kUnsupportedFeature, "futureThing"));
 }
@@ -269,24 +313,30 @@ TEST_F(Features, AFeatureThatIsNotHonouredBlocksWritesOnlyOnceAColumnUsesIt) {
   Transaction unused = Open().Begin();
   unused.Write(IdRows({2}));
   EditColumn({{"metadata", {{"delta.generationExpression", "id + 1"}}}});
-  EXPECT_THAT([&] { table_.Write(IdRows({2})); }, Fails(kUnsupportedFeature, "generatedColumns", "'x'"));
+  EXPECT_THAT([&] { table_.Write(IdRows({2})); },
+              Fails(kUnsupportedFeature, "generatedColumns", "'x'"));
 }
 
 TEST_F(Features, AppendOnlyRefusesEveryOverwrite) {
   table_.Write(IdRows({1}), {.properties = {{"delta.appendOnly", "TRUE"}}});
   table_.Write(IdRows({2}));
-  EXPECT_THAT([&] { table_.Write(IdRows({3}), kOverwrite); }, Fails(kAppendOnly, "delta.appendOnly"));
+  EXPECT_THAT([&] { table_.Write(IdRows({3}), kOverwrite); },
+              Fails(kAppendOnly, "delta.appendOnly"));
   EXPECT_THAT([&] { table_.Write(IdRows({1}), ReplaceWhere("id = 1")); }, Fails(kAppendOnly));
 }
 
 TEST_F(Features, ConstraintsInvariantsAndLengthsAreEnforced) {
   Append(arrow::utf8(), "[]");
-  EditColumn({{"metadata", {{"delta.invariants", R"({"expression":{"expression":"x <> \"no\""}})"}, {"__CHAR_VARCHAR_TYPE_STRING", "varchar(3)"}}}});
+  EditColumn({{"metadata",
+               {{"delta.invariants", R"({"expression":{"expression":"x <> \"no\""}})"},
+                {"__CHAR_VARCHAR_TYPE_STRING", "varchar(3)"}}}});
   const auto set_check = [&](const char* sql) {
-    EditCommit(0, "metaData", [&](Json& metadata) { metadata["configuration"]["delta.constraints.lower"] = sql; });
+    EditCommit(0, "metaData",
+               [&](Json& metadata) { metadata["configuration"]["delta.constraints.lower"] = sql; });
   };
   set_check("x = lower(x)");
-  EXPECT_THAT([&] { Append(arrow::utf8(), R"(["a", "B"])"); }, Fails(kConstraintViolated, "'lower'", "'x' = 'B'"));
+  EXPECT_THAT([&] { Append(arrow::utf8(), R"(["a", "B"])"); },
+              Fails(kConstraintViolated, "'lower'", "'x' = 'B'"));
   EXPECT_THAT([&] { Append(arrow::utf8(), "[null]"); }, Fails(kConstraintViolated));
   EXPECT_THAT([&] { Append(arrow::utf8(), R"(["no"])"); }, Fails(kConstraintViolated, "invariant"));
   EXPECT_THAT([&] { Append(arrow::utf8(), R"(["long"])"); }, Fails(kConstraintViolated, "length"));
@@ -297,7 +347,8 @@ TEST_F(Features, ConstraintsInvariantsAndLengthsAreEnforced) {
 
 TEST_F(Features, TheChangeFeedAllowsOnlyWritesThatNeedNoChangeFiles) {
   table_.Write(IdRows({1, 2}), {.properties = {{"delta.enableChangeDataFeed", "true"}}});
-  EXPECT_THAT([&] { table_.Write(IdRows({2}), ReplaceWhere("id = 2")); }, Fails(kUnsupportedFeature, "changeDataFeed"));
+  EXPECT_THAT([&] { table_.Write(IdRows({2}), ReplaceWhere("id = 2")); },
+              Fails(kUnsupportedFeature, "changeDataFeed"));
   table_.Write(IdRows({3}), kOverwrite);
   EXPECT_EQ(ReadIds(), Ids{3});
 }
@@ -305,28 +356,38 @@ TEST_F(Features, TheChangeFeedAllowsOnlyWritesThatNeedNoChangeFiles) {
 TEST_F(Features, AFileOfAnotherTypeIsRefusedNotMisread) {
   Append(arrow::date32(), "[1]");
   EditColumn({{"type", "long"}});
-  EXPECT_THAT([&] { Collect(Open().Latest().Scan()); }, Fails(kCorruptData, "'x' is date", ".parquet"));
+  EXPECT_THAT([&] { Collect(Open().Latest().Scan()); },
+              Fails(kCorruptData, "'x' is date", ".parquet"));
   EditColumn({{"metadata", {{"delta.typeChanges", {{{"fromType", "date"}, {"toType", "long"}}}}}}});
   EXPECT_THAT([&] { Open().Latest(); }, Fails(kUnsupportedFeature, "typeWidening"));
 }
 
 TEST_F(Features, AShreddedVariantIsRefusedByNameAndTheOtherColumnsStillRead) {
   table_.Write(Rows({field("id", arrow::int64()),
-                     field("x", arrow::struct_({field("metadata", arrow::binary()), field("value", arrow::binary()), field("typed_value", arrow::int64())}))},
+                     field("x", arrow::struct_({field("metadata", arrow::binary()),
+                                                field("value", arrow::binary()),
+                                                field("typed_value", arrow::int64())}))},
                     R"([[1, ["\u0001\u0000\u0000", null, 7]]])"));
   EditColumn({{"type", "variant"}});
-  EXPECT_THAT([&] { Collect(Open().Latest().Scan()); }, Fails(kUnsupportedFeature, "variantShredding", "'x'"));
+  EXPECT_THAT([&] { Collect(Open().Latest().Scan()); },
+              Fails(kUnsupportedFeature, "variantShredding", "'x'"));
   EXPECT_EQ(ReadIds(), Ids{1});
 }
 
 TEST_F(Features, AVariantIsWrittenAndMayBeMissing) {
-  const auto parts = arrow::struct_({field("value", arrow::binary()), field("metadata", arrow::binary())});
-  table_.Write(Rows({field("id", arrow::int64()), field("x", parts, true, arrow::key_value_metadata({"ARROW:extension:name"}, {"arrow.parquet.variant"}))},
-                    R"([[1, ["v", "m"]], [2, null]])"));
+  const auto parts =
+      arrow::struct_({field("value", arrow::binary()), field("metadata", arrow::binary())});
+  table_.Write(
+      Rows({field("id", arrow::int64()),
+            field("x", parts, true,
+                  arrow::key_value_metadata({"ARROW:extension:name"}, {"arrow.parquet.variant"}))},
+           R"([[1, ["v", "m"]], [2, null]])"));
   table_.Write(IdRows({3}));
   EXPECT_EQ(Columns(), "struct<id: long, x: variant>");
   EXPECT_EQ(Actions(0, "protocol")[0]["readerFeatures"], Json::array({"variantType"}));
-  ExpectValues(arrow::struct_({field("metadata", arrow::binary(), false), field("value", arrow::binary(), false)}), R"([["m", "v"], null, null])");
+  ExpectValues(arrow::struct_({field("metadata", arrow::binary(), false),
+                               field("value", arrow::binary(), false)}),
+               R"([["m", "v"], null, null])");
 }
 
 }  // namespace

@@ -11,7 +11,8 @@ using enum ErrorCode;
 using Streams = TableTest;
 
 TEST_F(Streams, RowsCrossTheCInterfaceBothWays) {
-  const BatchPtr rows = BatchOf({arrow::field("id", arrow::int64()), arrow::field("tags", arrow::map(arrow::utf8(), arrow::date32()))},
+  const BatchPtr rows = BatchOf({arrow::field("id", arrow::int64()),
+                                 arrow::field("tags", arrow::map(arrow::utf8(), arrow::date32()))},
                                 R"([[1, [["a", 5]]], [2, null]])");
   table_.Write(FromArrow(rows));
   EXPECT_TRUE(Unwrap(ToArrowTable(table_.Latest().Scan())->CombineChunksToBatch())->Equals(*rows));
@@ -22,7 +23,8 @@ TEST_F(Streams, AScanOutlivesItsTableAndMayBeDroppedUnfinished) {
   for (std::int64_t id = 0; id < 30; ++id) table_.Write(IdRows({id}));
   Stream scan = Table(path_).Latest().Scan();
   EXPECT_EQ(Internals::TakeSource(std::move(scan))->Next()->num_rows(), 1);
-  EXPECT_EQ(ColumnTexts(table_.Latest().Scan({.filter = "id % 2 = 1", .limit = 2}), "id"), (Texts{"1", "3"}));
+  EXPECT_EQ(ColumnTexts(table_.Latest().Scan({.filter = "id % 2 = 1", .limit = 2}), "id"),
+            (Texts{"1", "3"}));
   EXPECT_EQ(Collect(table_.Latest().Scan({.limit = 0}))->num_rows(), 0);
 }
 
@@ -32,11 +34,13 @@ TEST_F(Streams, AFailedScanKeepsFailingAndKeepsItsCodeThroughAWrite) {
   std::filesystem::remove(lost);
   const auto source = Internals::TakeSource(table_.Latest().Scan());
   EXPECT_EQ(source->Next()->num_rows(), 1);
-  for (int again = 0; again < 2; ++again) EXPECT_THAT([&] { source->Next(); }, Fails(kFileNotFound, lost, "vacuumed"));
+  for (int again = 0; again < 2; ++again)
+    EXPECT_THAT([&] { source->Next(); }, Fails(kFileNotFound, lost, "vacuumed"));
 
   const Table copy(scratch_ / "copy");
   EXPECT_THAT([&] { copy.Write(table_.Latest().Scan()); }, Fails(kFileNotFound));
-  EXPECT_THAT([&] { copy.Write(FromArrow(ToArrowReader(table_.Latest().Scan()))); }, Fails(kInvalidInput, lost));
+  EXPECT_THAT([&] { copy.Write(FromArrow(ToArrowReader(table_.Latest().Scan()))); },
+              Fails(kInvalidInput, lost));
   EXPECT_FALSE(copy.Exists());
 }
 
@@ -50,7 +54,8 @@ TEST_F(Streams, AStopEndsAScan) {
 }
 
 TEST_F(Streams, AFlippedBitInAPageIsCaught) {
-  table_.Write(IdRows({0x1122334455667788}), {.properties = {{"delta.parquet.compression.codec", "none"}}});
+  table_.Write(IdRows({0x1122334455667788}),
+               {.properties = {{"delta.parquet.compression.codec", "none"}}});
   const std::string file = path_ + "/" + DataFilesOnDisk()[0];
   std::string bytes = ReadText(file);
   bytes[bytes.find("\x88\x77\x66\x55")] ^= 1;
@@ -62,7 +67,8 @@ TEST_F(Streams, AFlippedBitInAPageIsCaught) {
 
 TEST_F(Streams, ABadRequestFailsBeforeAnyRowIsAskedFor) {
   table_.Write(IdRows({1}));
-  EXPECT_THAT([&] { table_.Latest().Scan({.columns = Texts{"di"}}); }, Fails(kColumnNotFound, "'di'", "'id'"));
+  EXPECT_THAT([&] { table_.Latest().Scan({.columns = Texts{"di"}}); },
+              Fails(kColumnNotFound, "'di'", "'id'"));
   EXPECT_THAT([&] { table_.Latest().Scan({.filter = "id +"}); }, Fails(kInvalidExpression));
   EXPECT_THAT([&] { table_.Latest().Scan({.limit = -1}); }, Fails(kInvalidArgument));
   EXPECT_THAT([&] { Table("s3://bucket/table"); }, Fails(kUnsupportedFeature, "s3://"));

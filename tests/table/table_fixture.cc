@@ -19,7 +19,9 @@ std::vector<Json> LinesOf(const std::string& path) {
 
 }  // namespace
 
-Stream Rows(const arrow::FieldVector& fields, std::string_view json) { return Internals::MakeStream(BatchOf(fields, json)); }
+Stream Rows(const arrow::FieldVector& fields, std::string_view json) {
+  return Internals::MakeStream(BatchOf(fields, json));
+}
 
 Stream IdRows(const Ids& ids) {
   Json rows = Json::array();
@@ -44,7 +46,8 @@ BatchPtr Collect(Stream rows) {
 }
 
 Ids SortedIds(Stream rows) {
-  const auto column = std::static_pointer_cast<arrow::Int64Array>(Collect(std::move(rows))->column(0));
+  const auto column =
+      std::static_pointer_cast<arrow::Int64Array>(Collect(std::move(rows))->column(0));
   Ids ids(column->raw_values(), column->raw_values() + column->length());
   std::ranges::sort(ids);
   return ids;
@@ -54,11 +57,14 @@ Texts ColumnTexts(Stream rows, const std::string& column) {
   const ArrayPtr values = Collect(std::move(rows))->GetColumnByName(column);
   if (!values) return {"no column " + column};
   Texts texts;
-  for (std::int64_t row = 0; row < values->length(); ++row) texts.push_back(Unwrap(values->GetScalar(row))->ToString());
+  for (std::int64_t row = 0; row < values->length(); ++row)
+    texts.push_back(Unwrap(values->GetScalar(row))->ToString());
   return texts;
 }
 
-std::string ReadText(const std::string& path) { return ReadWholeFile(*StoreFor(path, SystemEnvironment()), path); }
+std::string ReadText(const std::string& path) {
+  return ReadWholeFile(*StoreFor(path, SystemEnvironment()), path);
+}
 
 void WriteText(const std::string& path, std::string_view text) {
   std::filesystem::create_directories(std::filesystem::path(path).parent_path());
@@ -91,7 +97,8 @@ void TableTest::CommitLines(Version version, const std::vector<Json>& lines) con
   WriteText(LogFile(version), text);
 }
 
-void TableTest::EditCommit(Version version, std::string_view kind, const std::function<void(Json&)>& edit) const {
+void TableTest::EditCommit(Version version, std::string_view kind,
+                           const std::function<void(Json&)>& edit) const {
   std::vector<Json> lines = LinesOf(LogFile(version));
   for (Json& line : lines) {
     if (line.contains(kind)) edit(line[kind]);

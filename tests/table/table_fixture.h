@@ -75,7 +75,8 @@ class TableTest : public testing::Test {
   void CommitLines(Version version, const std::vector<Json>& lines) const;
 
   /// Changes a commit as if another engine had written it so, and drops its checksum.
-  void EditCommit(Version version, std::string_view kind, const std::function<void(Json&)>& edit) const;
+  void EditCommit(Version version, std::string_view kind,
+                  const std::function<void(Json&)>& edit) const;
 
   /// Paths from the table's folder, of all but the log.
   Texts DataFilesOnDisk() const;

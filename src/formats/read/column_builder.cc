@@ -11,7 +11,7 @@
 #include "formats/read/variant_from_json.h"
 #include "formats/scalar_text.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 bool HasOffsets(TypeKind kind) {
@@ -283,7 +283,8 @@ std::shared_ptr<arrow::ArrayData> ColumnBuilder::Finish(NullMarkers& markers) {
   if (!null_rows_.empty()) {
     buffers[0] = Unwrap(arrow::AllocateEmptyBitmap(length_));
     arrow::bit_util::SetBitsTo(buffers[0]->mutable_data(), 0, length_, true);
-    for (const std::int64_t row : null_rows_) arrow::bit_util::ClearBit(buffers[0]->mutable_data(), row);
+    for (const std::int64_t row : null_rows_)
+      arrow::bit_util::ClearBit(buffers[0]->mutable_data(), row);
   }
   if (kind_ == TypeKind::kBoolean) {
     buffers.push_back(PackBits(values_));
@@ -303,4 +304,4 @@ std::shared_ptr<arrow::ArrayData> ColumnBuilder::Finish(NullMarkers& markers) {
                                 std::ssize(null_rows_));
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -15,7 +15,7 @@
 #include "formats/read/json_cursor.h"
 #include "formats/read/scalar_reader.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 
 /// An Error about one value, to which the parser adds the file and line.
 class ValueError : public Error {
@@ -86,4 +86,4 @@ class ColumnBuilder {
   std::string null_marker_;
 };
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

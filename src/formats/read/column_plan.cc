@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "protocol/arrow_types.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 
 void RequireFewColumns(std::int64_t count) {
   if (count <= kMaxColumns) return;
@@ -34,4 +34,4 @@ ColumnPlan::ColumnPlan(const Field& planned, const FileSpellings& spellings, std
   }
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

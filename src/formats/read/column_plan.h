@@ -10,7 +10,7 @@
 #include "formats/read/spelling.h"
 #include "protocol/schema.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 
 /// The most columns, with the nested fields of each, that text files may have.
 inline constexpr int kMaxColumns = 10'000;
@@ -42,4 +42,4 @@ struct ColumnPlan {
   NameIndex names;  ///< Of a struct's children.
 };
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 
 ColumnProfile& ColumnProfile::Child(std::string_view name) {
   // Objects mostly have the same keys in the same order.
@@ -14,7 +14,8 @@ ColumnProfile& ColumnProfile::Child(std::string_view name) {
   }
   const bool may_be_loose = known_ != nullptr && !known_->names.FindExact(name);
   const auto index = may_be_loose ? known_->names.Find(name) : std::nullopt;
-  ColumnProfile& child = ExactChild(index ? known_->children[*index].field->name : std::string(name));
+  ColumnProfile& child =
+      ExactChild(index ? known_->children[*index].field->name : std::string(name));
   expected_child_ = &child - children_.data() + 1;
   return child;
 }
@@ -137,4 +138,4 @@ Field ColumnProfile::InferUnknownField(Notices& notices, const std::string& path
   return {name_, values_.ScalarType()};
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -10,13 +10,14 @@
 #include "formats/read/notices.h"
 #include "formats/read/value_profile.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 
 /// What a column has held, with the fields and elements inside it. The root stands for the rows.
 class ColumnProfile {
  public:
   /// `known` is the plan of a column whose type is already settled, or null.
-  ColumnProfile(std::string name, const ColumnPlan* known) : name_(std::move(name)), known_(known) {}
+  ColumnProfile(std::string name, const ColumnPlan* known)
+      : name_(std::move(name)), known_(known) {}
 
   const std::string& name() const { return name_; }
   const ColumnPlan* known() const { return known_; }
@@ -39,7 +40,8 @@ class ColumnProfile {
   /// This column and all inside it.
   int CountColumns() const;
 
-  /// Ends the profile of one file. A column that does not show how it is written follows the others.
+  /// Ends the profile of one file. A column that does not show how it is written follows the
+  /// others.
   FileSpellings Settle(const Spelling& given);
 
   /// The known type with any new fields, or else the narrowest type that keeps every value.
@@ -59,4 +61,4 @@ class ColumnProfile {
   std::vector<ColumnProfile> element_;  // One or none.
 };
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

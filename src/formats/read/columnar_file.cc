@@ -15,7 +15,9 @@
 #include <parquet/metadata.h>
 #include <parquet/properties.h>
 
-namespace fluvial {
+#include "columnar/legacy_calendar.h"
+
+namespace fluvial::formats {
 namespace {
 
 constexpr std::int64_t kBatchBytes = 8 << 20;
@@ -25,7 +27,8 @@ class ColumnarSource : public BatchSource {
  public:
   BatchPtr Next() final {
     BatchPtr batch = Read();
-    // An Arrow file's offsets are trusted by the reader, and a Parquet file's text need not be UTF-8.
+    // An Arrow file's offsets are trusted by the reader, and a Parquet file's text need not be
+    // UTF-8.
     if (batch) Checked(batch->ValidateFull());
     return batch;
   }
@@ -64,8 +67,10 @@ std::shared_ptr<arrow::Field> WithInt96Zoned(const parquet::arrow::SchemaField& 
                                              const parquet::SchemaDescriptor& columns) {
   const ArrowTypePtr& type = node.field->type();
   if (node.is_leaf()) {
-    const bool is_int96 = columns.Column(node.column_index)->physical_type() == parquet::Type::INT96;
-    return is_int96 ? node.field->WithType(arrow::timestamp(arrow::TimeUnit::MICRO, "UTC")) : node.field;
+    const bool is_int96 =
+        columns.Column(node.column_index)->physical_type() == parquet::Type::INT96;
+    return is_int96 ? node.field->WithType(arrow::timestamp(arrow::TimeUnit::MICRO, "UTC"))
+                    : node.field;
   }
   arrow::FieldVector children;
   for (const auto& child : node.children) children.push_back(WithInt96Zoned(child, columns));
@@ -126,9 +131,11 @@ class ParquetSource final : public ColumnarSource {
     const BatchPtr batch = Checked(batches_->Next());
     if (!batch) return nullptr;
     arrow::ArrayVector columns = batch->columns();
+    const LegacyCalendar calendar(*reader_->parquet_reader()->metadata());
     for (int i = 0; i < batch->num_columns(); ++i) {
       const ArrowTypePtr& type = schema_->field(i)->type();
       if (!columns[i]->type()->Equals(type)) columns[i] = Checked(columns[i]->View(type));
+      columns[i] = calendar.Rebase(columns[i]);
     }
     return arrow::RecordBatch::Make(schema_, batch->num_rows(), std::move(columns));
   }
@@ -152,7 +159,9 @@ class IpcSource final : public ColumnarSource {
     }
   }
 
-  ArrowSchemaPtr schema() const override { return stream_ ? stream_->schema() : indexed_->schema(); }
+  ArrowSchemaPtr schema() const override {
+    return stream_ ? stream_->schema() : indexed_->schema();
+  }
 
  private:
   BatchPtr Read() override {
@@ -173,4 +182,4 @@ std::unique_ptr<BatchSource> ReadColumnarFile(const InputFile& file, const Contr
   return std::make_unique<IpcSource>(file, control);
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -7,14 +7,15 @@
 #include "formats/read/csv_sample.h"
 #include "formats/read/text_file.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 using Status = CsvTokenizer::Status;
 using Fields = std::span<const CsvField>;
 
-constexpr auto kTotalLabels = std::to_array<std::string_view>(
-    {"total", "totals", "grand total", "sum", "summe", "gesamt", "итого", "合计", "合計", "总计", "합계"});
+constexpr auto kTotalLabels =
+    std::to_array<std::string_view>({"total", "totals", "grand total", "sum", "summe", "gesamt",
+                                     "итого", "合计", "合計", "总计", "합계"});
 
 /// Whether the row has a label such as Total, and otherwise only numbers.
 bool LooksLikeTotals(Fields fields) {
@@ -201,9 +202,11 @@ class CsvFile final : public TextFile {
     if (!is_short && std::ranges::all_of(fields | std::views::drop(columns), is_empty)) return;
     const std::size_t field = std::min(fields.size(), columns);
     Fail(ErrorCode::kInvalidInput,
-         "{}, line {}, column {}: the row that starts with {} has {} value{} separated by {}, but should have {}. {}",
-         file_.name(), row.row_line(), field + 1, Quoted(Utf8Prefix(fields[0].text, 20)), fields.size(), fields.size() == 1 ? "" : "s",
-         DescribeDelimiter(layout_.dialect.delimiter), min_fields_,
+         "{}, line {}, column {}: the row that starts with {} has {} value{} separated by {}, but "
+         "should have {}. {}",
+         file_.name(), row.row_line(), field + 1, Quoted(Utf8Prefix(fields[0].text, 20)),
+         fields.size(), fields.size() == 1 ? "" : "s", DescribeDelimiter(layout_.dialect.delimiter),
+         min_fields_,
          is_short ? "Complete it, or leave out lines below the data with --skip-footer."
                   : "Put values that contain the delimiter in quotes, or give --delimiter or "
                     "--skip-rows.");
@@ -230,4 +233,4 @@ std::unique_ptr<TextFile> OpenCsvFile(const InputFile& file, const ReadFileOptio
   return std::make_unique<CsvFile>(file, options, DetectCsvLayout(file, options, known, notices));
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 constexpr std::size_t kMaxTitleRows = 50;
@@ -15,7 +15,10 @@ constexpr std::size_t kMaxTitleRows = 50;
 class HeaderSearch {
  public:
   HeaderSearch(const CsvSample& sample, const NameIndex& known_names)
-      : sample_(sample), rows_(sample.rows), known_names_(known_names), width_(sample.UsualWidth()) {
+      : sample_(sample),
+        rows_(sample.rows),
+        known_names_(known_names),
+        width_(sample.UsualWidth()) {
     for (const SampleRow& row : rows_) {
       if (row.width() == width_) extent_ = std::max(extent_, row.Extent());
     }
@@ -24,7 +27,8 @@ class HeaderSearch {
   std::size_t Find(std::string_view file) const {
     if (NamesKnownColumns(rows_[0]) && (rows_[0].CountFilled() > 1 || !HasOtherHeader())) return 0;
     const auto candidates = std::span(rows_).first(std::min(rows_.size(), kMaxTitleRows));
-    const auto full = std::ranges::find_if(candidates, [&](const auto& row) { return IsFull(row); });
+    const auto full =
+        std::ranges::find_if(candidates, [&](const auto& row) { return IsFull(row); });
     const auto index = static_cast<std::size_t>(full - candidates.begin());
     if (index == 0) return 0;
     if (full != candidates.end() && IsHeaderUnderTitle(index)) return index;
@@ -77,8 +81,8 @@ class HeaderSearch {
     if (tops_typed_column) return true;
     if (row.KindOf(0) != ValueKind::kText) return false;
 
-    const bool is_set_off = row.follows_empty_row &&
-                            (index + 1 == rows_.size() || !rows_[index + 1].follows_empty_row);
+    const bool is_set_off =
+        row.follows_empty_row && (index + 1 == rows_.size() || !rows_[index + 1].follows_empty_row);
     const bool is_padded_title = extent_ > 2 && std::ranges::all_of(above, [&](const auto& title) {
                                    return title.width() == width_ && title.Extent() == 1;
                                  });
@@ -157,7 +161,8 @@ void CheckForRowOfUnits(const CsvSample& sample, std::size_t header, std::string
     if (!row.IsFilled(column)) continue;
     const std::string_view text = TrimValue(row.cells[column]);
     const bool is_unit = row.KindOf(column) == ValueKind::kText && !IsNullMarker(text) &&
-                         !ReadNonFinite(text) && sample.KindBelow(header + 1, column) != ValueKind::kText;
+                         !ReadNonFinite(text) &&
+                         sample.KindBelow(header + 1, column) != ValueKind::kText;
     if (!is_unit) return;
   }
   Fail(ErrorCode::kAmbiguousInput,
@@ -166,4 +171,4 @@ void CheckForRowOfUnits(const CsvSample& sample, std::size_t header, std::string
        file, row.line, Quoted(row.FirstFilled()));
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -7,7 +7,7 @@
 #include "formats/read/name_index.h"
 #include "formats/read/notices.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 
 /// The index of the row that names the columns. Rows above it are taken for a title only on good
 /// evidence, and with a notice. Throws kAmbiguousInput where the header could be data, or a title.
@@ -17,4 +17,4 @@ std::size_t FindHeader(const CsvSample& sample, const NameIndex& known_names, st
 /// Throws kAmbiguousInput if the row under the header has only text, each above a typed column.
 void CheckForRowOfUnits(const CsvSample& sample, std::size_t header, std::string_view file);
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -10,7 +10,7 @@
 #include "formats/read/csv_sample.h"
 #include "formats/read/text_blocks.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 /// The header must end within this much of the text that is not skipped.
@@ -75,7 +75,8 @@ CsvSample TakeSample(Head& head, const InputFile& file, const ReadFileOptions& o
   return SampleWithBestDelimiter(block.text, block.is_last, dialect, block.first_line);
 }
 
-[[noreturn]] void FailWithoutRows(const CsvSample& sample, const Head& head, const InputFile& file) {
+[[noreturn]] void FailWithoutRows(const CsvSample& sample, const Head& head,
+                                  const InputFile& file) {
   if (sample.fault != CsvTokenizer::Status::kEnd) {
     FailTokenizing(sample.fault, file.name(), sample.fault_line, sample.fault_field);
   }
@@ -115,7 +116,8 @@ std::vector<CsvColumn> NameByHeader(const SampleRow& header, const ColumnPlan& k
   std::unordered_set<std::string> written;
   for (std::size_t i = 0; i < header.width(); ++i) {
     const std::string_view name = header.quoted[i] ? header.cells[i] : TrimValue(header.cells[i]);
-    columns.push_back({header.IsFilled(i) ? std::string(name) : PositionalName(i), !header.IsFilled(i)});
+    columns.push_back(
+        {header.IsFilled(i) ? std::string(name) : PositionalName(i), !header.IsFilled(i)});
     written.insert(FoldCase(columns.back().name));
   }
   std::unordered_set<std::string> taken;
@@ -129,7 +131,8 @@ std::vector<CsvColumn> NameByHeader(const SampleRow& header, const ColumnPlan& k
     }
     if (taken.insert(FoldCase(name)).second) continue;
     const std::string repeated = name;
-    for (int number = 2; written.contains(FoldCase(name)) || taken.contains(FoldCase(name)); ++number) {
+    for (int number = 2; written.contains(FoldCase(name)) || taken.contains(FoldCase(name));
+         ++number) {
       name = std::format("{}_{}", repeated, number);
     }
     taken.insert(FoldCase(name));
@@ -173,15 +176,16 @@ CsvLayout DetectCsvLayout(const InputFile& file, const ReadFileOptions& options,
   RequireUtf8(file.name(), layout.encoding, head.block(), sample.rows.back().end);
 
   if (sample.rival_delimiter) {
-    notices.Add(std::format("{}: split the rows at {}, though {} would do too. If so, give --delimiter.",
-                            file.name(), DescribeDelimiter(sample.dialect.delimiter),
-                            DescribeDelimiter(*sample.rival_delimiter)));
+    notices.Add(std::format(
+        "{}: split the rows at {}, though {} would do too. If so, give --delimiter.", file.name(),
+        DescribeDelimiter(sample.dialect.delimiter), DescribeDelimiter(*sample.rival_delimiter)));
   }
 
   const bool searches = options.header && !options.skip_rows;
   const std::size_t index = searches ? FindHeader(sample, known.names, file.name(), notices) : 0;
   const SampleRow& first = sample.rows[index];
-  const auto line = std::string_view(head.block().text).substr(first.begin, first.end - first.begin);
+  const auto line =
+      std::string_view(head.block().text).substr(first.begin, first.end - first.begin);
   if (options.header && line.contains('\0')) {
     Fail(ErrorCode::kInvalidInput,
          "{}, line {}: the header has a NUL byte. If the file is text, name its --encoding.",
@@ -193,7 +197,8 @@ CsvLayout DetectCsvLayout(const InputFile& file, const ReadFileOptions& options,
   if (first.Extent() > kMaxColumns) {
     FailTokenizing(CsvTokenizer::Status::kTooManyFields, file.name(), first.line, 0);
   }
-  layout.trims_text = options.trim || HasSpaceAfterDelimiters(first, line, sample.dialect.delimiter);
+  layout.trims_text =
+      options.trim || HasSpaceAfterDelimiters(first, line, sample.dialect.delimiter);
   layout.quotes_everything = std::ranges::none_of(
       sample.rows | std::views::drop(index),
       [](const SampleRow& row) { return std::ranges::contains(row.quoted, false); });
@@ -210,4 +215,4 @@ CsvLayout DetectCsvLayout(const InputFile& file, const ReadFileOptions& options,
   return layout;
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

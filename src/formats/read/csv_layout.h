@@ -9,7 +9,7 @@
 #include "formats/read/input_file.h"
 #include "formats/read/notices.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 
 struct CsvColumn {
   std::string name;
@@ -36,4 +36,4 @@ CsvLayout DetectCsvLayout(const InputFile& file, const ReadFileOptions& options,
 /// For messages: "','" or "tabs".
 std::string DescribeDelimiter(char delimiter);
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

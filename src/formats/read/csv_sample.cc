@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "formats/read/column_plan.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 using Status = CsvTokenizer::Status;
@@ -159,4 +159,4 @@ void FailTokenizing(Status status, std::string_view file, std::int64_t line, std
            : "the quote that opens here is not closed, or text follows its closing quote");
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

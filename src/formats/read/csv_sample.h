@@ -9,7 +9,7 @@
 #include "formats/read/csv_tokenizer.h"
 #include "formats/read/value_profile.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 
 /// One of the first rows of a file.
 struct SampleRow {
@@ -62,4 +62,4 @@ CsvSample SampleWithBestDelimiter(std::string_view text, bool is_whole, CsvDiale
 [[noreturn]] void FailTokenizing(CsvTokenizer::Status status, std::string_view file,
                                  std::int64_t line, std::size_t field);
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -7,7 +7,7 @@
 #include "formats/read/spelling.h"
 #include "formats/read/text_blocks.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 constexpr std::size_t kNowhere = std::string_view::npos;
@@ -149,4 +149,4 @@ std::size_t FindCsvCut(std::string_view text, CsvDialect dialect) {
   return cut;
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

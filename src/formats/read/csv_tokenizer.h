@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace fluvial {
+namespace fluvial::formats {
 
 struct CsvDialect {
   char delimiter = ',';
@@ -64,4 +64,4 @@ std::size_t FindCsvCut(std::string_view text, CsvDialect dialect);
 /// Whether the field is not quoted and has only spaces.
 bool IsBlank(const CsvField& field);
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

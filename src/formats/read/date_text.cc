@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "formats/read/number_text.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 constexpr std::size_t kMinDateBytes = 6;
@@ -73,7 +73,8 @@ std::optional<DatePart> TakePart(std::string_view& text, bool is_last) {
 /// Whether the numbers are separated alike, or by the Chinese or Korean words for year and month.
 bool SeparatesNumbers(std::string_view first, std::string_view second) {
   if (first == second) return first == "/" || first == "-" || first == "." || first == ". ";
-  return (Trim(first) == "年" && Trim(second) == "月") || (Trim(first) == "년" && Trim(second) == "월");
+  return (Trim(first) == "年" && Trim(second) == "月") ||
+         (Trim(first) == "년" && Trim(second) == "월");
 }
 
 bool SeparatesName(std::string_view separator) {
@@ -117,7 +118,8 @@ bool DateText::ReadDate(std::string_view& text) {
   if (third->digits == 1 || first->digits + second->digits == 0) return false;
   if (!is_named) {
     form_ = third->digits == 4 ? Form::kYearLast : Form::kShortYear;
-    could_be_code_ = has_short_year() && first->separator == "." && first->digits + second->digits < 4;
+    could_be_code_ =
+        has_short_year() && first->separator == "." && first->digits + second->digits < 4;
     return true;
   }
   if (first->digits == 0) std::swap(parts_[0], parts_[1]);
@@ -172,4 +174,4 @@ std::optional<DateTime> DateText::As(DateOrder order) const {
   return time;
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -7,7 +7,7 @@
 #include "base/calendar.h"
 #include "fluvial/files.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 
 /// A date, perhaps with a time, as people write it: 2024-03-14, 2024/3/14, 14.03.2024, 3/14/2024,
 /// 14-Mar-24, March 14th, 2024 or 2024年3月14日, then perhaps 2:30 PM or 14:30:00.5+01:00.
@@ -42,4 +42,4 @@ class DateText {
   std::optional<DateTime> iso_;
 };
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -16,7 +16,7 @@
 #include "formats/file_type.h"
 #include "formats/pipes.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 using std::string_view_literals::operator""sv;
@@ -102,10 +102,10 @@ class DecompressingReader final : public ByteReader {
         if (input_.empty()) return 0;
         Check(decompressor_->Reset());
       }
-      const auto step = decompressor_->Decompress(
-          static_cast<std::int64_t>(input_.size() - used_),
-          reinterpret_cast<const std::uint8_t*>(input_.data() + used_), std::ssize(out),
-          reinterpret_cast<std::uint8_t*>(out.data()));
+      const auto step =
+          decompressor_->Decompress(static_cast<std::int64_t>(input_.size() - used_),
+                                    reinterpret_cast<const std::uint8_t*>(input_.data() + used_),
+                                    std::ssize(out), reinterpret_cast<std::uint8_t*>(out.data()));
       if (!step.ok()) FailDamaged(Trim(step.status().message()));
       used_ += step->bytes_read;
       if (step->bytes_written > 0) return step->bytes_written;
@@ -201,7 +201,8 @@ FileFormat InputFile::DetectFormat(const std::string& path, const ReadFileOption
     return FileFormat::kArrow;
   }
   for (const auto& [signature, description] : kForeignSignatures) {
-    if (head.starts_with(signature)) Fail(ErrorCode::kInvalidInput, "{} is {}.", name_, description);
+    if (head.starts_with(signature))
+      Fail(ErrorCode::kInvalidInput, "{} is {}.", name_, description);
   }
   if (LooksLikeJson(head)) return FileFormat::kJson;
   return FileTypeOfPath(path).format.value_or(FileFormat::kCsv);
@@ -240,4 +241,4 @@ FileDescriptor InputFile::OpenSeekable(const Control& control) const {
   return copy;
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

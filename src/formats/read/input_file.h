@@ -10,7 +10,7 @@
 #include "base/file_descriptor.h"
 #include "fluvial/files.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 
 /// Bytes, read once from the start.
 class ByteReader {
@@ -60,4 +60,4 @@ class InputFile {
   FileFormat format_ = FileFormat::kCsv;
 };
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -10,7 +10,7 @@
 #include "formats/read/number_text.h"
 #include "protocol/schema.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 
 char JsonCursor::SkipSpace() {
   for (; position_ < text_.size(); ++position_) {
@@ -98,7 +98,8 @@ std::string_view JsonCursor::ReadString() {
     const char* begin = text_.data() + position_;
     const char* const end = text_.data() + text_.size();
     const char* stop = begin;
-    while (stop < end && *stop != '"' && *stop != '\\' && static_cast<unsigned char>(*stop) >= ' ') {
+    while (stop < end && *stop != '"' && *stop != '\\' &&
+           static_cast<unsigned char>(*stop) >= ' ') {
       ++stop;
     }
     position_ += stop - begin;
@@ -184,4 +185,4 @@ std::string_view JsonCursor::ReadRaw() {
   return text_.substr(start, position_ - start);
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

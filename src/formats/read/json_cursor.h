@@ -6,7 +6,7 @@
 
 #include "fluvial/error.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 
 enum class JsonKind { kNull, kBoolean, kNumber, kString, kObject, kArray };
 
@@ -72,4 +72,4 @@ class JsonCursor {
   std::string unescaped_;
 };
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "formats/read/text_file.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 constexpr std::size_t kSniffBytes = 64 << 10;
@@ -26,7 +26,8 @@ class JsonProfiler {
   void Add(JsonCursor& json, ColumnProfile& column) {
     const JsonKind kind = json.Peek();
     const Place place{&file_, json.line()};
-    const TypeKind known = column.known() != nullptr ? column.known()->field->type.kind : TypeKind::kVoid;
+    const TypeKind known =
+        column.known() != nullptr ? column.known()->field->type.kind : TypeKind::kVoid;
     const bool is_open = known == TypeKind::kVoid;
     ValueProfile& values = column.values();
     if (kind == JsonKind::kString) {
@@ -166,4 +167,4 @@ std::unique_ptr<TextFile> OpenJsonFile(const InputFile& file, const ReadFileOpti
   return std::make_unique<JsonFile>(file, options);
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

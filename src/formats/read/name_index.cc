@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "formats/read/spelling.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 std::string LooseKey(std::string_view name) {
@@ -36,7 +36,9 @@ NameIndex::NameIndex(const Type& type) {
   }
 }
 
-void NameIndex::AddExact(std::string_view name, int index) { exact_.emplace(FoldCase(name), index); }
+void NameIndex::AddExact(std::string_view name, int index) {
+  exact_.emplace(FoldCase(name), index);
+}
 
 std::optional<int> NameIndex::FindExact(std::string_view name) const {
   const auto found = exact_.find(FoldCase(name));
@@ -50,4 +52,4 @@ std::optional<int> NameIndex::Find(std::string_view name) const {
   return found == loose_.end() ? std::nullopt : found->second;
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

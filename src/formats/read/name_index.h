@@ -7,7 +7,7 @@
 
 #include "protocol/schema.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 
 /// Finds the field of a struct that a header or a JSON key means.
 class NameIndex {
@@ -30,4 +30,4 @@ class NameIndex {
   std::unordered_map<std::string, std::optional<int>> loose_;
 };
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 constexpr int kMaxNotices = 30;
@@ -27,4 +27,4 @@ std::string ListNames(const std::vector<std::string>& names) {
   return std::format("{} and {} more", Join(quoted), names.size() - quoted.size());
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace fluvial {
+namespace fluvial::formats {
 
 /// Passes notices on to the caller, up to a number that can still be read.
 class Notices {
@@ -23,4 +23,4 @@ class Notices {
 /// "'a', 'b' and 12 more".
 std::string ListNames(const std::vector<std::string>& names);
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

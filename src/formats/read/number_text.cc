@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 constexpr std::size_t kMaxNumberBytes = 1100;  // Every digit of any double.
@@ -44,7 +44,8 @@ std::optional<NumberText> ReadPlain(std::string_view text) {
       .plain = text,
       .whole_digits = whole + static_cast<int>(exponent),
       .scale = fraction - static_cast<int>(exponent),
-      .significant_digits = static_cast<int>(last - first) - (first < point && point < last ? 1 : 0),
+      .significant_digits =
+          static_cast<int>(last - first) - (first < point && point < last ? 1 : 0),
       .has_fraction = fraction > 0 || end < text.size(),
       .has_leading_zero = whole > 1 && text[begin] == '0',
       .could_be_code = has_point && fraction == 0,
@@ -55,8 +56,16 @@ std::optional<NumberText> ReadPlain(std::string_view text) {
 /// as '_'. Returns false if `text` has other characters.
 bool ToAscii(std::string_view text, std::string& out, bool& is_full_width) {
   static constexpr auto kSpellings = std::to_array<std::pair<std::string_view, char>>({
-      {"\u2212", '-'}, {"\u00A0", '_'}, {"\u202F", '_'}, {"\u2009", '_'}, {"\u2019", '_'},
-      {"'", '_'}, {"\uFF0D", '-'}, {"\uFF0E", '.'}, {"\uFF0C", ','}, {"\uFF0B", '+'},
+      {"\u2212", '-'},
+      {"\u00A0", '_'},
+      {"\u202F", '_'},
+      {"\u2009", '_'},
+      {"\u2019", '_'},
+      {"'", '_'},
+      {"\uFF0D", '-'},
+      {"\uFF0E", '.'},
+      {"\uFF0C", ','},
+      {"\uFF0B", '+'},
   });
   out.clear();
   while (!text.empty()) {
@@ -99,7 +108,8 @@ bool NormalizeSign(std::string& text) {
 bool RemoveGrouping(std::string& text, char mark) {
   const std::size_t begin = text.starts_with('-') ? 1 : 0;
   const std::size_t first = SkipDigits(text, begin);
-  if (first == begin || first - begin > 3 || first == text.size() || text[begin] == '0') return false;
+  if (first == begin || first - begin > 3 || first == text.size() || text[begin] == '0')
+    return false;
   const char separator = text[first];
   if (separator == mark || !std::string_view(".,_ ").contains(separator)) return false;
 
@@ -165,7 +175,8 @@ std::optional<double> ReadNonFinite(std::string_view text) {
   const bool negative = text.starts_with('-');
   if (negative || text.starts_with('+')) text.remove_prefix(1);
   if (EqualsIgnoringCase(text, "nan")) return std::numeric_limits<double>::quiet_NaN();
-  if (!EqualsIgnoringCase(text, "inf") && !EqualsIgnoringCase(text, "infinity")) return std::nullopt;
+  if (!EqualsIgnoringCase(text, "inf") && !EqualsIgnoringCase(text, "infinity"))
+    return std::nullopt;
   return (negative ? -1 : 1) * std::numeric_limits<double>::infinity();
 }
 
@@ -182,8 +193,9 @@ bool FitsDouble(const NumberText& number) {
   constexpr auto kFormat = std::chars_format::scientific;
   const char* end = std::to_chars(buffer.begin(), buffer.end(), *value, kFormat).ptr;
   if (SignificantDigits({buffer.data(), end}) == digits) return true;
-  end = std::to_chars(buffer.begin(), buffer.end(), *value, kFormat, number.significant_digits - 1).ptr;
+  end = std::to_chars(buffer.begin(), buffer.end(), *value, kFormat, number.significant_digits - 1)
+            .ptr;
   return SignificantDigits({buffer.data(), end}) == digits;
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -7,7 +7,7 @@
 
 // Numbers as people and spreadsheets write them.
 
-namespace fluvial {
+namespace fluvial::formats {
 
 inline bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 
@@ -50,4 +50,4 @@ std::optional<double> ReadNonFinite(std::string_view text);
 /// Whether a double gives back every digit of the number.
 bool FitsDouble(const NumberText& number);
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

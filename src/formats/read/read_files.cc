@@ -17,7 +17,7 @@
 #include "protocol/conform.h"
 #include "protocol/schema_rules.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 void Validate(std::span<const std::string> paths, const ReadFileOptions& options) {
@@ -31,8 +31,9 @@ void Validate(std::span<const std::string> paths, const ReadFileOptions& options
           "standard input can be read only once. Name - once.");
   require(options.format != FileFormat::kTable && options.format != FileFormat::kVertical,
           "tables laid out for people cannot be read. Use another format.");
-  require(delimiter != '"' && delimiter != '\n' && delimiter != '\r' && (delimiter & 0x80) == 0,
-          "a quote or a line end cannot separate values. Give --delimiter another ASCII character.");
+  require(
+      delimiter != '"' && delimiter != '\n' && delimiter != '\r' && (delimiter & 0x80) == 0,
+      "a quote or a line end cannot separate values. Give --delimiter another ASCII character.");
   require(mark == '.' || mark == ',', "there is no such decimal mark. Give a point or a comma.");
   require(options.skip_rows.value_or(0) >= 0 && options.skip_after_header.value_or(0) >= 0 &&
               options.skip_footer.value_or(0) >= 0,
@@ -84,7 +85,8 @@ class FilesSource final : public BatchSource {
         rows_ += batch->num_rows();
         // How far into a columnar file the reading has come is not known.
         const std::int64_t total = file.text || files_.size() > 1 ? bytes_total_ : 0;
-        ReportProgress(options_.control, {"importing", rows_, bytes_before_ + bytes_in_file_, total});
+        ReportProgress(options_.control,
+                       {"importing", rows_, bytes_before_ + bytes_in_file_, total});
         if (batch->num_rows() > 0) return batch;
       }
       file.text.reset();
@@ -208,7 +210,8 @@ class FilesSource final : public BatchSource {
       }
     }
     for (int i = 0; i < schema_->num_fields(); ++i) {
-      if (!columns[i]) columns[i] = Unwrap(arrow::MakeArrayOfNull(schema_->field(i)->type(), rows))->data();
+      if (!columns[i])
+        columns[i] = Unwrap(arrow::MakeArrayOfNull(schema_->field(i)->type(), rows))->data();
     }
     return arrow::RecordBatch::Make(schema_, rows, std::move(columns));
   }
@@ -235,9 +238,10 @@ class FilesSource final : public BatchSource {
 }  // namespace
 
 std::unique_ptr<BatchSource> ReadRowsFromFiles(std::span<const std::string> paths,
-                                               const ReadFileOptions& options, const Schema* table) {
+                                               const ReadFileOptions& options,
+                                               const Schema* table) {
   Validate(paths, options);
   return std::make_unique<FilesSource>(paths, options, table);
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -8,11 +8,11 @@
 #include "fluvial/files.h"
 #include "protocol/schema.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 
 /// ReadFiles, for use inside the library. `table` stands for `options.table`, which is not looked
 /// at, and may be null.
 std::unique_ptr<BatchSource> ReadRowsFromFiles(std::span<const std::string> paths,
                                                const ReadFileOptions& options, const Schema* table);
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

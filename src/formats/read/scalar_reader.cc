@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "formats/read/date_text.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 
 void ScalarReader::FailUnfit(std::string_view text, std::string_view reason) const {
   Fail(ErrorCode::kInvalidValue,
@@ -19,12 +19,15 @@ void ScalarReader::FailUnreadable(std::string_view text) const {
   std::string scratch;
   const bool is_number = ReadNumber(text, '.', scratch) || ReadNumber(text, ',', scratch);
   if (type.is_numeric() && is_number) {
-    remedy = "Its decimal mark is not that of the other values, or of --decimal-comma or "
-             "--decimal-point. Write them all alike.";
+    remedy =
+        "Its decimal mark is not that of the other values, or of --decimal-comma or "
+        "--decimal-point. Write them all alike.";
   } else if (type.kind == TypeKind::kDate || type.is_timestamp()) {
-    if (is_number) remedy = "If a spreadsheet wrote this serial number, format the column as dates.";
+    if (is_number)
+      remedy = "If a spreadsheet wrote this serial number, format the column as dates.";
     if (DateText::Read(text)) {
-      remedy = "There is no such day in the order of the other dates, or of --date-order. Correct it.";
+      remedy =
+          "There is no such day in the order of the other dates, or of --date-order. Correct it.";
     }
   } else if (type.kind == TypeKind::kBinary) {
     remedy = "Write bytes in base64.";
@@ -36,11 +39,13 @@ std::optional<NumberText> ScalarReader::Number(std::string_view text, DecimalMar
   if (mark == DecimalMark::kComma) return ReadNumber(text, ',', scratch_);
   const auto number = ReadNumber(text, '.', scratch_);
   const bool is_plain = number && number->plain.data() == text.data();
-  if (mark == DecimalMark::kPoint || (mark == DecimalMark::kProbablyPoint && is_plain)) return number;
+  if (mark == DecimalMark::kPoint || (mark == DecimalMark::kProbablyPoint && is_plain))
+    return number;
   if (number && ReadsWithEitherMark(text)) {
     Fail(ErrorCode::kAmbiguousInput,
          "{} may have a decimal mark or a thousands separator, and nothing else in the file tells "
-         "which. Give --decimal-point if numbers are written 1,234.5, or --decimal-comma if 1.234,5.",
+         "which. Give --decimal-point if numbers are written 1,234.5, or --decimal-comma if "
+         "1.234,5.",
          Quoted(text));
   }
   if (!number && ReadNumber(text, ',', scratch_)) {
@@ -98,7 +103,8 @@ std::optional<DateTime> ScalarReader::Time(std::string_view text) const {
   const auto date = DateText::Read(text);
   if (!date) {
     if (text.size() != 8 || !ParseShortInteger(text)) return std::nullopt;
-    return ParseDateTime(std::format("{}-{}-{}", text.substr(0, 4), text.substr(4, 2), text.substr(6)));
+    return ParseDateTime(
+        std::format("{}-{}-{}", text.substr(0, 4), text.substr(4, 2), text.substr(6)));
   }
   const Spelling& spelling = plan_->spelling;
   if (date->has_short_year() && !spelling.date_order_is_given) {
@@ -144,4 +150,4 @@ std::optional<std::int64_t> ScalarReader::Timestamp(std::string_view text) const
   return time->utc_micros();
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

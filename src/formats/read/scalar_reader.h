@@ -10,7 +10,7 @@
 #include "formats/read/column_plan.h"
 #include "formats/read/number_text.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 
 /// Reads trimmed text as a value of one column. Each call returns nothing if the text is not of
 /// that kind at all. It throws kInvalidValue for one that the column's type cannot hold exactly,
@@ -39,4 +39,4 @@ class ScalarReader {
   std::string scratch_;
 };
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

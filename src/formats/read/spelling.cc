@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 template <std::size_t Size>
@@ -17,7 +17,8 @@ bool IsOneOf(std::string_view text, const std::array<std::string_view, Size>& wo
 
 }  // namespace
 
-Spelling SpellingOfOptions(const ReadFileOptions& options, DecimalMark mark, bool may_detect_comma) {
+Spelling SpellingOfOptions(const ReadFileOptions& options, DecimalMark mark,
+                           bool may_detect_comma) {
   if (options.decimal_mark) {
     mark = options.decimal_mark == ',' ? DecimalMark::kComma : DecimalMark::kPoint;
   }
@@ -59,4 +60,4 @@ std::string_view TrimValue(std::string_view text) {
   }
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

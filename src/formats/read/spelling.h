@@ -5,7 +5,7 @@
 
 #include "fluvial/files.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 
 enum class DecimalMark {
   kUnknown,        ///< 1.5 and 1,234.5 can be read, but not 1.234, 1,234 or 1,5.
@@ -41,4 +41,4 @@ std::optional<bool> ReadAnyBoolean(std::string_view text);
 /// Trim, and no-break spaces too; quick where there is nothing to remove.
 std::string_view TrimValue(std::string_view text);
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 /// The last block has at least this much, so that it holds all of a footer.
@@ -106,4 +106,4 @@ void BlockReader::Advance(std::string_view text) {
   column_ = ColumnAfter(text, column_);
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -7,7 +7,7 @@
 
 #include "formats/read/text_encoding.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 
 /// The longest CSV row or JSON object.
 inline constexpr std::size_t kMaxRecordBytes = 64 << 20;
@@ -66,4 +66,4 @@ class BlockReader {
   bool ended_ = false;
 };
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

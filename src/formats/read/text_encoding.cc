@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 using std::string_view_literals::operator""sv;
@@ -148,4 +148,4 @@ DecodedText OpenAsText(const InputFile& file, const std::optional<std::string>& 
   return text;
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

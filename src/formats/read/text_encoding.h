@@ -6,7 +6,7 @@
 
 #include "formats/read/input_file.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 
 struct DecodedText {
   /// UTF-8 without a byte order mark. It is not validated: what cannot be decoded comes as a byte
@@ -19,4 +19,4 @@ struct DecodedText {
 /// kInvalidArgument for an unknown encoding.
 DecodedText OpenAsText(const InputFile& file, const std::optional<std::string>& encoding);
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

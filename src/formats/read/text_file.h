@@ -12,7 +12,7 @@
 #include "formats/read/notices.h"
 #include "formats/read/text_blocks.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 
 /// Rows without any value, which were left out.
 struct EmptyRows {
@@ -47,4 +47,4 @@ std::unique_ptr<TextFile> OpenCsvFile(const InputFile& file, const ReadFileOptio
                                       const ColumnPlan& known, Notices& notices);
 std::unique_ptr<TextFile> OpenJsonFile(const InputFile& file, const ReadFileOptions& options);
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

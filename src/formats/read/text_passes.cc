@@ -6,7 +6,7 @@
 #include "base/control.h"
 #include "base/work_queue.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 constexpr std::size_t kBlockBytes = 1 << 20;
@@ -110,4 +110,4 @@ BlockConverter::~BlockConverter() = default;
 
 std::optional<ConvertedBlock> BlockConverter::Next() { return jobs_->Next(); }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

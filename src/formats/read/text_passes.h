@@ -6,7 +6,7 @@
 
 #include "formats/read/text_file.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 
 /// Reports how far a pass over all the files has come.
 struct PassProgress {
@@ -45,4 +45,4 @@ class BlockConverter {
   std::unique_ptr<BlockJobs<ConvertedBlock>> jobs_;
 };
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 
 TextRows::TextRows(const InputFile& input, const ReadFileOptions& options, const ColumnPlan& known,
                    Notices& notices)
@@ -38,16 +38,19 @@ ColumnProfile TextRows::Survey(const PassProgress& progress) {
 void TextRows::Start(const Schema& all, const NameIndex& names) {
   rows_.type = Type::Struct({});
   for (const std::string& name : columns_) {
-    if (const auto index = names.FindExact(name)) rows_.type.children.push_back(all.children[*index]);
+    if (const auto index = names.FindExact(name))
+      rows_.type.children.push_back(all.children[*index]);
   }
   StartConverting();
 }
 
 void TextRows::StartConverting() {
   converter_.reset();
-  plan_ = std::make_unique<ColumnPlan>(rows_, spellings_.value_or(FileSpellings{file_->given_spelling()}));
+  plan_ = std::make_unique<ColumnPlan>(rows_,
+                                       spellings_.value_or(FileSpellings{file_->given_spelling()}));
   for (const auto& [name, type] : options_.column_types) {
-    if (const auto index = plan_->names.FindExact(name)) plan_->children[*index].may_drop_nanos = true;
+    if (const auto index = plan_->names.FindExact(name))
+      plan_->children[*index].may_drop_nanos = true;
   }
   converter_ = std::make_unique<BlockConverter>(*file_, *plan_, options_, blocks_done_);
 }
@@ -84,10 +87,11 @@ void TextRows::Finish() {
   converter_.reset();
   plan_.reset();
   if (empty_rows_.count > 0) {
-    notices_.Add(std::format(
-        "{}: left out {} empty row{}, from line {} on. To keep rows of nulls, give "
-        "--keep-empty-rows.",
-        input_.name(), empty_rows_.count, empty_rows_.count == 1 ? "" : "s", empty_rows_.first_line));
+    notices_.Add(
+        std::format("{}: left out {} empty row{}, from line {} on. To keep rows of nulls, give "
+                    "--keep-empty-rows.",
+                    input_.name(), empty_rows_.count, empty_rows_.count == 1 ? "" : "s",
+                    empty_rows_.first_line));
   }
   for (const auto& [marker, columns] : null_markers_) {
     notices_.Add(std::format("{}: read {} as null in {}.", input_.name(), Quoted(marker),
@@ -95,4 +99,4 @@ void TextRows::Finish() {
   }
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -8,7 +8,7 @@
 
 #include "formats/read/text_passes.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 
 /// The rows of one CSV or JSON file: first looked at to choose types, then read in those types.
 class TextRows {
@@ -50,4 +50,4 @@ class TextRows {
   NullMarkers null_markers_;
 };
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 using Alias = std::pair<std::string_view, std::string_view>;
@@ -31,7 +31,9 @@ std::optional<Type> Parse(std::string_view text, int depth) {
   const std::size_t open = text.find('<') + 1;
   const std::string_view inside = text.substr(open, text.size() - open - 1);
   if (text.starts_with("array<")) {
-    return Parse(inside, depth + 1).transform([](Type type) { return Type::Array(std::move(type)); });
+    return Parse(inside, depth + 1).transform([](Type type) {
+      return Type::Array(std::move(type));
+    });
   }
   const std::size_t comma = inside.find(',');
   if (!text.starts_with("map<") || comma == std::string_view::npos) return std::nullopt;
@@ -45,10 +47,11 @@ std::optional<Type> Parse(std::string_view text, int depth) {
 
 Type ParseTypeName(std::string_view text) {
   if (auto type = Parse(FoldCase(text), 0)) return std::move(*type);
-  Fail(ErrorCode::kInvalidArgument,
-       "there is no type {}. Give --type one of: string, long, integer, short, byte, double, float, "
-       "decimal(P,S), boolean, date, timestamp, timestamp_ntz, binary, variant, array<T>, map<K,V>.",
-       Quoted(text));
+  Fail(
+      ErrorCode::kInvalidArgument,
+      "there is no type {}. Give --type one of: string, long, integer, short, byte, double, float, "
+      "decimal(P,S), boolean, date, timestamp, timestamp_ntz, binary, variant, array<T>, map<K,V>.",
+      Quoted(text));
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

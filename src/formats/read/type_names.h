@@ -4,10 +4,10 @@
 
 #include "protocol/schema.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 
 /// Reads a type as a user writes it: Delta's name or SQL's, `array<T>` or `map<K,V>`. Throws
 /// kInvalidArgument.
 Type ParseTypeName(std::string_view text);
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -7,7 +7,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 /// After this many values that are plainly text, if they are the most, a block's others are not
@@ -23,7 +23,8 @@ constexpr std::size_t IndexOf(ValueKind kind) { return std::to_underlying(kind);
 std::optional<std::string_view> ExplainNearNumber(std::string_view text) {
   std::string scratch;
   const auto number = ReadNumber(text, '.', scratch);
-  if (number && !number->has_leading_zero) return "is a string in the JSON; --type makes it a number";
+  if (number && !number->has_leading_zero)
+    return "is a string in the JSON; --type makes it a number";
   for (const std::string_view sign : {"$", "€", "£", "¥", "₹", "%"}) {
     const std::size_t position = text.find(sign);
     if (position == std::string_view::npos) continue;
@@ -72,9 +73,9 @@ void ValueProfile::Add(ValueKind kind, std::string_view text, const Place& place
 
 bool ValueProfile::IsHopeless() const {
   const std::int64_t texts = counts_[IndexOf(ValueKind::kText)];
-  return texts >= kTextsToGiveUp &&
-         texts > counts_[IndexOf(ValueKind::kNumber)] + counts_[IndexOf(ValueKind::kDate)] +
-                     counts_[IndexOf(ValueKind::kBoolean)];
+  return texts >= kTextsToGiveUp && texts > counts_[IndexOf(ValueKind::kNumber)] +
+                                                counts_[IndexOf(ValueKind::kDate)] +
+                                                counts_[IndexOf(ValueKind::kBoolean)];
 }
 
 void ValueProfile::AddText(std::string_view text, const Place& place, const Spelling& given) {
@@ -181,9 +182,10 @@ void ValueProfile::Merge(const ValueProfile& later) {
   with_point_.Merge(later.with_point_);
   with_comma_.Merge(later.with_comma_);
   using Self = ValueProfile;
-  for (const auto trait : {&Self::non_finite_, &Self::lone_comma_, &Self::not_day_first_,
-                           &Self::not_month_first_, &Self::impossible_date_, &Self::short_year_,
-                           &Self::date_code_, &Self::zoned_, &Self::unzoned_, &Self::beyond_micros_}) {
+  for (const auto trait :
+       {&Self::non_finite_, &Self::lone_comma_, &Self::not_day_first_, &Self::not_month_first_,
+        &Self::impossible_date_, &Self::short_year_, &Self::date_code_, &Self::zoned_,
+        &Self::unzoned_, &Self::beyond_micros_}) {
     (this->*trait).Note(later.*trait);
   }
 }
@@ -248,10 +250,12 @@ std::optional<ValueProfile::Obstacle> ValueProfile::FindDateObstacle() const {
   if (date_code_) return Obstacle{&date_code_, "may be a code; --type makes it a date"};
   if (short_year_) return Obstacle{&short_year_, "has a two-digit year, which needs --date-order"};
   if (impossible_date_) {
-    return Obstacle{&impossible_date_, "has day and month in another order than the dates before it"};
+    return Obstacle{&impossible_date_,
+                    "has day and month in another order than the dates before it"};
   }
   if (zoned_ && unzoned_) {
-    return Obstacle{&unzoned_, "has no time zone, unlike others; --type COLUMN=timestamp takes it as UTC"};
+    return Obstacle{&unzoned_,
+                    "has no time zone, unlike others; --type COLUMN=timestamp takes it as UTC"};
   }
   if (beyond_micros_) {
     return Obstacle{&beyond_micros_,
@@ -262,8 +266,11 @@ std::optional<ValueProfile::Obstacle> ValueProfile::FindDateObstacle() const {
 
 std::optional<ValueProfile::Obstacle> ValueProfile::FindObstacle(ValueKind kind) const {
   static constexpr std::array<std::string_view, kKinds> kReasons = {
-      "", "is not a number like the others", "is not true or false like the others",
-      "is not a date like the others", "is not an object like the others",
+      "",
+      "is not a number like the others",
+      "is not true or false like the others",
+      "is not a date like the others",
+      "is not an object like the others",
       "is not an array like the others"};
   for (std::size_t other = 0; other < kKinds; ++other) {
     if (other == IndexOf(kind) || counts_[other] == 0) continue;
@@ -301,15 +308,16 @@ Type ValueProfile::ScalarType() const {
 std::optional<std::string> ValueProfile::ExplainText() const {
   const ValueKind kind = MostCommonKind();
   const Example& first_text = firsts_[IndexOf(ValueKind::kText)];
-  const auto obstacle = kind != ValueKind::kText
-                            ? FindObstacle(kind)
-                            : ExplainNearNumber(first_text.text).transform([&](std::string_view reason) {
-                                return Obstacle{&first_text, reason};
-                              });
+  const auto obstacle =
+      kind != ValueKind::kText
+          ? FindObstacle(kind)
+          : ExplainNearNumber(first_text.text).transform([&](std::string_view reason) {
+              return Obstacle{&first_text, reason};
+            });
   if (!obstacle) return std::nullopt;
   const auto& [text, place] = *obstacle->example;
   return std::format("because {} ({}, line {}) {}", Quoted(text), *place.file, place.line,
                      obstacle->reason);
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

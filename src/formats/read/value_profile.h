@@ -11,7 +11,7 @@
 #include "formats/read/spelling.h"
 #include "protocol/schema.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 
 /// Where a value is.
 struct Place {
@@ -54,7 +54,8 @@ class ValueProfile {
   /// The type, if kind() is not kObject or kArray.
   Type ScalarType() const;
 
-  /// Why the column is text though its values look like something else, to follow "column X is text".
+  /// Why the column is text though its values look like something else, to follow "column X is
+  /// text".
   std::optional<std::string> ExplainText() const;
 
  private:
@@ -108,4 +109,4 @@ class ValueProfile {
   bool has_time_ = false;
 };
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -12,7 +12,7 @@
 #include "formats/read/number_text.h"
 #include "formats/variant_encoding.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 constexpr std::size_t kMaxShortString = 63;
@@ -169,4 +169,4 @@ EncodedVariant ReadVariant(JsonCursor& json) {
   return {encoder.Metadata(), std::move(value)};
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -4,7 +4,7 @@
 
 #include "formats/read/json_cursor.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 
 struct EncodedVariant {
   std::string metadata;
@@ -15,4 +15,4 @@ struct EncodedVariant {
 /// double.
 EncodedVariant ReadVariant(JsonCursor& json);
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

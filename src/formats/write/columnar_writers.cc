@@ -7,7 +7,7 @@
 
 #include "formats/write/row_writer.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 /// A row group is held in memory until it is full.
@@ -135,4 +135,4 @@ std::unique_ptr<RowWriter> MakeArrowWriter(const ArrowSchemaPtr& schema, const O
   return std::make_unique<ArrowRowWriter>(schema, output);
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -5,7 +5,7 @@
 
 #include <utf8proc.h>
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 constexpr utf8proc_int32_t kEmojiPresentation = 0xFE0F;
@@ -65,4 +65,4 @@ DisplayText ForDisplay(std::string_view text) {
   return shown;
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

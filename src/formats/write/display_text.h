@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace fluvial {
+namespace fluvial::formats {
 
 /// Text that is safe to print on one line of a terminal.
 struct DisplayText {
@@ -15,4 +15,4 @@ struct DisplayText {
 /// Escapes what would move the cursor, change colours or reorder the line, and measures the rest.
 DisplayText ForDisplay(std::string_view text);
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -16,7 +16,7 @@
 #include "formats/file_type.h"
 #include "formats/pipes.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 
 OutputFile::OutputFile(const std::string& path, Control control)
     : control_(std::move(control)), file_(Open(path)) {
@@ -111,4 +111,4 @@ void OutputFile::WriteBytes(std::string_view bytes) {
   }
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

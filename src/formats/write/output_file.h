@@ -9,7 +9,7 @@
 #include "base/file_descriptor.h"
 #include "fluvial/options.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 
 /// Where an export goes. A regular file is written under a temporary name, which Publish() renames
 /// and destruction otherwise deletes. Standard output, devices and pipes are written directly.
@@ -46,4 +46,4 @@ class OutputFile final : public arrow::io::OutputStream {
   std::int64_t position_ = 0;
 };
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -9,7 +9,7 @@
 #include "base/arrow.h"
 #include "fluvial/files.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 
 using OutputPtr = std::shared_ptr<arrow::io::OutputStream>;
 
@@ -35,4 +35,4 @@ std::unique_ptr<RowWriter> MakeTableWriter(const arrow::Schema& schema,
                                            OutputPtr output);
 std::unique_ptr<RowWriter> MakeVerticalWriter(OutputPtr output);
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -8,7 +8,7 @@
 #include "formats/write/row_writer.h"
 #include "formats/write/value_printer.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 /// Columns are as wide as the rows so far need. This much is read ahead to settle the widths.
@@ -194,4 +194,4 @@ std::unique_ptr<RowWriter> MakeVerticalWriter(OutputPtr output) {
   return std::make_unique<VerticalWriter>(std::move(output));
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -8,7 +8,7 @@
 #include "formats/write/row_writer.h"
 #include "formats/write/value_printer.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 constexpr std::int64_t kBytesPerJob = 256 << 10;
@@ -142,4 +142,4 @@ std::unique_ptr<RowWriter> MakeTextWriter(const arrow::Schema& schema, FileForma
   return std::make_unique<TextWriter>(schema, format, std::move(output), threads);
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

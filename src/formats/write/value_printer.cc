@@ -12,7 +12,7 @@
 #include "formats/write/variant_json.h"
 #include "protocol/arrow_types.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 using Id = arrow::Type;
@@ -115,7 +115,8 @@ void ValuePrinter::AppendText(std::int64_t row, std::string& out) const {
     case Id::MAP:
       return AppendJsonMap(row, out);
     default:
-      Fail(ErrorCode::kBug, "cannot print the type {}. Please report it.", array.type()->ToString());
+      Fail(ErrorCode::kBug, "cannot print the type {}. Please report it.",
+           array.type()->ToString());
   }
 }
 
@@ -209,4 +210,4 @@ void ValuePrinter::AppendReadableNested(std::int64_t row, std::string& out) cons
   out += id_ == Id::LIST ? ']' : '}';
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

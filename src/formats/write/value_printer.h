@@ -8,7 +8,7 @@
 
 #include "base/arrow.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 
 /// Spells the values of one array, whose type is one that ToArrowType gives.
 class ValuePrinter {
@@ -31,7 +31,8 @@ class ValuePrinter {
   /// A value that is not null, without quotes. Nested values are JSON.
   void AppendText(std::int64_t row, std::string& out) const;
 
-  /// For people: NULL, `{a: 1}`, `[x, y]`, and bytes in hex. Control characters are left as they are.
+  /// For people: NULL, `{a: 1}`, `[x, y]`, and bytes in hex. Control characters are left as they
+  /// are.
   void AppendReadable(std::int64_t row, std::string& out) const;
 
   /// The rows of children() that a list or map holds.
@@ -53,4 +54,4 @@ class ValuePrinter {
   std::vector<ValuePrinter> children_;
 };
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

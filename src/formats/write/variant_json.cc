@@ -9,7 +9,7 @@
 #include "formats/scalar_text.h"
 #include "formats/variant_encoding.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 constexpr int kMaxVariantDepth = 1000;
@@ -151,7 +151,8 @@ class VariantDecoder {
         return AppendString(Slice(value, 0, header), out_);
       case VariantBasicType::kObject:
         return AppendMembers(
-            value, {(header & 16) != 0 ? 4U : 1U, ((header >> 2) & 3) + 1, (header & 3) + 1}, depth);
+            value, {(header & 16) != 0 ? 4U : 1U, ((header >> 2) & 3) + 1, (header & 3) + 1},
+            depth);
       case VariantBasicType::kArray:
         return AppendMembers(value, {(header & 4) != 0 ? 4U : 1U, 0, (header & 3) + 1}, depth);
     }
@@ -202,4 +203,4 @@ void AppendVariantAsJson(std::string_view metadata, std::string_view value, std:
   VariantDecoder(metadata, value.size(), out).Append(value, 0);
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

@@ -13,7 +13,7 @@
 #include "protocol/arrow_types.h"
 #include "protocol/conform.h"
 
-namespace fluvial {
+namespace fluvial::formats {
 namespace {
 
 constexpr std::int64_t kBufferBytes = 64 << 10;
@@ -98,4 +98,4 @@ std::int64_t WriteRowsToFile(BatchSource& rows, const std::string& path,
   return count;
 }
 
-}  // namespace fluvial
+}  // namespace fluvial::formats

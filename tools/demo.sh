@@ -1,0 +1,58 @@
+#!/usr/bin/env bash
+# Takes a table through its life, in a folder that is deleted afterwards. Run it as `./run demo`.
+set -euo pipefail
+
+if (($# > 0)) && [[ ! -f $1 ]]; then
+  echo "There is no file $1. Give a CSV, JSON, Parquet or Arrow file, or none for a sample." >&2
+  exit 2
+fi
+own_file=${1:+$(realpath "$1")}
+folder=$(mktemp -d)
+trap 'rm -rf "$folder"' EXIT
+cd "$folder"
+
+step() { printf '\n# %s\n' "$1"; }
+
+# Prints the command as one would type it, then runs it.
+show() {
+  local word line='$'
+  for word in "$@"; do
+    if [[ $word =~ ^[[:alnum:]_./,=-]+$ ]]; then line+=" $word"; else line+=" \"$word\""; fi
+  done
+  printf '%s\n' "$line"
+  "$@"
+}
+
+if [[ -n $own_file ]]; then
+  step "Create a table from your file"
+  show fluvial import demo "$own_file" "${@:2}"
+  show fluvial show demo --limit 5
+  step "Append its first rows again"
+  show fluvial export demo first.parquet --limit 3
+  show fluvial import demo first.parquet
+  step "Overwrite it with those alone"
+  show fluvial import demo first.parquet --mode overwrite
+  show fluvial show demo
+  step "Read the first version: nothing was lost"
+  show fluvial show demo --version 0 --limit 5
+else
+  printf '%s\n' 'city,day,rain_mm' 'Lisbon,2025-03-01,0' 'Oslo,2025-03-01,4.5' \
+    '東京,2025-03-01,12.25' >first.csv
+  printf '%s\n' 'City;Day;Rain mm' 'Lisbon;14.03.2025;1,5' 'Oslo;14.03.2025;NA' >spreadsheet.csv
+  echo '{"city": "Oslo", "day": "2025-04-01", "rain_mm": 7.5}' >april.jsonl
+
+  step "Create a table from a CSV file"
+  show fluvial import demo first.csv --partition-by city
+  step "Append a file as a spreadsheet saved it: semicolons, decimal commas, other headers"
+  show fluvial import demo spreadsheet.csv
+  show fluvial show demo
+  step "Overwrite it"
+  show fluvial import demo april.jsonl --mode overwrite --user-metadata "start of April"
+  show fluvial show demo
+  step "Read an old version, with a filter"
+  show fluvial show demo --version 1 --where "rain_mm > 1"
+fi
+
+step "Print the history"
+show fluvial history demo
+printf '\nTo go on: ./run exec fluvial --help\n'
