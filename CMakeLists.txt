@@ -12,12 +12,17 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# GCC instantiates the standard headers' templates anew for every unit, precompiled or not, which
+# takes longer than most of our files do. So a name must be unique in its folder, even a private one.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 7)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Where libraries are installed")
 
 # Options structs are meant to be filled in part, by designated initialisers.
-add_compile_options(-Wall -Wextra -Wshadow=local -Wno-missing-field-initializers)
+add_compile_options(-Wall -Wextra -Wshadow=local -Wno-missing-field-initializers
+                    $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 if(FLUVIAL_DEVELOPER)
   add_compile_options(-Werror)
 endif()
@@ -62,11 +67,13 @@ target_link_libraries(fluvial PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,fluvial_api>
 target_compile_features(fluvial INTERFACE cxx_std_20)
 target_include_directories(fluvial INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                              $<INSTALL_INTERFACE:include>)
+# A linker with a root of its own, as conda's has, does not follow the library's run path.
+target_link_options(fluvial INTERFACE $<INSTALL_INTERFACE:LINKER:-rpath-link=${dependency_folder}>)
 set_target_properties(fluvial PROPERTIES VERSION ${PROJECT_VERSION}
                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
-add_executable(fluvial_cli cmake/empty.cc ${cli_sources})
+add_executable(fluvial_cli ${cli_sources})
 target_link_libraries(fluvial_cli PRIVATE fluvial CLI11::CLI11 Threads::Threads)
 set_target_properties(fluvial_cli PROPERTIES OUTPUT_NAME fluvial)
 

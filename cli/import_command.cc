@@ -7,7 +7,7 @@
 namespace fluvial::cli {
 namespace {
 
-constexpr const char* kFooter =
+constexpr const char* kImportFooter =
     R"(Reads CSV, TSV, JSON, JSON Lines, Parquet and Arrow, also as .gz or .zst. All the files go in
 as one new version, or none does. Where a file can be read in two ways, the message names the
 flag that settles it.
@@ -138,7 +138,7 @@ class Import {
 
 Command ImportCommand() {
   const auto state = std::make_shared<Import>();
-  Command command{"import", "Write files into a table, creating it if need be", kFooter};
+  Command command{"import", "Write files into a table, creating it if need be", kImportFooter};
   state->AddTo(command);
   command.run = [state](Session& session) { state->Run(session); };
   return command;

@@ -11,7 +11,7 @@ target_precompile_headers(fluvial_test_main PRIVATE ${FLUVIAL_COMMON_HEADERS} <g
 # Makes the program NAME_test of tests/NAME, linked to the layer named second.
 function(fluvial_test name layer)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cc)
-  add_executable(${name}_test ${PROJECT_SOURCE_DIR}/cmake/empty.cc ${sources})
+  add_executable(${name}_test ${sources})
   target_link_libraries(${name}_test PRIVATE fluvial_test_main fluvial_${layer})
   target_precompile_headers(${name}_test REUSE_FROM fluvial_test_main)
   # The precompiled header is position-independent library code, and must match.

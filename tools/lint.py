@@ -17,7 +17,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 CPP_FOLDERS = ("include", "src", "cli", "tests", "bench", "examples")
 INCLUDE_FOLDERS = (ROOT / "include", ROOT / "src", ROOT / "tests")
-PROJECT_INCLUDE = re.compile(r'^#include ["<]((?:fluvial/)?[\w/.]+)[">]', re.MULTILINE)
+PROJECT_INCLUDE = re.compile(r'^#include ["<]([^">]+)[">]', re.MULTILINE)
 
 
 def cpp_files(*suffixes: str) -> list[Path]:
@@ -55,22 +55,31 @@ def clang_flags(command: str) -> list[str]:
 
 
 class Tidy:
-    """Runs clang-tidy, remembering by content the files that passed."""
+    """Runs clang-tidy on the build's units, remembering by content those that passed."""
 
     def __init__(self, tools: Path, build: Path, passed: Path) -> None:
         entries = json.loads((build / "compile_commands.json").read_text(encoding="utf-8"))
-        self.commands = {Path(entry["file"]): entry["command"] for entry in entries}
+        self.commands = {
+            Path(entry["file"]): entry["command"]
+            for entry in entries
+            if "cmake_pch" not in Path(entry["file"]).name
+        }
+        # The examples are projects of their own, and need no more than the benchmarks do.
+        for_examples = next(each for each in self.commands.values() if "fluvial_bench" in each)
+        self.commands |= dict.fromkeys((ROOT / "examples").rglob("*.cc"), for_examples)
         self.program = tools / "clang-tidy"
         self.passed = passed
         passed.mkdir(parents=True, exist_ok=True)
 
-    def check(self, file: Path) -> bool:
-        # The examples are projects of their own, and need no more than the benchmarks do.
-        command = self.commands[ROOT / "bench/main.cc" if "examples" in file.parts else file]
-        arguments = [str(self.program), "--quiet", str(file), "--", *clang_flags(command)]
-        digest = hashlib.sha256(" ".join(arguments).replace(str(ROOT), "").encode())
-        for source in (ROOT / ".clang-tidy", *with_headers(file)):
-            digest.update(source.read_bytes())
+    def missed(self) -> set[Path]:
+        return set(cpp_files(".cc")).difference(*map(with_headers, self.commands))
+
+    def check(self, unit: Path) -> bool:
+        flags = clang_flags(self.commands[unit])
+        arguments = [str(self.program), "--quiet", str(unit), "--", *flags]
+        sources = (ROOT / ".clang-tidy", *with_headers(unit))
+        content = [*arguments, *(source.read_text(encoding="utf-8") for source in sources)]
+        digest = hashlib.sha256("\n".join(content).replace(str(ROOT), "").encode())
         stamp = self.passed / digest.hexdigest()
         if stamp.exists():
             return True
@@ -106,8 +115,10 @@ def main() -> int:
     }
     tidy = Tidy(options.tools, options.build, options.cache / "clang-tidy")
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        outcomes = list(pool.map(tidy.check, cpp_files(".cc")))
-    results["clang-tidy"] = all(outcomes)
+        outcomes = list(pool.map(tidy.check, tidy.commands))
+    for file in tidy.missed():
+        print(f"{file} is in no target, so it cannot be checked.")
+    results["clang-tidy"] = all(outcomes) and not tidy.missed()
 
     failed = [name for name, passed in results.items() if not passed]
     print(f"Lint failed: {', '.join(failed)}." if failed else "Lint is clean.")

@@ -5,8 +5,9 @@
 #include <string_view>
 #include <utility>
 
+#include <arrow/buffer.h>
 #include <arrow/result.h>
-#include <arrow/type_fwd.h>
+#include <arrow/type.h>
 
 #include "base/error.h"
 

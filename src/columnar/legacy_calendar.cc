@@ -44,10 +44,12 @@ LegacyCalendar::LegacyCalendar(const parquet::FileMetaData& file) {
   for (int i = 0; i < file.num_columns(); ++i) {
     has_int96 |= file.schema()->Column(i)->physical_type() == parquet::Type::INT96;
   }
-  const bool before_spark_3 = marks->Get("org.apache.spark.version").ValueOr("").starts_with("2.");
+  const std::string spark = marks->Get("org.apache.spark.version").ValueOr("");
+  const bool before_spark_3 = spark.starts_with("2.");
   dates_ = before_spark_3 || marks->Contains("org.apache.spark.legacyDateTime");
-  timestamps_ =
-      has_int96 ? before_spark_3 || marks->Contains("org.apache.spark.legacyINT96") : dates_;
+  timestamps_ = has_int96 ? before_spark_3 || spark.starts_with("3.0.") ||
+                                marks->Contains("org.apache.spark.legacyINT96")
+                          : dates_;
   zone_ = marks->Get("org.apache.spark.timeZone").ValueOr("UTC");
 }
 
@@ -75,8 +77,7 @@ ArrayPtr LegacyCalendar::RebaseTimestamps(const ArrayPtr& column) const {
         __builtin_add_overflow(ticks, (RebaseDay(day) - day) * ticks_per_day, &ticks)) {
       Fail(ErrorCode::kUnsupportedFeature,
            "the file holds a time before 1900 in Spark's legacy calendar for the zone {}. Rewrite "
-           "it "
-           "in Spark with the rebase modes set to CORRECTED.",
+           "it in Spark with the rebase modes set to CORRECTED.",
            Quoted(zone_));
     }
     return ticks;

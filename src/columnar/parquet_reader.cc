@@ -7,6 +7,7 @@
 #include <arrow/record_batch.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/metadata.h>
+#include <parquet/size_statistics.h>
 
 #include "columnar/chunk_statistics.h"
 #include "columnar/legacy_calendar.h"
@@ -25,7 +26,7 @@ constexpr std::int64_t kReadBufferBytes = 1 << 20;
 /// Lets Arrow read from a store.
 class ArrowInput final : public arrow::io::RandomAccessFile {
  public:
-  explicit ArrowInput(std::unique_ptr<ReadableFile> file) : file_(std::move(file)) {}
+  explicit ArrowInput(std::shared_ptr<ReadableFile> file) : file_(std::move(file)) {}
 
   arrow::Result<std::int64_t> GetSize() override { return file_->size(); }
 
@@ -55,12 +56,39 @@ class ArrowInput final : public arrow::io::RandomAccessFile {
     return arrow::Status::NotImplemented("a store's file has no cursor");
   }
 
-  std::unique_ptr<ReadableFile> file_;
+  std::shared_ptr<ReadableFile> file_;
 };
 
 template <typename T>
 T Decoded(arrow::Result<T> result) {
   return Unwrap(std::move(result), ErrorCode::kCorruptData, "it is not sound Parquet");
+}
+
+/// A dictionary can make strings far smaller in the file than in memory.
+std::int64_t DecodedBytes(const parquet::RowGroupMetaData& group) {
+  std::int64_t strings = 0;
+  for (int i = 0; i < group.num_columns(); ++i) {
+    if (group.schema()->Column(i)->physical_type() != parquet::Type::BYTE_ARRAY) continue;
+    if (const auto sizes = group.ColumnChunk(i)->size_statistics())
+      strings += std::clamp<std::int64_t>(sizes->unencoded_byte_array_data_bytes.value_or(0), 0,
+                                          std::int64_t{1} << 40);
+  }
+  return std::max(group.total_byte_size(), strings);
+}
+
+void AppendAbsent(const Type& wanted, std::span<const Reshape> plans, ColumnPath& path,
+                  std::vector<ColumnPath>& absent) {
+  for (int i = 0; i < std::ssize(wanted.children); ++i) {
+    const Type& type = wanted.children[i].type;
+    const bool is_stored = !plans.empty() && plans[i].source;
+    path.push_back(i);
+    if (type.kind == TypeKind::kStruct) {
+      AppendAbsent(type, is_stored ? plans[i].children : std::span<const Reshape>(), path, absent);
+    } else if (!is_stored) {
+      absent.push_back(path);
+    }
+    path.pop_back();
+  }
 }
 
 std::int64_t MiddleOffset(const parquet::RowGroupMetaData& group) {
@@ -96,10 +124,13 @@ auto ParquetReader::NamingTheFile(const Function& function) const {
   }
 }
 
-ParquetReader::ParquetReader(Store& store, std::string location,
+ParquetReader::ParquetReader(Store& store, const std::string& location,
                              std::optional<std::int64_t> expected_size)
+    : ParquetReader(store.Open(location, expected_size), location) {}
+
+ParquetReader::ParquetReader(std::shared_ptr<ReadableFile> source, std::string location)
     : location_(std::move(location)) {
-  const auto input = std::make_shared<ArrowInput>(store.Open(location_, expected_size));
+  const auto input = std::make_shared<ArrowInput>(std::move(source));
   NamingTheFile([&] {
     parquet::ReaderProperties file_properties;
     file_properties.set_page_checksum_verification(true);
@@ -114,7 +145,7 @@ ParquetReader::ParquetReader(Store& store, std::string location,
       row_groups_.push_back({i, rows, group->num_rows(), MiddleOffset(*group)});
       rows += group->num_rows();
       const std::int64_t row_bytes =
-          std::max<std::int64_t>(group->total_byte_size() / group->num_rows(), 1);
+          std::max<std::int64_t>(DecodedBytes(*group) / group->num_rows(), 1);
       batch_rows = std::clamp<std::int64_t>(kTargetBatchBytes / row_bytes, 1, batch_rows);
       if (group->total_byte_size() > kMaxUnbufferedGroupBytes)
         file_properties.enable_buffered_stream();
@@ -149,6 +180,16 @@ std::optional<Type> ParquetReader::StoredTypeAt(std::span<const std::string> nam
     if (field == nullptr) return std::nullopt;
     return StoredType(reader_->manifest(), *field);
   });
+}
+
+std::vector<ColumnPath> ParquetReader::AbsentFields(const Schema& wanted,
+                                                    ColumnMapping mapping) const {
+  const ReadPlan plan =
+      NamingTheFile([&] { return PlanRead(reader_->manifest(), wanted, mapping); });
+  std::vector<ColumnPath> absent;
+  ColumnPath path;
+  AppendAbsent(wanted, plan.columns, path, absent);
+  return absent;
 }
 
 std::vector<ColumnStatistics> ParquetReader::Statistics(std::span<const RowGroup> groups,

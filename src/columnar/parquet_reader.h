@@ -34,7 +34,10 @@ class ParquetReader {
   /// Gets each batch with the position in the file of its first row. Returns whether to go on.
   using BatchHandler = std::function<bool(const BatchPtr& batch, std::int64_t first_row)>;
 
-  ParquetReader(Store& store, std::string location, std::optional<std::int64_t> expected_size);
+  ParquetReader(Store& store, const std::string& location,
+                std::optional<std::int64_t> expected_size);
+  /// Several readers may share the file.
+  ParquetReader(std::shared_ptr<ReadableFile> source, std::string location);
   ParquetReader(const ParquetReader&) = delete;
   ParquetReader& operator=(const ParquetReader&) = delete;
   ~ParquetReader();
@@ -44,6 +47,9 @@ class ParquetReader {
 
   /// The type stored under these struct field names, if the file has them.
   std::optional<Type> StoredTypeAt(std::span<const std::string> names) const;
+
+  /// The fields of `wanted`, through structs, that the file lacks and that so are read as nulls.
+  std::vector<ColumnPath> AbsentFields(const Schema& wanted, ColumnMapping mapping) const;
 
   /// What the footer says of a column in each of `groups`.
   std::vector<ColumnStatistics> Statistics(std::span<const RowGroup> groups, const Schema& schema,

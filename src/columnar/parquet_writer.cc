@@ -66,12 +66,12 @@ void ParquetWriter::Append(const EncodedRowGroup& row_group) {
     }
     AdoptColumnChunk(chunk, source, shift);
   }
-  std::vector<ThriftValue>& groups = footer_->At(file_field::kRowGroups).items();
+  std::vector<ThriftValue>& groups = footer_.value().At(file_field::kRowGroups).items();
   ShiftIfSet(group.Find(group_field::kFileOffset), shift);
   if (ThriftValue* ordinal = group.Find(group_field::kOrdinal))
     ordinal->number() = std::ssize(groups);
   groups.push_back(std::move(group));
-  footer_->At(file_field::kRowCount).number() += rows;
+  footer_.value().At(file_field::kRowCount).number() += rows;
   Write(source.substr(kMagic.size(), pages_end - kMagic.size()));
 }
 
@@ -98,7 +98,7 @@ void ParquetWriter::AdoptColumnChunk(ThriftValue& chunk, std::string_view source
 
 void ParquetWriter::Close() {
   if (!footer_) Fail(ErrorCode::kBug, "a Parquet file was closed without a row group");
-  for (ThriftValue& group : footer_->At(file_field::kRowGroups).items()) {
+  for (ThriftValue& group : footer_.value().At(file_field::kRowGroups).items()) {
     for (ThriftValue& chunk : group.At(group_field::kColumns).items()) {
       if (ThriftValue* offset = chunk.Find(chunk_field::kColumnIndexOffset))
         offset->number() += size_bytes_;

@@ -74,6 +74,33 @@ class RowGroupBounds final : public expr::BoundsSource {
   std::span<const RowGroup> groups_;
 };
 
+/// A column that a file lacks is read as nulls, so a damaged name or a swapped file would pass.
+void RequireFileAsLogged(const ParquetReader& reader, const FileAction& file, const Schema& wanted,
+                         ColumnMapping mapping, const std::string& location) {
+  if (!file.statistics) return;
+  std::vector<StatisticsColumn> absent;
+  for (const ColumnPath& path : reader.AbsentFields(wanted, mapping)) {
+    const Type& type = FieldAt(wanted, path).type;
+    if (!type.is_nested() && type.kind != TypeKind::kVariant && type.kind != TypeKind::kVoid)
+      absent.push_back({PhysicalPath(wanted, path, mapping), type});
+  }
+  StatisticsParser parser(absent);
+  const FileStatistics& logged = parser.Parse(*file.statistics);
+  const auto fail = [&](const std::string& difference) {
+    Fail(ErrorCode::kCorruptData,
+         "{} is not the file that the log describes: {}. Restore it from a backup, or read a "
+         "version that does not need it.",
+         location, difference);
+  };
+  if (logged.row_count.value_or(reader.row_count()) != reader.row_count())
+    fail(std::format("it has {} rows instead of {}", reader.row_count(), logged.row_count.value()));
+  for (std::size_t i = 0; i < absent.size(); ++i) {
+    const ColumnStatistics& column = logged.columns[i];
+    if (!IsNull(column.min) || (column.null_count == 0 && reader.row_count() > 0))
+      fail("it lacks the column " + Quoted(Join(absent[i].physical_path, ".")));
+  }
+}
+
 std::vector<RowGroup> GroupsToRead(const ScanSpec& spec, const ScanTask& task,
                                    const ParquetReader& reader) {
   std::vector<RowGroup> groups = reader.row_groups();
@@ -201,12 +228,14 @@ ArrowSchemaPtr ScanSpec::OutputSchema() const {
 void RunScanTask(const TableContext& context, const ScanSpec& spec, const ScanTask& task,
                  const std::function<bool(BatchPtr)>& handle) {
   const std::string location = ResolveLogPath(context.location, task.file.path);
+  RowAssembler assembler(spec, task.file);
   std::optional<ParquetReader> reader;
   std::optional<DeletionVector> deleted;
   std::vector<RowGroup> groups;
   try {
-    groups =
-        GroupsToRead(spec, task, reader.emplace(*context.store, location, task.file.size_bytes));
+    reader.emplace(*context.store, location, task.file.size_bytes);
+    RequireFileAsLogged(*reader, task.file, assembler.stored(), spec.table->mapping, location);
+    groups = GroupsToRead(spec, task, *reader);
     if (groups.empty()) return;
     if (task.file.deletion_vector) {
       deleted =
@@ -217,11 +246,9 @@ void RunScanTask(const TableContext& context, const ScanSpec& spec, const ScanTa
     const std::string_view cause = error.what();
     Fail(ErrorCode::kFileNotFound,
          "a file that this version of the table needs is gone ({}). If the table was vacuumed, "
-         "read a "
-         "newer version; otherwise restore the file from a backup.",
+         "read a newer version; otherwise restore the file from a backup.",
          cause.substr(0, cause.rfind(". ")));
   }
-  RowAssembler assembler(spec, task.file);
   reader->Read(groups, assembler.stored(), spec.table->mapping,
                [&](const BatchPtr& stored, std::int64_t first_row) {
                  BatchPtr rows = assembler.Assemble(

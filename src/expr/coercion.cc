@@ -49,7 +49,7 @@ Type CommonType(std::span<const NodePtr> nodes) {
   return common;
 }
 
-NodePtr Coerce(NodePtr node, const Type& to) {
+NodePtr Coerce(const NodePtr& node, const Type& to) {
   NodePtr cast = MakeCast(node, to);
   if (node->is_literal() && node->type.kind == TypeKind::kString && !cast->is_literal()) {
     Fail(ErrorCode::kInvalidExpression, "{} is not a valid {}. Write it like {}.",

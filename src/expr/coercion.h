@@ -13,7 +13,7 @@ Type CommonType(const Type& a, const Type& b);
 Type CommonType(std::span<const NodePtr> nodes);
 
 /// As MakeCast, but a string literal that does not convert is refused at once.
-NodePtr Coerce(NodePtr node, const Type& to);
+NodePtr Coerce(const NodePtr& node, const Type& to);
 
 /// Each in the common type of all.
 Nodes CoerceToCommonType(Nodes nodes);

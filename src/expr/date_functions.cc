@@ -54,7 +54,7 @@ NodePtr DateDiff(const Nodes& arguments) {
       });
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kDateFunctions = std::to_array<Function>({
     {"year", 1, 1, Year},
     {"quarter", 1, 1, Quarter},
     {"month", 1, 1, Month},
@@ -72,6 +72,6 @@ constexpr auto kFunctions = std::to_array<Function>({
 
 }  // namespace
 
-std::span<const Function> DateFunctions() { return kFunctions; }
+std::span<const Function> DateFunctions() { return kDateFunctions; }
 
 }  // namespace fluvial::expr

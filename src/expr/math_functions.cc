@@ -126,7 +126,7 @@ NodePtr IsNan(const Nodes& arguments) {
   return MakeCoalesce({test, MakeLiteral({TypeKind::kBoolean}, int64_t{0})});
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kMathFunctions = std::to_array<Function>({
     {"abs", 1, 1, [](const Nodes& a) { return MakeSignChange(SignChange::kAbsolute, a[0]); }},
     {"round", 1, 2, Round},
     {"floor", 1, 1, [](const Nodes& a) { return MakeWhole(Rounding::kFloor, a); }},
@@ -137,6 +137,6 @@ constexpr auto kFunctions = std::to_array<Function>({
 
 }  // namespace
 
-std::span<const Function> MathFunctions() { return kFunctions; }
+std::span<const Function> MathFunctions() { return kMathFunctions; }
 
 }  // namespace fluvial::expr

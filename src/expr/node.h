@@ -81,12 +81,11 @@ NodePtr MakeNode(Node node);
 /// A node that applies `function` to each row, as MapRows does.
 template <typename... Inputs, typename Function>
 NodePtr MakeRowFunction(const Type& type, Nodes operands, Failure failure, Function function) {
-  return MakeNode(
-      {.type = type,
-       .operands = std::move(operands),
-       .kernel = [type, function = std::move(function)](
-                     Arrays arrays) { return MapRows<Inputs...>(type, arrays, function); },
-       .failure = failure});
+  Node node{.type = type, .operands = std::move(operands), .failure = failure};
+  node.kernel = [type, function = std::move(function)](Arrays arrays) {
+    return MapRows<Inputs...>(type, arrays, function);
+  };
+  return MakeNode(std::move(node));
 }
 
 /// For operations whose result depends on a collation. Throws kUnsupportedFeature.

@@ -158,7 +158,7 @@ NodePtr Replace(const Nodes& arguments) {
       {TypeKind::kString}, std::move(operands), Failure::kNever, ReplaceAll);
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kStringFunctions = std::to_array<Function>({
     {"lower", 1, 1, ChangeCase<ToLowerCase>},
     {"upper", 1, 1, ChangeCase<ToUpperCase>},
     {"length", 1, 1, Length},
@@ -177,6 +177,6 @@ constexpr auto kFunctions = std::to_array<Function>({
 
 }  // namespace
 
-std::span<const Function> StringFunctions() { return kFunctions; }
+std::span<const Function> StringFunctions() { return kStringFunctions; }
 
 }  // namespace fluvial::expr

@@ -182,12 +182,14 @@ LogActions ReadRowGroup(ParquetReader& reader, std::size_t index, std::string_vi
 LogActions ReadFile(Store& store, const Source& source, int threads) {
   if (source.location.ends_with(".json"))
     return ReadJsonLog(store, source.location, source.size, threads);
-  ParquetReader first(store, source.location, source.size);
+  // Opened once, since another checkpoint of this version may take the name meanwhile.
+  const std::shared_ptr<ReadableFile> file = store.Open(source.location, source.size);
+  ParquetReader first(file, source.location);
   std::vector<LogActions> groups(first.row_groups().size());
   const std::size_t lanes = std::min(groups.size(), static_cast<std::size_t>(threads));
   ParallelFor(lanes, threads, [&](std::size_t lane) {
     std::optional<ParquetReader> own;
-    ParquetReader& reader = lane == 0 ? first : own.emplace(store, source.location, source.size);
+    ParquetReader& reader = lane == 0 ? first : own.emplace(file, source.location);
     for (std::size_t i = lane; i < groups.size(); i += lanes)
       groups[i] = ReadRowGroup(reader, i, source.location);
   });

@@ -88,6 +88,8 @@ FileSet::Segment MakeSegment(FileBatchPtr files, FileMask current) {
     if (current[row] == 0 || files->kind(row) != FileActionKind::kAdd) continue;
     ++totals.files;
     totals.bytes += files->size_bytes(row);
+    if (files->columns()[FileBatch::kPartitionValues]->IsNull(row))
+      ++totals.without_partition_values;
     if (!has_vectors) continue;
     if (const auto vector = files->deletion_vector(row)) {
       ++totals.deletion_vectors;
@@ -185,6 +187,7 @@ FileSet::Totals FileSet::totals() const {
     sum.files += segment.live_totals.files;
     sum.bytes += segment.live_totals.bytes;
     sum.deletion_vectors += segment.live_totals.deletion_vectors;
+    sum.without_partition_values += segment.live_totals.without_partition_values;
     sum.deleted_rows += segment.live_totals.deleted_rows;
   }
   return sum;

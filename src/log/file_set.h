@@ -21,6 +21,7 @@ class FileSet {
     std::int64_t bytes = 0;
     std::int64_t deletion_vectors = 0;
     std::int64_t deleted_rows = 0;
+    std::int64_t without_partition_values = 0;
   };
 
   struct Segment {

@@ -58,7 +58,7 @@ class LoggedBounds final : public expr::BoundsSource {
     if (!use_statistics_ || field.type.is_nested() || field.type.kind == TypeKind::kVariant)
       return {};
     std::vector<ColumnStatistics> groups(files_.size());
-    Parse({{table_.PhysicalPath(column), field.type}},
+    Parse({{PhysicalPath(table_.schema, column, table_.mapping), field.type}},
           [&](std::int64_t row, FileStatistics& parsed) {
             WidenLoggedBounds(parsed.columns[0], field);
             groups[row] = std::move(parsed.columns[0]);
@@ -98,7 +98,8 @@ std::vector<StatisticsColumn> StatisticsColumns(const TableDefinition& table,
                                                 std::span<const ColumnPath> paths) {
   std::vector<StatisticsColumn> columns;
   for (const ColumnPath& path : paths)
-    columns.push_back({table.PhysicalPath(path), FieldAt(table.schema, path).type});
+    columns.push_back(
+        {PhysicalPath(table.schema, path, table.mapping), FieldAt(table.schema, path).type});
   return columns;
 }
 

@@ -76,8 +76,14 @@ BatchPtr ReadHistory(const TableLog& log, std::optional<std::int64_t> limit) {
     const Commit& commit = commits[commits.size() - 1 - i];
     rows[i] = InfoOf(log.context(), *commit.file);
     rows[i]["version"] = commit.version;
-    rows[i]["timestamp"] = InCommitTimestamp(rows[i]).value_or(commit.file_millis);
   });
+  // As in time travel, they count only since they were last switched on.
+  bool is_stamped = true;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const auto inside = is_stamped ? InCommitTimestamp(rows[i]) : std::nullopt;
+    is_stamped = inside.has_value();
+    rows[i]["timestamp"] = inside.value_or(commits[commits.size() - 1 - i].file_millis);
+  }
   return BatchOfJson(rows, HistoryColumns());
 }
 

@@ -11,10 +11,13 @@ namespace {
 constexpr std::size_t kVersionDigits = 20;
 constexpr std::size_t kPartDigits = 10;
 constexpr std::size_t kUuidLength = 36;
+/// No table gets this far, and counting on from it cannot overflow.
+constexpr std::int64_t kMaxNumber = std::int64_t{1} << 62;
 
 std::optional<std::int64_t> FixedWidthNumber(std::string_view text, std::size_t digits) {
   if (text.size() != digits || text.starts_with('-')) return std::nullopt;
-  return ParseNumber<std::int64_t>(text);
+  const auto number = ParseNumber<std::int64_t>(text);
+  return number < kMaxNumber ? number : std::nullopt;
 }
 
 /// The parts of multi-part checkpoints, by version and number of parts, then by part.

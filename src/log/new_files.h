@@ -21,6 +21,9 @@ class NewFiles {
   void Add(std::string location) { locations_.push_back(std::move(location)); }
   void Take(NewFiles other);
 
+  /// False if someone has deleted the folder since the first of them was written.
+  bool IsOldestThere() const { return locations_.empty() || store_->Stat(locations_[0]); }
+
   /// Makes their names durable, and those of their folders up to the table's own.
   void Sync(const TableContext& context) const;
 

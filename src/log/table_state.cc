@@ -25,6 +25,9 @@ TableState TableState::After(const LogActions& actions, Version next_version,
                   .in_commit_timestamp = actions.in_commit_timestamp};
   try {
     next.definition = DefinitionAfter(definition, actions);
+    if (!next.definition->partition_columns.empty() &&
+        next.files.totals().without_partition_values > 0)
+      Fail(ErrorCode::kCorruptLog, "a file has no partitionValues");
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kCorruptLog)
       Fail(error.code(), "cannot read {}: {}", table, error.what());

@@ -40,6 +40,13 @@ bool SameTable(const TableDefinition& ours, const TableDefinition& theirs) {
          ours.protocol == theirs.protocol && ours.metadata.properties == theirs.metadata.properties;
 }
 
+[[noreturn]] void FailReplaced(const TableContext& context) {
+  Fail(ErrorCode::kTableReplaced,
+       "cannot commit to {}: the table was deleted or replaced during this transaction. Nothing "
+       "was written; try again.",
+       context.location);
+}
+
 void RequireText(const std::optional<std::string>& text, std::string_view what) {
   if (text && !IsValidUtf8(*text))
     Fail(ErrorCode::kInvalidArgument, "the {} {} is not UTF-8. Convert it.", what, Quoted(*text));
@@ -133,6 +140,8 @@ CommitResult LogTransaction::Commit(const Control& control) && {
   const bool has_table = definition_ || footprint_.read_state->definition;
   const bool has_actions =
       definition_ || !files_.empty() || !domains_.empty() || options_.app_version;
+  // The first attempt may have been cut off between publishing its commit and syncing it.
+  if (is_repeat()) context().store->SyncFolder(context().LogFolder());
   if (!has_table || !has_actions || is_repeat()) return result;
   if (operations_.empty()) Stage({.operation = "WRITE"}, NewFiles(context().store));
   for (const Change& operation : operations_) result.notices.append_range(operation.notices);
@@ -239,16 +248,17 @@ std::string LogTransaction::OtherActionLines(const TableState& previous) const {
 /// each claim also keeps a commit out of a gap in the log, where no reader would find it.
 StatePtr LogTransaction::CatchUp(StatePtr state, ConflictChecker& checker) {
   const LogListing listing = context().committer->List(std::max<Version>(state->version, 0));
-  if (state->version == kNoVersion)
+  if (state->version == kNoVersion) {
+    if (!created_.IsOldestThere()) FailReplaced(context());
     return listing.highest_mentioned == kNoVersion ? state : JoinConcurrentCreation();
+  }
   if (!TableLog::Continues(listing, *state)) {
+    // Another commit in its place means that the log was rolled back, and has gone on from there.
+    const bool is_rewritten = state->commit_file && listing.commits.contains(state->version);
     const StatePtr current = log_->LatestOrEmpty();
-    if (current->version < state->version ||
+    if (is_rewritten || current->version < state->version ||
         current->definition->metadata.id != state->definition->metadata.id) {
-      Fail(ErrorCode::kTableReplaced,
-           "cannot commit to {}: the table was deleted or replaced during this transaction. "
-           "Nothing was written; try again.",
-           context().location);
+      FailReplaced(context());
     }
   }
   for (Version version = state->version + 1; version <= listing.highest_mentioned; ++version) {
@@ -256,8 +266,7 @@ StatePtr LogTransaction::CatchUp(StatePtr state, ConflictChecker& checker) {
     if (commit == listing.commits.end()) {
       Fail(ErrorCode::kCorruptLog,
            "cannot commit to {}: version {} came during this transaction and is no longer in the "
-           "log, so "
-           "it cannot be checked for conflicts. Nothing was written; try again.",
+           "log, so it cannot be checked for conflicts. Nothing was written; try again.",
            context().location, version);
     }
     const LogActions winner = log_->ReadCommit(commit->second, context().resources.threads);

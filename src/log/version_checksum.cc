@@ -134,8 +134,7 @@ std::optional<std::string> VerifyChecksum(const TableContext& context, const Tab
   }
   Fail(ErrorCode::kChecksumMismatch,
        "{} A log file was cut short or edited; restore it from a backup. If the log is right as it "
-       "is, "
-       "delete that checksum file.",
+       "is, delete that checksum file.",
        mismatch);
 }
 

@@ -129,8 +129,7 @@ void RemoveRowsWhere(const expr::BoundExpression& condition, const WriteSpec& sp
   if (spec.table->IsActive("changeDataFeed", property::kChangeDataFeed)) {
     Fail(ErrorCode::kUnsupportedFeature,
          "replacing some of a file's rows needs change files on a table with changeDataFeed, and "
-         "Fluvial "
-         "does not write those. Replace whole partitions, or the whole table.");
+         "Fluvial does not write those. Replace whole partitions, or the whole table.");
   }
   ScanSpec others = ScanSpec::Everything(spec.table);
   others.filter = condition;

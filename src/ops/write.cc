@@ -26,8 +26,7 @@ void ValidateOptions(const WriteOptions& options) {
       (options.mode != WriteMode::kOverwrite || options.replace_where)) {
     Fail(ErrorCode::kInvalidArgument,
          "the schema can be overwritten only together with all rows. Use the mode overwrite alone, "
-         "or "
-         "add columns with --merge-schema.");
+         "or add columns with --merge-schema.");
   }
 }
 
@@ -56,8 +55,7 @@ std::vector<std::string> NoticesOn(const DefinitionPtr& before, const TableDefin
     if (!names.empty()) {
       notices.push_back(std::format(
           "the column name {}{} is kept as typed. Spark can alter a table with such names only if "
-          "it has "
-          "the property {}=name, which some other readers do not support.",
+          "it has the property {}=name, which some other readers do not support.",
           Quoted(names[0]), names.size() > 1 ? std::format(" (and {} more)", names.size() - 1) : "",
           property::kColumnMappingMode));
     }

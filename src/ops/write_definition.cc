@@ -22,8 +22,7 @@ void RequireSamePartitioning(const Metadata& table, const std::vector<std::strin
   if (std::ranges::equal(asked, table.partition_columns, EqualsIgnoringCase)) return;
   Fail(ErrorCode::kSchemaMismatch,
        "the table is partitioned by {}, not by {}. Leave the partitioning out, or replace the "
-       "table's "
-       "with --overwrite-schema.",
+       "table's with --overwrite-schema.",
        Listed(table.partition_columns), Listed(asked));
 }
 
@@ -92,6 +91,13 @@ DefinitionPtr DefinitionForWrite(const DefinitionPtr& current, const Schema& inc
   ValidateSchema(schema, metadata.partition_columns);
   for (std::string& name : metadata.partition_columns)
     name = schema.children[RequireColumn(schema, name)].name;
+  // A mode that the protocol left without effect must not come to life unasked.
+  if (current && current->mapping == ColumnMapping::kNone) {
+    std::erase_if(metadata.properties, [](const auto& entry) {
+      return EqualsIgnoringCase(entry.first, property::kColumnMappingMode) &&
+             !EqualsIgnoringCase(entry.second, "none");
+    });
+  }
   SetProperties(metadata.properties, options.properties);
   RequireStatisticsColumns(schema, metadata.properties);
   MapColumns(schema, metadata.properties, current, environment);

@@ -68,8 +68,9 @@ Protocol Protocol::FromJson(const Json& json) {
 
 Json Protocol::ToJson() const {
   Json json = {{"minReaderVersion", reader_version}, {"minWriterVersion", writer_version}};
-  if (reader_version >= 3) json["readerFeatures"] = reader_features;
-  if (writer_version >= 7) json["writerFeatures"] = writer_features;
+  // Some writers have listed features at lower versions, and a checkpoint must not lose those.
+  if (reader_version >= 3 || !reader_features.empty()) json["readerFeatures"] = reader_features;
+  if (writer_version >= 7 || !writer_features.empty()) json["writerFeatures"] = writer_features;
   return json;
 }
 

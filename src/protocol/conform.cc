@@ -32,14 +32,15 @@ bool LooksLikeVariant(const Type& type) {
          type.children[1].type.kind == TypeKind::kBinary;
 }
 
-const arrow::DataType& WithoutEncoding(const arrow::DataType& type) {
-  switch (type.id()) {
+const arrow::DataType* WithoutEncoding(const arrow::DataType* type) {
+  switch (type->id()) {
     case arrow::Type::EXTENSION:
-      return WithoutEncoding(*static_cast<const arrow::ExtensionType&>(type).storage_type());
+      return WithoutEncoding(static_cast<const arrow::ExtensionType*>(type)->storage_type().get());
     case arrow::Type::DICTIONARY:
-      return WithoutEncoding(*static_cast<const arrow::DictionaryType&>(type).value_type());
+      return WithoutEncoding(static_cast<const arrow::DictionaryType*>(type)->value_type().get());
     case arrow::Type::RUN_END_ENCODED:
-      return WithoutEncoding(*static_cast<const arrow::RunEndEncodedType&>(type).value_type());
+      return WithoutEncoding(
+          static_cast<const arrow::RunEndEncodedType*>(type)->value_type().get());
     default:
       return type;
   }
@@ -81,7 +82,7 @@ std::vector<Reshape> PlanFields(const Type& input, const arrow::FieldVector& enc
 Reshape Plan(const Type& input, const arrow::DataType& encoded, const Type& table,
              const std::string& path) {
   Reshape plan{.type = ToArrowType(table), .source = 0, .path = path};
-  const arrow::DataType& storage = WithoutEncoding(encoded);
+  const arrow::DataType& storage = *WithoutEncoding(&encoded);
   if (table.kind == TypeKind::kVariant && (input == table || LooksLikeVariant(input))) {
     const int metadata = EqualsIgnoringCase(storage.field(0)->name(), "metadata") ? 0 : 1;
     plan.children = {{arrow::binary(), metadata, path}, {arrow::binary(), 1 - metadata, path}};

@@ -26,6 +26,8 @@ struct Feature {
   Writing writing;
   /// A column uses the feature if it has this metadata key.
   std::string_view column_key;
+  /// A feature that comes with it.
+  std::string_view needs;
 };
 
 constexpr auto kFeatures = std::to_array<Feature>({
@@ -50,8 +52,8 @@ constexpr auto kFeatures = std::to_array<Feature>({
     {"typeWidening-preview", 3, 7, Writing::kHonoured},
     {"v2Checkpoint", 3, 7, Writing::kHonoured},
     {"vacuumProtocolCheck", 3, 7, Writing::kHonoured},
-    {"variantShredding", 3, 7, Writing::kHonoured},
-    {"variantShredding-preview", 3, 7, Writing::kHonoured},
+    {"variantShredding", 3, 7, Writing::kHonoured, "", "variantType"},
+    {"variantShredding-preview", 3, 7, Writing::kHonoured, "", "variantType"},
     {"variantType", 3, 7, Writing::kHonoured},
     {"variantType-preview", 3, 7, Writing::kHonoured},
 });
@@ -74,8 +76,7 @@ std::optional<std::string> ColumnUsing(const Feature& feature, const Schema& sch
 [[noreturn]] void FailToWrite(std::string_view feature, std::string_view detail = "") {
   Fail(ErrorCode::kUnsupportedFeature,
        "the table uses the feature {}{}, which Fluvial does not honour when writing. It can read "
-       "the "
-       "table; write to it with an engine that has the feature.",
+       "the table; write to it with an engine that has the feature.",
        Quoted(feature), detail);
 }
 
@@ -117,6 +118,7 @@ void AddFeature(Protocol& protocol, const Feature& feature) {
   if (Supports(protocol, feature.name) ||
       Supports(protocol, std::string(feature.name) + "-preview"))
     return;
+  if (!feature.needs.empty()) AddFeature(protocol, *FindFeature(feature.needs));
   if (feature.writer_version == kListingWriterVersion) {
     ListFeatures(protocol, feature.reader_version == kListingReaderVersion);
   }

@@ -29,12 +29,19 @@ Value ParsePartitionValue(std::optional<std::string_view> text, const Field& col
 }
 
 std::optional<std::string> FormatPartitionValue(const Value& value, const Field& column) {
+  const bool is_time = column.type.kind == TypeKind::kDate || column.type.is_timestamp();
+  if (is_time && !IsNull(value) &&
+      !IsPortableTime(std::get<std::int64_t>(value), column.type.kind)) {
+    Fail(ErrorCode::kInvalidValue,
+         "the partition column {} has a value outside the years 1 to 9999, which other engines "
+         "could not read. Correct it, or make it null.",
+         Quoted(column.name));
+  }
   std::string text = IsNull(value) ? "" : FormatValue(value, column.type);
   if (!IsValidUtf8(text)) {
     Fail(ErrorCode::kInvalidValue,
          "the binary partition column {} has the value {}, but the log holds only UTF-8. Partition "
-         "by "
-         "another column, or by this one as hexadecimal text.",
+         "by another column, or by this one as hexadecimal text.",
          Quoted(column.name), Quoted(text));
   }
   if (!text.empty()) return text;

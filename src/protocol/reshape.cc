@@ -118,6 +118,17 @@ ArrayPtr ReshapeList(const arrow::Array& input, const Reshape& reshape) {
                                                  list.null_count()));
 }
 
+ArrayPtr ReshapeRuns(const arrow::Array& input, const Reshape& reshape) {
+  auto runs = input.data()->Copy();
+  if (auto& values = runs->child_data[1]; arrow::is_binary_view_like(values->type->id())) {
+    values = ApplyReshape(reshape, arrow::MakeArray(values))->data();  // Arrow cannot repeat views.
+    runs->type = arrow::run_end_encoded(runs->child_data[0]->type, values->type);
+  }
+  return ApplyReshape(reshape, Unwrap(arrow::compute::RunEndDecode(runs), ErrorCode::kInvalidValue,
+                                      "cannot decode the runs of column " + Quoted(reshape.path))
+                                   .make_array());
+}
+
 ArrayPtr ReshapeDictionary(const arrow::DictionaryArray& input, const Reshape& reshape) {
   // Arrow cannot take rows from views, so those are converted first.
   const bool views = arrow::is_binary_view_like(input.dictionary()->type_id());
@@ -140,10 +151,7 @@ ArrayPtr ApplyReshape(const Reshape& reshape, const ArrayPtr& input) {
     case Id::DICTIONARY:
       return ReshapeDictionary(static_cast<const arrow::DictionaryArray&>(*input), reshape);
     case Id::RUN_END_ENCODED:
-      return ApplyReshape(reshape,
-                          Unwrap(arrow::compute::RunEndDecode(input), ErrorCode::kInvalidValue,
-                                 "cannot decode the runs of column " + Quoted(reshape.path))
-                              .make_array());
+      return ReshapeRuns(*input, reshape);
     case Id::STRUCT:
       return ReshapeStruct(*input, reshape.type, reshape.children);
     case Id::LIST:

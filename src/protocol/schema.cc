@@ -59,7 +59,10 @@ std::optional<int> Type::Find(std::string_view name) const {
   return static_cast<int>(found - children.begin());
 }
 
-bool Type::operator==(const Type&) const = default;
+bool Type::operator==(const Type& other) const {
+  return kind == other.kind && precision == other.precision && scale == other.scale &&
+         children == other.children;
+}
 
 const Field& FieldAt(const Schema& schema, std::span<const int> path) {
   const Field& first = schema.children.at(path.front());

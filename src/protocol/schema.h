@@ -43,6 +43,9 @@ struct Type {
   int scale = 0;
   /// A struct's fields; an array's "element"; a map's "key" and "value".
   std::vector<Field> children;
+  /// The log's JSON for a type that is only stored as this one, such as a user-defined type of
+  /// Spark's. Equality ignores it.
+  std::string declared_json;
 
   static Type Decimal(int precision, int scale);
   static Type Struct(std::vector<Field> fields);
@@ -61,7 +64,7 @@ struct Type {
   /// The index of the child with this name, in any letter case.
   std::optional<int> Find(std::string_view name) const;
 
-  bool operator==(const Type&) const;
+  bool operator==(const Type& other) const;
 };
 
 struct Field {

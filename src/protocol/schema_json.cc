@@ -34,7 +34,11 @@ Type ParseType(const Json& json, int depth) {
   if (name == "array") return Type::Array(child("elementType"), flag("containsNull"));
   if (name == "map")
     return Type::Map(child("keyType"), child("valueType"), flag("valueContainsNull"));
-  if (name == "udt") return child("sqlType");  // Spark's user-defined types are stored as this.
+  const auto stored_as = [&](Type type) {
+    type.declared_json = ToText(json);
+    return type;
+  };
+  if (name == "udt") return stored_as(child("sqlType"));
   if (name == "struct") {
     std::vector<Field> fields;
     for (const Json& field : RequiredMember(json, "fields"))
@@ -42,7 +46,8 @@ Type ParseType(const Json& json, int depth) {
     return Type::Struct(std::move(fields));
   }
   if (name == "null") return {TypeKind::kVoid};  // The name before Spark 3.2.
-  if (name.starts_with("char(") || name.starts_with("varchar(")) return {TypeKind::kString};
+  if (name.starts_with("char(") || name.starts_with("varchar("))
+    return stored_as({TypeKind::kString});
   if (auto primitive = ParsePrimitiveType(name)) return *std::move(primitive);
   Fail(ErrorCode::kUnsupportedFeature,
        "the table has a column of type {}, which is not in the Delta protocol as Fluvial knows it. "
@@ -51,6 +56,10 @@ Type ParseType(const Json& json, int depth) {
 }
 
 Json TypeToJson(const Type& type) {
+  if (!type.declared_json.empty()) {
+    Json declared = ParseJson(type.declared_json);
+    if (ParseType(declared, 0) == type) return declared;
+  }
   switch (type.kind) {
     case TypeKind::kArray:
       return {{"type", "array"},

@@ -10,9 +10,6 @@ namespace fluvial {
 namespace {
 
 constexpr std::size_t kStringPrefixCharacters = 32;
-// Years 1 and 10000: not every engine reads dates beyond them.
-constexpr std::int64_t kFirstPortableDay = -719'162;
-constexpr std::int64_t kEndOfPortableDays = 2'932'897;
 
 enum class Side { kMin, kMax };
 
@@ -44,9 +41,8 @@ void Shorten(Value& bound, Side side) {
 }
 
 std::optional<std::string> TimeBound(std::int64_t value, TypeKind kind) {
-  const std::int64_t day = kind == TypeKind::kDate ? value : FloorDivide(value, kMicrosPerDay);
-  if (day < kFirstPortableDay || day >= kEndOfPortableDays) return std::nullopt;
-  if (kind == TypeKind::kDate) return FormatDate(static_cast<std::int32_t>(day));
+  if (!IsPortableTime(value, kind)) return std::nullopt;
+  if (kind == TypeKind::kDate) return FormatDate(static_cast<std::int32_t>(value));
   // Spark cuts to milliseconds, but not every reader makes up for that. Exact suits them all.
   return FormatDateTime(value, 'T', value % kMicrosPerMilli == 0 ? 3 : 6) +
          (kind == TypeKind::kTimestamp ? "Z" : "");

@@ -36,8 +36,7 @@ void RequireKnownTypeChanges(const Field& field) {
     if (from_type && to_type && IsWidening(*from_type, *to_type)) continue;
     Fail(ErrorCode::kUnsupportedFeature,
          "column {} was changed from {} to {}, which is no typeWidening that Fluvial knows. Read "
-         "the "
-         "table with the engine that changed it.",
+         "the table with the engine that changed it.",
          Quoted(field.name), Quoted(from), Quoted(to));
   }
 }
@@ -98,14 +97,6 @@ bool TableDefinition::IsActive(std::string_view feature, std::string_view proper
 
 bool TableDefinition::HasInCommitTimestamps() const {
   return IsActive("inCommitTimestamp", property::kInCommitTimestamps);
-}
-
-std::vector<std::string> TableDefinition::PhysicalPath(const ColumnPath& path) const {
-  std::vector<std::string> names;
-  for (std::size_t depth = 1; depth <= path.size(); ++depth) {
-    names.push_back(PhysicalName(FieldAt(schema, std::span(path).first(depth)), mapping));
-  }
-  return names;
 }
 
 std::vector<ColumnPath> TableDefinition::IndexedColumns() const {

@@ -29,9 +29,6 @@ struct TableDefinition {
 
   bool HasInCommitTimestamps() const;
 
-  /// The name of each field along the path, as data files and statistics have it.
-  std::vector<std::string> PhysicalPath(const ColumnPath& path) const;
-
   /// The leaves, outside arrays and maps, for which writers keep statistics.
   std::vector<ColumnPath> IndexedColumns() const;
 };

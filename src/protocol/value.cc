@@ -183,4 +183,11 @@ ArrayPtr ArrayOfValues(std::span<const Value> values, const Type& type) {
   }
 }
 
+bool IsPortableTime(std::int64_t value, TypeKind kind) {
+  constexpr std::int64_t kFirstDayOfYear1 = -719'162;
+  constexpr std::int64_t kFirstDayOfYear10000 = 2'932'897;
+  const std::int64_t day = kind == TypeKind::kDate ? value : FloorDivide(value, kMicrosPerDay);
+  return day >= kFirstDayOfYear1 && day < kFirstDayOfYear10000;
+}
+
 }  // namespace fluvial

@@ -26,6 +26,9 @@ std::optional<Value> ParseValue(std::string_view text, const Type& type);
 /// The text of a value that is not null, as the protocol writes partition values.
 std::string FormatValue(const Value& value, const Type& type);
 
+/// Whether a date or timestamp is in the years 1 to 9999, beyond which not every engine reads it.
+bool IsPortableTime(std::int64_t value, TypeKind kind);
+
 /// A timestamp from the log's milliseconds. Null if it is out of range.
 Value MicrosOfMillis(std::int64_t millis);
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include <arrow/array.h>
+#include <arrow/scalar.h>
 #include <gmock/gmock.h>
 
 #include "evaluation.h"

@@ -1,6 +1,7 @@
 """The command line itself: usage, printing, terminals and signals."""
 
 import json
+import contextlib
 import os
 import pty
 import signal
@@ -118,7 +119,7 @@ def lines_on_a_terminal(*words: str | Path) -> list[str]:
     with subprocess.Popen(["fluvial", *words], stdout=terminal, stderr=terminal):
         os.close(terminal)
         output = b""
-        with open(controller, "rb", buffering=0) as screen, pytest.raises(OSError):  # noqa: PT011
+        with open(controller, "rb", buffering=0) as screen, contextlib.suppress(OSError):
             while True:  # Until the last writer closes it, which Linux reports as an error.
                 output += screen.read(65536)
     return output.decode().splitlines()
@@ -142,7 +143,6 @@ def start(*words: str | Path) -> subprocess.Popen[bytes]:
 def test_a_closed_pipe_is_quiet(importer) -> None:
     importer.load(MANY_ROWS)
     with start("show", importer.table) as process:
-        assert process.stdout and process.stderr
         process.stdout.readline()
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)

@@ -45,6 +45,7 @@ def test_the_docs_cpp_runs_with_no_arrow_of_its_own(prefix, tmp_path):
     for program in programs:
         (tmp_path / "main.cc").write_text(program)
         flags = ["-std=c++20", f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib"]
+        flags.append(f"-Wl,-rpath-link={os.environ['CMAKE_PREFIX_PATH']}/lib")
         output_of(os.environ["CXX"], "main.cc", *flags, "-lfluvial", cwd=tmp_path)
         assert "Oslo" in output_of(tmp_path / "a.out", cwd=tmp_path)
 

@@ -27,8 +27,8 @@ class Skipping : public TableTest {
   void SetBounds(std::string_view min, std::string_view max) const {
     EditCommit(0, "add", [&](Json& add) {
       add["stats"] = std::format(
-          R"({{"numRecords":2,"minValues":{{"x":{}}},"maxValues":{{"x":{}}},"nullCount":{{"x":0}}}})",
-          min, max);
+          R"({{"numRecords":{},"minValues":{{"x":{}}},"maxValues":{{"x":{}}},"nullCount":{{"x":0}}}})",
+          Statistics(0)["numRecords"].get<int>(), min, max);
     });
   }
 };
@@ -185,7 +185,7 @@ struct EdgeValues {
   std::vector<std::pair<std::string, std::string>> values;
 };
 
-std::vector<EdgeValues> Edges() {
+std::vector<EdgeValues> Edges(bool for_partitions) {
   const auto same = [](const Texts& texts, std::string_view json_form, std::string_view sql_form) {
     std::vector<std::pair<std::string, std::string>> values = {{"null", "NULL"}};
     for (const std::string& text : texts) {
@@ -210,8 +210,9 @@ std::vector<EdgeValues> Edges() {
       {arrow::utf8(),
        same({"a", "é", stem, stem + "a", stem + "🌊", "\U0010FFFF", "z\uFFFD"}, R"("{}")", "'{}'")},
       {arrow::boolean(), same({"true", "false"}, "{}", "{}")},
-      {arrow::date32(),
-       same({"-800000", "-1", "0", "3000000"}, "{}", "date_add(DATE '1970-01-01', {})")},
+      {arrow::date32(), same({for_partitions ? "-719162" : "-800000", "-1", "0",
+                              for_partitions ? "2932896" : "3000000"},
+                             "{}", "date_add(DATE '1970-01-01', {})")},
       {arrow::timestamp(arrow::TimeUnit::MICRO),
        same({"1969-12-31 23:59:59.999999", "1970-01-01 00:00:00", "2024-01-01 00:00:00.000001",
              "9999-12-31 23:59:59.999999"},
@@ -222,7 +223,7 @@ std::vector<EdgeValues> Edges() {
 TEST_F(Skipping, AFilteredReadEqualsAFullReadFilteredAfterwards) {
   std::mt19937 random(11);  // NOLINT(bugprone-random-generator-seed)
   for (const bool partitioned : {false, true}) {
-    for (const EdgeValues& edges : Edges()) {
+    for (const EdgeValues& edges : Edges(partitioned)) {
       std::filesystem::remove_all(path_);
       for (int id = 0; id < 16; id += 2) {
         const auto pick = [&] { return edges.values[random() % edges.values.size()].first; };

@@ -5,6 +5,8 @@
 #include <fstream>
 #include <sstream>
 
+#include <arrow/scalar.h>
+
 #include "base/control.h"
 
 namespace fluvial {

@@ -92,6 +92,7 @@ class TableTest : public testing::Test {
 };
 
 inline const WriteOptions kOverwrite{.mode = WriteMode::kOverwrite};
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): a test may end on that.
 inline const WriteOptions kByP{.partition_by = Texts{"p"}};
 
 inline WriteOptions ReplaceWhere(std::string predicate) {

@@ -113,8 +113,8 @@ CsvTokenizer::Status CsvTokenizer::Next() {
     ++field_count_;
     if (position == end_ || *position != dialect_.delimiter) break;
   }
-  if (position < end_ && *position++ == '\r' && position < end_ && *position == '\n') ++position;
-  next_ = position;
+  const bool crlf = end_ - position >= 2 && position[0] == '\r' && position[1] == '\n';
+  next_ = std::min(end_ - position, std::ptrdiff_t{crlf ? 2 : 1}) + position;
   ++next_line_;
   return Status::kRow;
 }

@@ -6,7 +6,7 @@
 namespace fluvial::formats {
 namespace {
 
-constexpr std::size_t kSniffBytes = 64 << 10;
+constexpr std::size_t kLayoutSampleBytes = 64 << 10;
 
 /// The position after the string that is open at `position`, or the end.
 std::size_t SkipString(std::string_view text, std::size_t position) {
@@ -70,9 +70,9 @@ class JsonFile final : public TextFile {
     const DecodedText text = OpenAsText(file, options.encoding);
     encoding_ = text.encoding;
     std::string head;
-    text.reader->Fill(head, kSniffBytes);
+    text.reader->Fill(head, kLayoutSampleBytes);
     is_array_ = Trim(head).starts_with('[');
-    if (Trim(head).empty() && head.size() < kSniffBytes) {
+    if (Trim(head).empty() && head.size() < kLayoutSampleBytes) {
       Fail(ErrorCode::kInvalidInput, "{} is blank. Check the program that wrote it.", file.name());
     }
   }

@@ -17,7 +17,7 @@ using std::string_view_literals::operator""sv;
 using Names = std::pair<std::string_view, std::string_view>;
 
 constexpr std::string_view kUtf8 = "UTF-8";
-constexpr std::size_t kSniffBytes = 16 << 10;
+constexpr std::size_t kEncodingSampleBytes = 16 << 10;
 constexpr std::size_t kChunkBytes = 64 << 10;
 
 // UTF-32LE's begins with UTF-16LE's, so it comes first.
@@ -32,7 +32,7 @@ constexpr auto kByteOrderMarks = std::to_array<Names>({
 
 // Python's names, which people know, without their punctuation. iconv's Shift_JIS would turn
 // backslashes into yen signs, and files that claim it are Windows' in practice.
-constexpr auto kAliases = std::to_array<Names>({
+constexpr auto kEncodingAliases = std::to_array<Names>({
     {"utf8", kUtf8},
     {"utf8sig", kUtf8},
     {"utf16", "UTF-16"},
@@ -50,8 +50,8 @@ constexpr auto kAliases = std::to_array<Names>({
 std::string CanonicalName(const std::string& encoding) {
   std::string bare = FoldCase(encoding);
   std::erase_if(bare, [](char c) { return c == '-' || c == '_'; });
-  const auto* alias = std::ranges::find(kAliases, bare, &Names::first);
-  return alias == kAliases.end() ? encoding : std::string(alias->second);
+  const auto* alias = std::ranges::find(kEncodingAliases, bare, &Names::first);
+  return alias == kEncodingAliases.end() ? encoding : std::string(alias->second);
 }
 
 /// UTF-16 shows in its punctuation, of which every CSV and JSON file has some: each mark is paired
@@ -131,7 +131,7 @@ class TranscodingReader final : public ByteReader {
 
 DecodedText OpenAsText(const InputFile& file, const std::optional<std::string>& encoding) {
   std::string head;
-  file.Open()->Fill(head, kSniffBytes);
+  file.Open()->Fill(head, kEncodingSampleBytes);
   DecodedText text{file.Open(), encoding ? CanonicalName(*encoding) : std::string(kUtf8)};
   const auto* mark = std::ranges::find_if(
       kByteOrderMarks, [&](const Names& names) { return head.starts_with(names.first); });
