@@ -1,3 +1,4 @@
+#include <filesystem>
 #include <memory>
 
 #include "arguments.h"
@@ -98,6 +99,12 @@ class Import {
 
  private:
   void SettleOptions() {
+    std::error_code ignored;
+    if (std::filesystem::is_regular_file(table_.location(), ignored)) {
+      throw UsageError(
+          table_.location() +
+          " is a file, not a table. Name the table's folder first: fluvial import TABLE FILE...");
+    }
     const int overwrites =
         int{write_.replace_where.has_value()} + int{dynamic_partitions_} + int{overwrite_schema_};
     write_.mode = mode_.value_or(overwrites > 0 ? WriteMode::kOverwrite : WriteMode::kAppend);
@@ -116,6 +123,7 @@ class Import {
       throw UsageError("give --app-id and --app-version together.");
     }
     if (dynamic_partitions_) write_.mode = WriteMode::kOverwritePartitions;
+    read_.refuse_new_columns = !merge_schema_;
     if (merge_schema_) write_.schema_mode = SchemaMode::kMerge;
     if (overwrite_schema_) write_.schema_mode = SchemaMode::kOverwrite;
     if (app_id_ && app_version_) transaction_.app_version = AppVersion{*app_id_, *app_version_};

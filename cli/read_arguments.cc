@@ -1,14 +1,22 @@
 #include "read_arguments.h"
 
+#include <charconv>
+
 #include "arguments.h"
 
 namespace fluvial::cli {
 namespace {
 
-char ParseDelimiter(const std::string& text) {
+char ParseCharacter(const std::string& text) {
   if (text == "tab" || text == "\\t") return '\t';
-  if (text.size() != 1) throw UsageError("'" + text + "' is not one ASCII character, or tab.");
-  return text[0];
+  if (text.size() == 1) return text[0];
+  if (text.starts_with("\\x") || text.starts_with("\\u")) {
+    const char* end = text.data() + text.size();
+    unsigned code = 0;
+    const auto [stop, error] = std::from_chars(text.data() + 2, end, code, 16);
+    if (error == std::errc() && stop == end && code < 0x80) return static_cast<char>(code);
+  }
+  throw UsageError("'" + text + "' is not one ASCII character, a code such as \\x01, or tab.");
 }
 
 Argument DecimalMark(std::string name, std::string help, char mark, ReadFileOptions& options) {
@@ -43,8 +51,10 @@ void AddReadArguments(Command& command, ReadFileOptions& options) {
                          {"mdy", DateOrder::kMonthDayYear},
                          {"ymd", DateOrder::kYearMonthDay}},
                         options.date_order),
-      {"--delimiter", "CHARACTER", "What separates CSV values, such as ';' or tab",
-       [&options](const std::string& text) { options.delimiter = ParseDelimiter(text); }},
+      {"--delimiter", "CHARACTER", "What separates CSV values, such as ';', tab or '\\x01'",
+       [&options](const std::string& text) { options.delimiter = ParseCharacter(text); }},
+      {"--escape", "CHARACTER", "What comes before a quote inside quotes, such as '\\'",
+       [&options](const std::string& text) { options.escape = ParseCharacter(text); }},
       Count("--skip-rows", "The header is below the first N lines", options.skip_rows),
       Count("--skip-after-header", "Leave out N lines under the header, such as units",
             options.skip_after_header),
@@ -53,6 +63,8 @@ void AddReadArguments(Command& command, ReadFileOptions& options) {
       Switch("--no-quotes", "Double quotes are ordinary text", options.quoting, false),
       Switch("--keep-empty-rows", "Read empty rows as rows of nulls", options.keep_empty_rows),
       Switch("--trim", "Remove spaces around text that is not in quotes", options.trim),
+      Switch("--partition-folders", "Read folders named COLUMN=VALUE as columns",
+             options.partition_folders),
   };
   for (Argument& argument : arguments) {
     argument.group = "READING FILES";

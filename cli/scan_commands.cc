@@ -1,5 +1,7 @@
+#include <cctype>
 #include <filesystem>
 #include <memory>
+#include <set>
 
 #include "arguments.h"
 #include "session.h"
@@ -8,6 +10,19 @@ namespace fluvial::cli {
 namespace {
 
 constexpr std::int64_t kRowsOnTerminal = 100;
+
+std::vector<std::string> ParseColumns(const std::string& text) {
+  if (text.empty()) throw UsageError("name at least one column.");
+  std::vector<std::string> names = ParseNames(text);
+  std::set<std::string> seen;
+  for (const std::string& name : names) {
+    std::string folded = name;
+    for (char& c : folded) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    if (!seen.insert(folded).second)
+      throw UsageError("'" + name + "' is named twice. Name it once.");
+  }
+  return names;
+}
 
 /// Which rows of which table.
 struct ScanArguments {
@@ -18,10 +33,8 @@ struct ScanArguments {
     table.AddTo(command);
     table.AddTimeTravelTo(command);
     command.arguments.push_back(
-        {"--columns", "A,B", "Only these columns, in this order", [this](const std::string& text) {
-           if (text.empty()) throw UsageError("name at least one column.");
-           options.columns = ParseNames(text);
-         }});
+        {"--columns", "A,B", "Only these columns, in this order",
+         [this](const std::string& text) { options.columns = ParseColumns(text); }});
     command.arguments.push_back(
         Text("--where", "CONDITION", "Only rows for which this SQL is true", options.filter));
     command.arguments.push_back(Count("--limit", "At most this many rows", options.limit));
@@ -67,7 +80,8 @@ struct Export {
     const std::int64_t rows = scan.WriteTo(path, format, session);
     // Standard output, by any of its names, holds the rows and nothing else.
     std::error_code ignored;
-    if (path != "-" && path != "/dev/stdout" && std::filesystem::is_regular_file(path, ignored)) {
+    if (path != "-" && std::filesystem::is_regular_file(path, ignored) &&
+        !std::filesystem::equivalent(path, "/dev/stdout", ignored)) {
       session.PrintResult("Wrote " + Counted(rows, "row") + " to " + path + ".");
     }
   }

@@ -40,7 +40,7 @@ struct ReadFileOptions {
   std::optional<FileFormat> format{};
   /// The table that the rows are meant for. Its names, types and NOT NULLs guide the parsing.
   std::optional<Snapshot> table{};
-  /// Delta types, such as "decimal(9,2)", by column name, for CSV and JSON.
+  /// Delta types, such as "decimal(9,2)", by column name, or by a nested field's: "a.b".
   std::map<std::string, std::string> column_types{};
   /// A name that iconv knows, such as "GBK". A byte order mark overrides it.
   std::optional<std::string> encoding{};
@@ -70,6 +70,13 @@ struct ReadFileOptions {
   Control control{};
   /// Hears of choices that the user may not expect, on the thread that reads the rows.
   std::function<void(std::string_view)> on_notice{};
+
+  /// For CSV and TSV: inside quotes, this character makes the quote after it text.
+  std::optional<char> escape{};
+  /// Reads the folders in a path that are named COLUMN=VALUE as columns.
+  bool partition_folders = false;
+  /// Throws kSchemaMismatch, naming the file, for a column that `table` lacks.
+  bool refuse_new_columns = false;
 };
 
 /// The rows of the files, one file after another. "-" is standard input. To choose the types of

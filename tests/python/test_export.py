@@ -126,3 +126,18 @@ def test_a_full_disk_is_an_error(table: Path, kind: str) -> None:
 def test_an_unknown_extension_is_refused(fluvial, table: Path) -> None:
     assert "--format" in fluvial("export", table, table.with_name("a.xlsx"), check=False).stderr
     assert not table.with_name("a.xlsx").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "number"), [("/dev/fd/1", 1), ("/dev/stderr", 2), ("/dev/fd/7", 7)]
+)
+def test_a_redirected_file_is_appended_to(table: Path, name: str, number: int) -> None:
+    log = table.with_name("out.log")
+    log.write_text("old\n")
+    script = f'fluvial export "$1" {name} --format csv --columns small --limit 1 {number}>> "$2"'
+    subprocess.run(["bash", "-c", script, "-", table, log], check=True)
+    assert log.read_text() == "old\nsmall\n-128\n"
+
+
+def test_a_column_is_exported_only_once(fluvial, table: Path) -> None:
+    assert "twice" in fluvial("export", table, "-", "--columns", "big,BIG", check=False).stderr

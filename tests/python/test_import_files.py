@@ -120,3 +120,69 @@ def test_many_files_need_few_descriptors(importer) -> None:
     command = ["bash", "-c", 'ulimit -n 40; exec fluvial import "$@"', "-"]
     subprocess.run([*command, importer.table, *files], check=True)
     assert importer.column("n") == list(range(300))
+
+
+def parquet(**columns: object) -> bytes:
+    return serialize(pa.table(columns), "parquet")
+
+
+def test_a_columnar_file_is_appended_by_the_rules_of_text(importer) -> None:
+    importer.load("unit_price,at,note\n1,2024-01-01T00:00:00Z,x\n")
+    at = datetime.datetime(2024, 3, 4, 1)
+    content = parquet(**{"unit price": [2.0**62, None], "at": [at, None]})
+    assert "has no column 'note'" in importer.load(content, name="in.parquet")
+    assert importer.column("unit_price") == [1, 2**62, None]
+    assert importer.column("at")[1] == "2024-03-04T01:00:00Z"
+    message = importer.refusal(parquet(unit_price=[1.0, 2.5]), name="in.parquet")
+    assert "in.parquet: row 2 ('unit_price'): '2.5'" in message
+    assert "--type 'note=string'" in importer.refusal(parquet(note=[1.0]), name="in.parquet")
+
+
+@pytest.mark.parametrize(
+    ("values", "kind", "expected"),
+    [
+        (pa.array([7]), "string", "7"),
+        (pa.array([b"ab"]), "string", "ab"),
+        (pa.array(["14 Mar 2025"]), "date", "2025-03-14"),
+        (pa.array([1001], pa.timestamp("ns")), "timestamp", "1970-01-01T00:00:00.000001Z"),
+        (pa.array([datetime.time(1, 2, 3)]), "string", "01:02:03.000000"),
+        (pa.array([5], pa.duration("s")), "long", 5),
+    ],
+)
+def test_a_columnar_file_takes_the_chosen_type(
+    importer, values: pa.Array, kind: str, expected: object
+) -> None:
+    importer.load(parquet(v=values), "--type", f"v={kind}", name="in.parquet")
+    assert (importer.types()["v"], importer.column("v")) == (kind, [expected])
+
+
+def test_a_time_of_day_names_the_flag_that_imports_it(importer) -> None:
+    assert "--type 't=string'" in importer.refusal(parquet(t=[datetime.time(1)]), name="in.parquet")
+
+
+def test_columnar_files_may_differ_in_their_types(importer) -> None:
+    long, double, text = (importer.put(parquet(n=[n]), f"{n}.parquet") for n in (1, 2.5, "x"))
+    result = importer.run("import", importer.table, long, text, check=False)
+    assert "long in another file" in result.stderr
+    importer.run("import", importer.table, long, double)
+    assert importer.column("n") == [1, 2.5]
+
+
+def test_partition_folders_are_mentioned_or_read(importer) -> None:
+    files = []
+    for folder in ("year=2024/region=a%2Fb", "year=2025/region=__HIVE_DEFAULT_PARTITION__"):
+        (importer.folder / "hive" / folder).mkdir(parents=True)
+        files.append(importer.put(parquet(n=[1]), f"hive/{folder}/part.parquet"))
+    result = importer.run("import", importer.table, importer.folder / "hive", check=False)
+    assert "hive/*/*/*.parquet --partition-folders" in result.stderr
+    assert "--partition-folders" in importer.run("import", importer.folder / "flat", *files).stderr
+    importer.run("import", importer.table, *files, "--partition-folders")
+    assert importer.rows() == [
+        {"n": 1, "year": 2024, "region": "a/b"},
+        {"n": 1, "year": 2025, "region": None},
+    ]
+
+
+def test_a_forgotten_table_is_pointed_out(importer) -> None:
+    result = importer.run("import", importer.put(CSV, "a.csv"), importer.put(CSV), check=False)
+    assert "a.csv is a file, not a table" in result.stderr

@@ -124,3 +124,24 @@ def test_objects_can_be_maps_or_variants(importer) -> None:
     importer.load(json.dumps(row), *flags, name="in.json")
     assert importer.types() == {"m": "map<string, integer>", "v": "variant"}
     assert importer.rows() == [row]
+
+
+def test_nested_fields_can_be_typed(importer) -> None:
+    flags = ["--type", "at.zip=string", "--type", "all.element.n=short"]
+    importer.load('{"at": {"x": 1, "zip": 10001}, "all": [{"n": "2"}]}', *flags, name="in.json")
+    assert importer.rows() == [{"at": {"x": 1, "zip": "10001"}, "all": [{"n": 2}]}]
+
+
+def test_a_number_can_mean_null(importer) -> None:
+    importer.load('{"n": -999.9}\n{"n": 1}', "--null=-999.9", name="in.json")
+    assert (importer.types()["n"], importer.column("n")) == ("long", [None, 1])
+
+
+def test_joined_files_may_each_have_a_byte_order_mark(importer) -> None:
+    importer.load('\ufeff{"n": 1}\n' * 2 + "\x1a", name="in.jsonl")
+    assert importer.column("n") == [1, 1]
+
+
+@pytest.mark.parametrize("flag", ["--skip-rows=1", "--skip-footer=1", "--trim"])
+def test_flags_for_csv_are_refused(importer, flag: str) -> None:
+    assert "applies only to CSV" in importer.refusal('{"n": 1}', flag, name="in.json")

@@ -37,6 +37,12 @@ SAME_TABLE: dict[str, str | bytes] = {
     "padded title": "Sales report,,\n,,\n" + CLEAN,
     "title with a comma": "Sales, March\n\n" + CLEAN,
     "comments": "# Exported: 2024-01-01\n# By: a, b, c, d\n" + CLEAN,
+    "title with a comma, adjoining": "Sales, March\n" + CLEAN,
+    "title and spacer": 'Sales,,,\n,,,\nid,name,,price\n1,Zoë,,1234.5\n2,"Li, Wei",,-0.25\n',
+    "title over a margin": "Sales,,,,\n,,,,\n,," + CLEAN.replace("\n", "\n,,", 2),
+    "repeated header": CLEAN.replace("\n2", "\nid,name,price\n2"),
+    "repeated header with bom": CLEAN.replace("\n2", '\n\ufeff"id","name","price"\n2'),
+    "ctrl-z": CLEAN + "\x1a",
     "row of groups": "Who,,What\n" + CLEAN,
 }
 
@@ -102,6 +108,11 @@ def test_empty_rows_can_be_kept(importer) -> None:
         ("a,b\nx,1\nTotal,1\n", "--skip-footer", ["1"], [["x", 1]]),
         ("a,b\nx,1\nTotal,1\n", "--skip-footer", ["0"], [["x", 1], ["Total", 1]]),
         ("a,b\nx,1\nPage 1\n\n", "--skip-footer", ["1"], [["x", 1]]),
+        ("Title,\nname,city\nAnn,Oslo\n", "--skip-rows", ["1"], [["Ann", "Oslo"]]),
+        ("Report,2025\nid,n\n1,5\n", "--skip-rows", ["1"], [[1, 5]]),
+        ("a,b,,\nx,y,c,d\nx,y,1,2\n", "--skip-rows", ["1"], [["x", "y", 1, 2]]),
+        ("```csv\na,b\nx,1\n```\n", "--skip-rows", ["1", "--skip-footer", "1"], [["x", 1]]),
+        ('a,b\n1,"a \\"b\\", \\\\"\n2,""\n', "--escape", ["\\"], [[1, 'a "b", \\'], [2, ""]]),
         ("a,b\n,kg\nx,1\n", "--skip-after-header", ["1"], [["x", 1]]),
         ("a,b\n,kg\nx,1\n", "--skip-after-header", ["0"], [[None, "kg"], ["x", "1"]]),
         ("Cities\nname,land\nRome,IT\n", "--skip-rows", ["1"], [["Rome", "IT"]]),
@@ -171,3 +182,68 @@ def test_a_long_value_imports_and_an_endless_one_does_not(importer) -> None:
     assert "line 2: the row is longer than 64 MiB" in importer.refusal('a,b\n1,"' + "x\n" * 2**26)
     importer.load("a,b\n1,x\n2," + "y" * 5_000_000 + "\n3,z\n")
     assert [len(text) for text in importer.column("b")] == [1, 5_000_000, 1]
+
+
+@pytest.mark.parametrize(
+    ("footer", "lines"),
+    [
+        ("Total,4,100%\n", 1),
+        ("Total:,$3,\n", 1),
+        ("Subtotal,4,\nTotal,4,\n", 2),
+        ("Total (2 rows),11,\n", 1),
+        ("Total,11,\n\nSource: ERP\n\n", 3),
+    ],
+)
+def test_totals_are_refused_until_skipped(importer, footer: str, lines: int) -> None:
+    content = "a,b,c\nx,1,2\n" + footer
+    assert f"--skip-footer {lines} " in importer.refusal(content)
+    assert f"--skip-footer {lines + 1} " in importer.refusal(
+        content.rstrip() + "\nPage 1\n", "--skip-footer", "1"
+    )
+    importer.load(content, "--skip-footer", str(lines))
+    assert importer.rows() == [{"a": "x", "b": 1, "c": 2}]
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        (
+            "name,city,,\nAnn,Oslo,,\nBob,Rome,Rate,Limit\nCid,Bern,0.5,100\nDan,Kyiv,,\n",
+            ["Ann", "Bob", "Cid", "Dan"],
+        ),
+        ("Sales report,,,,\n,,,,\nname,Q1,Q2,,\nAnn,1,2,,\nBob,3,4,,check\n", ["Ann", "Bob"]),
+        ("Title,,\nname,2024,2025\nAnn,1,2\n", ["Ann"]),
+    ],
+)
+def test_the_header_of_a_sheet_is_found(importer, content: str, names: list[str]) -> None:
+    importer.load(content)
+    assert importer.column("name") == names
+
+
+def test_units_are_noticed_among_given_nulls(importer) -> None:
+    assert "--skip-after-header" in importer.refusal("a,b\n-,kg\nx,1\ny,-\n", "--null", "-")
+
+
+def test_a_utf8_file_keeps_its_text_under_another_encoding(importer) -> None:
+    files = [importer.put("a\nZoë\n".encode(name), f"{name}.csv") for name in ("utf8", "cp1252")]
+    result = importer.run("import", importer.table, *files, "--encoding", "Windows-1252")
+    assert "utf8.csv is UTF-8" in result.stderr
+    assert importer.column("a") == ["Zoë", "Zoë"]
+
+
+def test_a_named_encoding_holds_where_utf8_fits_by_chance(importer) -> None:
+    assert "valid UTF-8 too" in importer.load("a\n女\n".encode("GBK"), "--encoding", "GBK")
+    assert importer.column("a") == ["女"]
+
+
+def test_columns_without_a_header_are_named_by_position(importer) -> None:
+    flags = ["--no-header", "--delimiter", "\\x01"]
+    assert "'_c0', '_c1'" in importer.refusal("1\x012\n", *flags, "--type", "zip=string")
+    assert "needs a header" in importer.refusal("1\x012\n", *flags, "--skip-after-header", "1")
+    importer.load("1\x012\n", *flags, "--type", "_c1=string")
+    assert importer.rows() == [{"_c0": 1, "_c1": "2"}]
+
+
+def test_latin1_is_read_as_windows_writes_it(importer) -> None:
+    importer.load("a\n€é\n".encode("cp1252"), "--encoding", "latin1")
+    assert importer.column("a") == ["€é"]

@@ -50,6 +50,7 @@ def test_infers(importer, values: list[str], kind: str, expected: list[object]) 
         ["12345678901234567890", "1"],
         ["+15551234567", "+442071234567"],
         ["123 456 789"],
+        ["1234", "12E3", "7E10"],
         ["(1)", "2"],
         ["1,5", "2,5"],
         ["1.5", "1e999"],
@@ -96,6 +97,7 @@ def test_a_type_that_changes_late_keeps_the_spellings(importer) -> None:
         (column_of(["1,234"], ";"), ["--decimal-comma"], Decimal("1.234")),
         (column_of(["1,234"]), ["--decimal-point"], 1234),
         ("v\tw\n1.234\t1,5\n", ["--decimal-comma"], 1234),
+        ('v,w\n1.234,"1.234,50"\n', ["--decimal-comma"], 1234),
     ],
 )
 def test_ambiguity_is_refused_with_the_flag_that_settles_it(
@@ -149,7 +151,9 @@ def create(importer, kind: pa.DataType) -> None:
         (pa.string(), "1.50", "1.50"),
         (pa.string(), "NA", "NA"),
         (pa.int8(), "12.0", 12),
-        (pa.int32(), "007", 7),
+        (pa.int32(), "07", 7),
+        (pa.int64(), "1,234", 1234),
+        (pa.float64(), "7E2", 700),
         (pa.int32(), "NaN", None),
         (pa.float32(), "0.1", Decimal("0.1")),
         (pa.decimal128(5, 2), "1.500", Decimal("1.50")),
@@ -173,6 +177,10 @@ def test_the_table_guides_an_append(
         (pa.int8(), "128", "out of range"),
         (pa.int64(), "9223372036854775808", "out of range"),
         (pa.int64(), "1.5", "not a whole number"),
+        (pa.int64(), "2.5", "--overwrite-schema --type v="),
+        (pa.int64(), "1,000", "--decimal-point"),
+        (pa.float64(), "$1.50", "currency"),
+        (pa.float64(), "01234", "may be a code"),
         (pa.int64(), "12 kg", "not a valid long"),
         (pa.float32(), "1e39", "out of range"),
         (pa.float32(), "16777217", "lose digits"),
@@ -224,7 +232,9 @@ def test_headers_match_loosely_on_append(importer) -> None:
 
 def test_a_new_column_needs_merge_schema(importer) -> None:
     importer.load("a\nx\n")
-    assert "'day'" in importer.refusal("a,day\n1,2024-03-04\n")
+    assert "in.csv: the table has no column 'day'; it has 'a'" in importer.refusal(
+        "a,day\n1,2024-03-04\n"
+    )
     importer.load("a,day\n1,2024-03-04\n", "--merge-schema")
     assert importer.types() == {"a": "string", "day": "date"}
 
@@ -236,3 +246,39 @@ def test_real_flights_keep_their_numbers(importer) -> None:
     assert flights.num_rows == 336_776
     assert (flights["dep_time"].type, flights["dep_time"].null_count) == (pa.int64(), 8255)
     assert flights["time_hour"][0].as_py() == datetime.datetime(2013, 1, 1, 10, tzinfo=datetime.UTC)
+
+
+def test_a_late_decimal_comma_applies_to_every_row_of_an_append(importer) -> None:
+    importer.load("k,v\nk,0.5\n")
+    importer.load("k\tv\n" + "k\t1.234\n" * 200_000 + "k\t2,5\n", name="in.tsv")
+    assert importer.rows("--where", "v <> 1234") == [{"k": "k", "v": 0.5}, {"k": "k", "v": 2.5}]
+
+
+@pytest.mark.parametrize(
+    ("text", "number"),
+    [("01234", 1234), ("+4912345", 4912345), ("7E2", 700), ("1.23457E+15", 1234570000000000)],
+)
+def test_a_code_is_a_number_only_if_asked(importer, text: str, number: int) -> None:
+    create(importer, pa.int64())
+    assert "--type v=long" in importer.refusal(column_of([text]))
+    importer.load(column_of([text]), "--type", "v=long")
+    assert importer.column("v") == [number]
+
+
+def test_a_padded_month_is_a_number_with_a_note(importer) -> None:
+    create(importer, pa.int64())
+    assert "as numbers in 'v'" in importer.load(column_of(["01", "12"]))
+
+
+def test_what_a_spreadsheet_may_have_damaged_is_mentioned(importer) -> None:
+    notices = importer.load(
+        "id,order date,n\n1234567890123456,45355,45355\n1.23457E+15,45356,45356\n"
+    )
+    assert "column 'id' has '1.23457E+15'" in notices
+    assert "column 'order date' has numbers such as '45355'" in notices
+    assert "column 'n'" not in notices
+
+
+def test_a_year_never_comes_between_month_and_day(importer) -> None:
+    importer.load(column_of(["Mar 14, 25"]), "--date-order", "ymd")
+    assert importer.column("v") == ["2025-03-14"]

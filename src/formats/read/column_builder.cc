@@ -65,7 +65,10 @@ ColumnBuilder::ColumnBuilder(const ColumnPlan& plan, std::span<const std::string
       kind_(plan.field->type.kind),
       null_values_(null_values),
       reader_(plan),
-      spelled_key_(plan.field->name) {
+      spelled_key_(plan.field->name),
+      checks_for_codes_(
+          plan.field->type.is_numeric() &&
+          (plan.origin == TypeOrigin::kTable || plan.origin == TypeOrigin::kColumnarFile)) {
   children_.reserve(plan.children.size());
   for (const ColumnPlan& child : plan.children) children_.emplace_back(child, null_values);
   while (kind_ == TypeKind::kVariant && children_.size() < 2) {
@@ -172,6 +175,7 @@ void ColumnBuilder::AppendText(std::string_view text) {
   const bool is_json = kind_ == TypeKind::kVariant ||
                        (!children_.empty() && (text.starts_with('{') || text.starts_with('[')));
   if (is_json) return AppendEmbeddedJson(text);
+  if (checks_for_codes_) InColumn(*plan_, [&] { may_have_codes_ |= reader_.CheckForCode(text); });
   AppendScalar(text, plan_->spelling.mark);
 }
 
@@ -208,8 +212,10 @@ void ColumnBuilder::AppendJsonScalar(JsonCursor& json, JsonKind kind) {
   const std::size_t start = json.position();
   const std::string_view text = kind == JsonKind::kString ? json.ReadString() : json.ReadRaw();
   try {
-    if (kind == JsonKind::kString) {
-      std::ranges::contains(null_values_, text) ? AppendNull() : AppendText(text);
+    if (std::ranges::contains(null_values_, text)) {
+      AppendNull();
+    } else if (kind == JsonKind::kString) {
+      AppendText(text);
     } else if (kind_ == TypeKind::kString) {
       AppendBytes(Compact(text));
     } else if (kind_ == TypeKind::kBinary) {
@@ -274,8 +280,9 @@ void ColumnBuilder::AppendVariant(JsonCursor& json) {
   EndValue();
 }
 
-std::shared_ptr<arrow::ArrayData> ColumnBuilder::Finish(NullMarkers& markers) {
-  if (!null_marker_.empty()) markers[null_marker_].insert(plan_->path);
+std::shared_ptr<arrow::ArrayData> ColumnBuilder::Finish(ValueNotes& notes) {
+  if (!null_marker_.empty()) notes[Quoted(null_marker_) + " as null"].insert(plan_->path);
+  if (may_have_codes_) notes["what may be codes, like 01 or +44, as numbers"].insert(plan_->path);
   const ArrowTypePtr& type = plan_->arrow_type;
   if (kind_ == TypeKind::kVoid) return arrow::ArrayData::Make(type, length_, {nullptr}, length_);
 
@@ -295,7 +302,7 @@ std::shared_ptr<arrow::ArrayData> ColumnBuilder::Finish(NullMarkers& markers) {
     buffers.push_back(Unwrap(bytes_.Finish()));
   }
   arrow::ArrayDataVector children;
-  for (ColumnBuilder& child : children_) children.push_back(child.Finish(markers));
+  for (ColumnBuilder& child : children_) children.push_back(child.Finish(notes));
   if (kind_ == TypeKind::kMap) {
     children = {arrow::ArrayData::Make(type->field(0)->type(), children[0]->length, {nullptr},
                                        children, 0)};

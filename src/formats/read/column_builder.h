@@ -1,9 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
-#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,6 +11,7 @@
 
 #include "formats/read/column_plan.h"
 #include "formats/read/json_cursor.h"
+#include "formats/read/notices.h"
 #include "formats/read/scalar_reader.h"
 
 namespace fluvial::formats {
@@ -29,14 +28,11 @@ class ValueError : public Error {
   std::shared_ptr<std::string> column_;  // Shared, so that copying cannot throw.
 };
 
-/// For each marker such as NA that was read as null, the columns in which it was.
-using NullMarkers = std::map<std::string, std::set<std::string>>;
-
 /// Collects the values of one column, with all that is nested in it, as an Arrow array. A value
 /// that does not fit throws ValueError, after which the builder is of no further use.
 class ColumnBuilder {
  public:
-  /// `null_values` are the JSON strings that mean null. Both must outlive the builder.
+  /// `null_values` are the JSON strings and numbers that mean null. Both must outlive the builder.
   ColumnBuilder(const ColumnPlan& plan, std::span<const std::string> null_values);
 
   std::vector<ColumnBuilder>& children() { return children_; }
@@ -55,7 +51,7 @@ class ColumnBuilder {
   /// For a struct whose children have each been given a value.
   void EndStruct() { EndValue(); }
 
-  std::shared_ptr<arrow::ArrayData> Finish(NullMarkers& markers);
+  std::shared_ptr<arrow::ArrayData> Finish(ValueNotes& notes);
 
  private:
   void EndValue() { ++length_; }
@@ -84,6 +80,8 @@ class ColumnBuilder {
   std::vector<ColumnBuilder> children_;
   std::string spelled_key_;  // As the file last spelled this field's name.
   std::string null_marker_;
+  bool checks_for_codes_;
+  bool may_have_codes_ = false;
 };
 
 }  // namespace fluvial::formats

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "formats/read/type_names.h"
 #include "protocol/arrow_types.h"
 
 namespace fluvial::formats {
@@ -31,6 +32,27 @@ ColumnPlan::ColumnPlan(const Field& planned, const FileSpellings& spellings, std
   children.reserve(planned.type.children.size());
   for (const Field& child : planned.type.children) {
     children.emplace_back(child, spellings, ChildPath(path, child.name));
+  }
+}
+
+void ColumnPlan::SetOrigin(TypeOrigin from) {
+  origin = from;
+  for (ColumnPlan& child : children) child.SetOrigin(from);
+}
+
+void ColumnPlan::TakeOrigins(const ColumnPlan* known,
+                             const std::map<std::string, std::string>& column_types) {
+  if (!path.empty() && FindChosenType(column_types, path)) return SetOrigin(TypeOrigin::kUser);
+  if (known != nullptr && known->field->type.kind != field->type.kind) known = nullptr;
+  if (known != nullptr) origin = known->origin;
+  for (int i = 0; i < std::ssize(children); ++i) {
+    std::optional<int> index;
+    if (known != nullptr) {
+      index = field->type.kind == TypeKind::kStruct
+                  ? known->names.FindExact(children[i].field->name)
+                  : i;
+    }
+    children[i].TakeOrigins(index ? &known->children[*index] : nullptr, column_types);
   }
 }
 

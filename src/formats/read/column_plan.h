@@ -27,17 +27,26 @@ struct FileSpellings {
 /// The name of a nested field in messages.
 std::string ChildPath(const std::string& parent, const std::string& name);
 
+/// Where the type of a column came from.
+enum class TypeOrigin { kValues, kColumnarFile, kTable, kUser };
+
 /// A field, with all that is needed to read its values from text. Threads may share it.
 struct ColumnPlan {
   /// `planned` must outlive the plan. The root is a struct without a name.
   ColumnPlan(const Field& planned, const FileSpellings& spellings, std::string full_name = "");
 
+  /// Of this field and all inside it.
+  void SetOrigin(TypeOrigin from);
+
+  /// Takes the origins of the fields that `known` has too, unless `column_types` names them.
+  void TakeOrigins(const ColumnPlan* known, const std::map<std::string, std::string>& column_types);
+
   const Field* field;
   std::string path;
   ArrowTypePtr arrow_type;
   Spelling spelling;
-  /// The user chose this type, and so accepts times cut to microseconds.
-  bool may_drop_nanos = false;
+  /// A user who chose the type accepts codes read as numbers, and times cut to microseconds.
+  TypeOrigin origin = TypeOrigin::kValues;
   std::vector<ColumnPlan> children;
   NameIndex names;  ///< Of a struct's children.
 };

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "formats/read/type_names.h"
 
 namespace fluvial::formats {
 
@@ -79,13 +80,16 @@ FileSpellings ColumnProfile::Settle(const Spelling& given) {
     usual.mark = DecimalMark::kPoint;
   } else if (marks == std::set{DecimalMark::kComma} && given.mark == DecimalMark::kUnknown) {
     usual.mark = DecimalMark::kComma;
-  } else if (marks.contains(DecimalMark::kComma) && given.mark == DecimalMark::kProbablyPoint &&
-             given.may_detect_comma) {
+  } else if (marks.contains(DecimalMark::kComma) && given.mark == DecimalMark::kProbablyPoint) {
     usual.mark = DecimalMark::kUnknown;
   }
   ForEach("", [&](const std::string& path, ColumnProfile& column) {
     Spelling own = column.values_.Detect(given);
     if (own.mark < DecimalMark::kPoint) own.mark = usual.mark;
+    if (own.mark == DecimalMark::kProbablyPoint && column.known_ != nullptr &&
+        column.known_->field->type.is_integral() && column.values_.IsWholeOnlyWithPoint()) {
+      own.mark = DecimalMark::kPoint;
+    }
     if (!own.date_order) own.date_order = usual.date_order;
     column.values_.Settle(own);
     if (own.mark != usual.mark || own.date_order != usual.date_order) {
@@ -95,15 +99,21 @@ FileSpellings ColumnProfile::Settle(const Spelling& given) {
   return spellings;
 }
 
-Field ColumnProfile::InferField(Notices& notices, const std::string& path) const {
+Field ColumnProfile::InferField(const ReadFileOptions& options, Notices& notices,
+                                const std::string& path) const {
+  if (auto chosen = FindChosenType(options.column_types, path)) {
+    Field field = known_ != nullptr ? *known_->field : Field{name_};
+    field.type = std::move(*chosen);
+    return field;
+  }
   if (known_ == nullptr || known_->field->type.kind == TypeKind::kVoid) {
     if (known_ != nullptr && values_.is_empty()) return *known_->field;
-    return InferUnknownField(notices, path);
+    return InferUnknownField(options, notices, path);
   }
   Field field = *known_->field;
   std::vector<Field>& fields = field.type.children;
   for (const ColumnProfile& child : children_) {
-    Field inferred = child.InferField(notices, ChildPath(path, child.name_));
+    Field inferred = child.InferField(options, notices, ChildPath(path, child.name_));
     if (child.known_ != nullptr) {
       fields[child.known_ - known_->children.data()] = std::move(inferred);
     } else if (field.type.kind == TypeKind::kStruct) {
@@ -112,28 +122,33 @@ Field ColumnProfile::InferField(Notices& notices, const std::string& path) const
   }
   for (const ColumnProfile& element : element_) {
     if (element.known_ == nullptr) continue;
-    fields.back() = element.InferField(notices, ChildPath(path, element.name_));
+    fields.back() = element.InferField(options, notices, ChildPath(path, element.name_));
   }
   return field;
 }
 
-Field ColumnProfile::InferUnknownField(Notices& notices, const std::string& path) const {
+Field ColumnProfile::InferUnknownField(const ReadFileOptions& options, Notices& notices,
+                                       const std::string& path) const {
   const ValueKind kind = values_.kind();
   if (kind == ValueKind::kArray) {
     if (element_.empty()) return {name_, Type::Array({TypeKind::kString})};
-    return {name_, Type::Array(element_[0].InferField(notices, ChildPath(path, "element")).type)};
+    return {name_,
+            Type::Array(element_[0].InferField(options, notices, ChildPath(path, "element")).type)};
   }
   // A struct needs a field, so objects that are all empty stay text.
   if (kind == ValueKind::kObject && !children_.empty()) {
     std::vector<Field> fields;
     fields.reserve(children_.size());
     for (const ColumnProfile& child : children_) {
-      fields.push_back(child.InferField(notices, ChildPath(path, child.name_)));
+      fields.push_back(child.InferField(options, notices, ChildPath(path, child.name_)));
     }
     return {name_, Type::Struct(std::move(fields))};
   }
   if (const auto reason = values_.ExplainText()) {
     notices.Add(std::format("column {} is text, {}.", Quoted(path), *reason));
+  }
+  if (const auto doubt = values_.ExplainDoubt(name_)) {
+    notices.Add(std::format("column {} {}.", Quoted(path), *doubt));
   }
   return {name_, values_.ScalarType()};
 }

@@ -44,13 +44,14 @@ class ColumnProfile {
   /// others.
   FileSpellings Settle(const Spelling& given);
 
-  /// The known type with any new fields, or else the narrowest type that keeps every value.
-  Field InferField(Notices& notices, const std::string& path = "") const;
+  /// The chosen type, the known one with any new fields, or the narrowest that keeps every value.
+  Field InferField(const ReadFileOptions& options, Notices& notices, const std::string& path) const;
 
  private:
   void ForEach(const std::string& path,
                const std::function<void(const std::string&, ColumnProfile&)>& visit);
-  Field InferUnknownField(Notices& notices, const std::string& path) const;
+  Field InferUnknownField(const ReadFileOptions& options, Notices& notices,
+                          const std::string& path) const;
 
   std::string name_;
   const ColumnPlan* known_;

@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <array>
 #include <ranges>
 
 #include "base/text.h"
+#include "formats/read/csv_footer.h"
 #include "formats/read/csv_layout.h"
 #include "formats/read/csv_sample.h"
 #include "formats/read/text_file.h"
@@ -13,23 +13,22 @@ namespace {
 using Status = CsvTokenizer::Status;
 using Fields = std::span<const CsvField>;
 
-constexpr auto kTotalLabels =
-    std::to_array<std::string_view>({"total", "totals", "grand total", "sum", "summe", "gesamt",
-                                     "итого", "合计", "合計", "总计", "합계"});
-
-/// Whether the row has a label such as Total, and otherwise only numbers.
-bool LooksLikeTotals(Fields fields) {
-  std::vector<std::string_view> filled;
-  for (const CsvField& field : fields) {
-    if (!TrimValue(field.text).empty()) filled.push_back(TrimValue(field.text));
+/// Whether the row repeats the header, as where files were joined.
+bool RepeatsHeader(Fields fields, std::span<const std::string> header) {
+  if (header.empty() || fields.size() < header.size()) return false;
+  std::string_view first = fields[0].text;
+  if (first.starts_with(kByteOrderMark)) {
+    first.remove_prefix(kByteOrderMark.size());
+    // The mark hid the quotes from the tokenizer.
+    if (first.size() > 1 && first.starts_with('"') && first.ends_with('"'))
+      first = first.substr(1, first.size() - 2);
+  } else if (header.size() == 1) {
+    return false;  // A lone value may well be the name of its column.
   }
-  if (filled.size() < 2) return false;
-  if (filled[0].ends_with(':')) filled[0].remove_suffix(1);
-  std::string scratch;
-  return std::ranges::contains(kTotalLabels, FoldCase(filled[0])) &&
-         std::all_of(filled.begin() + 1, filled.end(), [&](std::string_view text) {
-           return ReadNumber(text, '.', scratch) || ReadNumber(text, ',', scratch);
-         });
+  const auto trimmed = [](const CsvField& field) { return TrimValue(field.text); };
+  return TrimValue(first) == header[0] &&
+         std::ranges::equal(fields.subspan(1, header.size() - 1), header.subspan(1), {}, trimmed) &&
+         std::ranges::all_of(fields.subspan(header.size()), &std::string_view::empty, trimmed);
 }
 
 class CsvFile final : public TextFile {
@@ -82,8 +81,8 @@ class CsvFile final : public TextFile {
     }
   }
 
-  EmptyRows Convert(const TextBlock& block, const ColumnPlan& plan,
-                    ColumnBuilder& rows) const override {
+  SkippedRows Convert(const TextBlock& block, const ColumnPlan& plan,
+                      ColumnBuilder& rows) const override {
     const std::int64_t lines = CountLineEnds(block.text) + 1;
     const auto most_rows = static_cast<std::int64_t>(block.text.size() / min_fields_) + 1;
     std::vector<Target> targets;
@@ -131,56 +130,33 @@ class CsvFile final : public TextFile {
     }
   }
 
-  /// The block's text without the lines that --skip-footer leaves out.
-  std::string_view WithoutFooter(const TextBlock& block) const {
-    std::string_view text = block.text;
-    if (!block.is_last || options_.skip_footer.value_or(0) == 0) return text;
-    text = text.substr(0, FindLastValueEnd(text));
-    for (std::int64_t left = options_.skip_footer.value_or(0); left > 0; --left) {
-      if (text.empty()) {
-        Fail(ErrorCode::kInvalidArgument,
-             "{} has too few lines for --skip-footer, or its footer is over 16 KiB. Give fewer.",
-             file_.name());
-      }
-      if (text.ends_with('\n')) text.remove_suffix(1);
-      if (text.ends_with('\r')) text.remove_suffix(1);
-      text = text.substr(0, text.find_last_of("\r\n") + 1);
-    }
-    return text;
-  }
-
   /// Calls `on_row` with no more fields than there are columns.
   template <typename Function>
-  EmptyRows ForEachRow(const TextBlock& block, const Function& on_row) const {
-    const std::string_view text = WithoutFooter(block);
+  SkippedRows ForEachRow(const TextBlock& block, const Function& on_row) const {
+    const std::string_view text = WithoutFooter(block, layout_.dialect, options_, file_.name());
     RequireUtf8(file_.name(), layout_.encoding, block, text.size());
     CsvTokenizer row(text, layout_.dialect, block.first_line, kMaxColumns + 1);
     const std::size_t columns = layout_.columns.size();
-    const bool may_have_totals = block.is_last && !options_.skip_footer;
-    const std::size_t last_value_end = may_have_totals ? FindLastValueEnd(text) : SIZE_MAX;
-    EmptyRows empty;
+    SkippedRows skipped;
     while (true) {
       const Status status = row.Next();
       if (status != Status::kRow || block.is_cut_short) CheckFault(status, row, block);
-      if (status == Status::kEnd) return empty;
+      if (status == Status::kEnd) return skipped;
       const Fields fields = row.fields();
       if (std::ranges::all_of(fields, IsBlank)) {
         if (!options_.keep_empty_rows) {
           // A blank line cannot be a row of several nulls, so it is not worth a notice.
-          if (fields.size() >= min_fields_ && empty.count++ == 0) empty.first_line = row.row_line();
+          if (fields.size() >= min_fields_) skipped.empty.Add({1, row.row_line()});
           continue;
         }
-      } else {
-        if (fields.size() != columns) CheckWidth(row);
-        if (row.position() >= last_value_end) CheckIsNotTotals(row);
+      } else if (RepeatsHeader(fields, layout_.header)) {
+        skipped.headers.Add({1, row.row_line()});
+        continue;
+      } else if (fields.size() != columns) {
+        CheckWidth(row);
       }
       on_row(row, fields.first(std::min(fields.size(), columns)));
     }
-  }
-
-  std::size_t FindLastValueEnd(std::string_view text) const {
-    const std::string blanks = {'\r', '\n', ' ', '\t', layout_.dialect.delimiter};
-    return text.find_last_not_of(blanks) + 1;
   }
 
   void CheckFault(Status status, const CsvTokenizer& row, const TextBlock& block) const {
@@ -210,14 +186,6 @@ class CsvFile final : public TextFile {
          is_short ? "Complete it, or leave out lines below the data with --skip-footer."
                   : "Put values that contain the delimiter in quotes, or give --delimiter or "
                     "--skip-rows.");
-  }
-
-  void CheckIsNotTotals(const CsvTokenizer& row) const {
-    if (!LooksLikeTotals(row.fields())) return;
-    Fail(ErrorCode::kAmbiguousInput,
-         "{}, line {}: the last row looks like totals. Give --skip-footer 1 to leave it out, or "
-         "--skip-footer 0 if it is data.",
-         file_.name(), row.row_line());
   }
 
   const InputFile& file_;

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
+#include <string>
 #include <string_view>
 
 #include "formats/read/csv_sample.h"
@@ -15,6 +17,7 @@ std::size_t FindHeader(const CsvSample& sample, const NameIndex& known_names, st
                        Notices& notices);
 
 /// Throws kAmbiguousInput if the row under the header has only text, each above a typed column.
-void CheckForRowOfUnits(const CsvSample& sample, std::size_t header, std::string_view file);
+void CheckForRowOfUnits(CsvSample sample, std::size_t header,
+                        std::span<const std::string> null_values, std::string_view file);
 
 }  // namespace fluvial::formats

@@ -49,7 +49,10 @@ class Head {
   }
 
  private:
-  void Refill() { block_.is_last = !reader_->Fill(block_.text, kHeadBytes); }
+  void Refill() {
+    block_.is_last = !reader_->Fill(block_.text, kHeadBytes);
+    if (block_.is_last) DropEndOfFileMark(block_.text);
+  }
 
   std::unique_ptr<ByteReader> reader_;
   TextBlock block_;
@@ -70,7 +73,7 @@ CsvSample TakeSample(Head& head, const InputFile& file, const ReadFileOptions& o
   const TextBlock& block = head.block();
   const std::optional<char> delimiter = options.delimiter ? options.delimiter : stated;
   const CsvDialect dialect{delimiter.value_or(file.format() == FileFormat::kTsv ? '\t' : ','),
-                           options.quoting};
+                           options.quoting, options.escape.value_or('"')};
   if (delimiter) return {block.text, block.is_last, dialect, block.first_line};
   return SampleWithBestDelimiter(block.text, block.is_last, dialect, block.first_line);
 }
@@ -93,7 +96,9 @@ std::string PositionalName(std::size_t column) { return std::format("_c{}", colu
 
 std::vector<CsvColumn> NameByPosition(const SampleRow& row, const ColumnPlan& known,
                                       const InputFile& file) {
-  const std::vector<Field>& fields = known.field->type.children;
+  // A column that only --type names has no position. Those come last.
+  const auto placed = std::ranges::find(known.children, TypeOrigin::kUser, &ColumnPlan::origin);
+  const auto fields = std::span(known.field->type.children).first(placed - known.children.begin());
   const bool has_own_names = fields.empty() || std::ranges::all_of(fields, [](const Field& field) {
                                return field.name.starts_with("_c");
                              });
@@ -204,9 +209,11 @@ CsvLayout DetectCsvLayout(const InputFile& file, const ReadFileOptions& options,
       [](const SampleRow& row) { return std::ranges::contains(row.quoted, false); });
 
   if (options.header) {
-    if (!options.skip_after_header && options.null_values.empty() && !AreAllKnown(layout, known)) {
-      CheckForRowOfUnits(sample, index, file.name());
+    if (!options.skip_after_header && !AreAllKnown(layout, known)) {
+      CheckForRowOfUnits(sample, index, options.null_values, file.name());
     }
+    for (const std::string& cell : first.cells | std::views::take(first.Extent()))
+      layout.header.emplace_back(TrimValue(cell));
     head.DropLines(first.next_line - head.block().first_line, options.control);
     head.DropLines(options.skip_after_header.value_or(0), options.control);
   }

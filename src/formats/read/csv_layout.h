@@ -22,6 +22,8 @@ struct CsvLayout {
   CsvDialect dialect;
   std::string encoding;
   std::vector<CsvColumn> columns;
+  /// The header as it is written, trimmed and without blank cells at its end; if there is one.
+  std::vector<std::string> header;
   std::size_t data_offset = 0;  ///< In the decoded text.
   std::int64_t data_line = 1;
   /// Spaces around text are layout, not data.

@@ -132,7 +132,7 @@ CsvSample SampleWithBestDelimiter(std::string_view text, bool is_whole, CsvDiale
   // In a tie the earlier wins: commas are often inside values, and pipes are seldom delimiters.
   for (const char delimiter : {'\t', ';', ',', '|'}) {
     if (!text.contains(delimiter)) continue;
-    CsvSample sample(text, is_whole, {delimiter, usual.quoting}, first_line);
+    CsvSample sample(text, is_whole, {delimiter, usual.quoting, usual.escape}, first_line);
     if (sample.rows.empty() && sample.fault == Status::kTooManyFields) return sample;
     const std::size_t score = Score(sample);
     if (score == 0 || (expects_tabs && sample.rows[0].width() == 1)) continue;
@@ -150,13 +150,14 @@ void FailTokenizing(Status status, std::string_view file, std::int64_t line, std
     Fail(ErrorCode::kLimitExceeded, "{}, line {}: there are more than {} columns. Use fewer.", file,
          line, kMaxColumns);
   }
-  Fail(ErrorCode::kInvalidInput,
-       "{}, line {}, column {}: {}. Inside quotes a quote is written twice (\"\"). If this file "
-       "does not quote its values, give --no-quotes.",
-       file, line, field + 1,
-       status == Status::kUnclosedQuote
-           ? "a quote opens here and is never closed"
-           : "the quote that opens here is not closed, or text follows its closing quote");
+  Fail(
+      ErrorCode::kInvalidInput,
+      "{}, line {}, column {}: {}. Inside quotes a quote is written twice (\"\"). If this file "
+      "writes \\\" instead, give --escape '\\'; if it does not quote its values, give --no-quotes.",
+      file, line, field + 1,
+      status == Status::kUnclosedQuote
+          ? "a quote opens here and is never closed"
+          : "the quote that opens here is not closed, or text follows its closing quote");
 }
 
 }  // namespace fluvial::formats

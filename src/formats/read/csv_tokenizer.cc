@@ -26,8 +26,26 @@ bool StartsField(std::string_view text, std::size_t position, char delimiter) {
   return position == 0 || text[position - 1] == delimiter || IsLineEnd(text[position - 1]);
 }
 
+/// Whether the character at `position`, inside quotes, only serves to make the next one text.
+bool IsEscape(std::string_view text, std::size_t position, char escape) {
+  if (position + 1 == text.size()) return false;
+  const char next = text[position + 1];
+  return text[position] == escape ? next == '"' || next == escape
+                                  : text[position] == '"' && next == '"';
+}
+
 /// The quote that closes the one at `open`.
-std::size_t FindClosingQuote(std::string_view text, std::size_t open) {
+std::size_t FindClosingQuote(std::string_view text, std::size_t open, char escape) {
+  if (escape != '"') {
+    for (std::size_t i = open + 1; i < text.size(); ++i) {
+      if (IsEscape(text, i, escape)) {
+        ++i;
+      } else if (text[i] == '"') {
+        return i;
+      }
+    }
+    return kNowhere;
+  }
   std::size_t close = text.find('"', open + 1);
   while (close != kNowhere && close + 1 < text.size() && text[close + 1] == '"') {
     close = text.find('"', close + 2);
@@ -64,19 +82,20 @@ const char* CsvTokenizer::FindFieldEnd(const char* start) const {
 
 CsvTokenizer::Status CsvTokenizer::ReadQuoted(const char*& position, CsvField& field) {
   const std::string_view rest(position, end_);
-  const std::size_t close = FindClosingQuote(rest, 0);
+  const std::size_t close = FindClosingQuote(rest, 0, dialect_.escape);
   if (close == kNowhere) return Status::kUnclosedQuote;
   field = {rest.substr(1, close - 1), true};
-  bool has_quote = false;
+  bool has_escape = false;
   bool has_control = false;
   for (const char c : field.text) {
-    has_quote |= c == '"';
+    has_escape |= c == '"' || c == dialect_.escape;
     has_control |= static_cast<unsigned char>(c) <= '\r';
   }
   if (has_control) next_line_ += CountLineEnds(field.text);
-  if (has_quote) {
+  if (has_escape) {
     std::string& plain = unescaped_.emplace_back();
-    for (std::size_t i = 0; i < field.text.size(); i += field.text[i] == '"' ? 2 : 1) {
+    for (std::size_t i = 0; i < field.text.size(); ++i) {
+      if (IsEscape(field.text, i, dialect_.escape)) ++i;
       plain += field.text[i];
     }
     field.text = plain;
@@ -142,7 +161,8 @@ std::size_t FindCsvCut(std::string_view text, CsvDialect dialect) {
         break;
       }
     }
-    const std::size_t close = open == kNowhere ? kNowhere : FindClosingQuote(text, open);
+    const std::size_t close =
+        open == kNowhere ? kNowhere : FindClosingQuote(text, open, dialect.escape);
     if (close == kNowhere) break;
     position = close + 1;
   }

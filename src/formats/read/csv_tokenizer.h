@@ -12,6 +12,8 @@ namespace fluvial::formats {
 struct CsvDialect {
   char delimiter = ',';
   bool quoting = true;
+  /// Inside quotes, it makes a quote or itself text. A doubled quote is always text.
+  char escape = '"';
 };
 
 struct CsvField {

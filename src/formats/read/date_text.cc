@@ -122,7 +122,8 @@ bool DateText::ReadDate(std::string_view& text) {
         has_short_year() && first->separator == "." && first->digits + second->digits < 4;
     return true;
   }
-  if (first->digits == 0) std::swap(parts_[0], parts_[1]);
+  starts_with_month_name_ = first->digits == 0;
+  if (starts_with_month_name_) std::swap(parts_[0], parts_[1]);
   if (third->digits == 4) std::swap(parts_[0], parts_[2]);
   form_ = third->digits == 4 ? Form::kYearFirst : Form::kShortNamed;
   return true;
@@ -158,6 +159,8 @@ bool DateText::depends_on_order() const {
 
 std::optional<DateTime> DateText::As(DateOrder order) const {
   if (iso_) return iso_;
+  // In "Mar 14, 25" the year can only be last.
+  if (starts_with_month_name_) order = DateOrder::kDayMonthYear;
   CivilDate date{parts_[2], parts_[1], parts_[0]};
   if (form_ == Form::kYearFirst || (has_short_year() && order == DateOrder::kYearMonthDay)) {
     std::swap(date.year, date.day);

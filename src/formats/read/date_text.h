@@ -37,6 +37,7 @@ class DateText {
   Form form_ = Form::kYearFirst;
   std::array<int, 3> parts_{};
   DateTime time_{};
+  bool starts_with_month_name_ = false;
   bool has_time_ = false;
   bool could_be_code_ = false;
   std::optional<DateTime> iso_;

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cerrno>
+#include <filesystem>
 
 #include <arrow/util/compression.h>
 
@@ -137,6 +138,25 @@ arrow::Compression::type CompressionOf(std::string_view head) {
   return arrow::Compression::UNCOMPRESSED;
 }
 
+[[noreturn]] void FailAsFolder(const std::filesystem::path& folder) {
+  std::error_code error;
+  if (std::filesystem::exists(folder / "_delta_log", error)) {
+    Fail(ErrorCode::kInvalidArgument, "{} is a Delta table. Export it to a file, and import that.",
+         folder.native());
+  }
+  std::filesystem::path pattern = folder;
+  std::filesystem::recursive_directory_iterator entry(folder, error);
+  for (; !error && entry != std::default_sentinel; entry.increment(error)) {
+    if (!FileTypeOfPath(entry->path().native()).format) continue;
+    for (int depth = 0; depth <= entry.depth(); ++depth) pattern /= "*";
+    Fail(ErrorCode::kInvalidArgument, "{} is a folder. Name the files in it, as with {}{}{}.",
+         folder.native(), pattern.native(), entry->path().extension().native(),
+         entry->path().parent_path().filename().native().contains('=') ? " --partition-folders"
+                                                                       : "");
+  }
+  Fail(ErrorCode::kInvalidArgument, "{} is a folder. Name the files in it.", folder.native());
+}
+
 bool LooksLikeJson(std::string_view head) {
   // Leaving out NULs and byte order marks lets this see through UTF-16.
   std::string start;
@@ -175,10 +195,7 @@ void InputFile::Locate(const std::string& path, const Control& control) {
   FileDescriptor file = is_standard_input ? Duplicate(STDIN_FILENO, name_)
                                           : FileDescriptor::Open(path, O_RDONLY | O_NONBLOCK);
   struct stat status = StatusOf(file);
-  if (S_ISDIR(status.st_mode)) {
-    Fail(ErrorCode::kInvalidArgument, "{} is a folder. Name the files in it, as with {}/*.csv.",
-         name_, name_);
-  }
+  if (S_ISDIR(status.st_mode)) FailAsFolder(name_);
   if (!S_ISREG(status.st_mode) || status.st_size == 0 || lseek(file.get(), 0, SEEK_CUR) != 0) {
     held_ = std::make_unique<FileDescriptor>(Spool(file, control));
     status = StatusOf(*held_);

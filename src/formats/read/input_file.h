@@ -36,6 +36,10 @@ class InputFile {
   /// For messages.
   const std::string& name() const { return name_; }
   FileFormat format() const { return format_; }
+  bool is_csv() const { return format_ == FileFormat::kCsv || format_ == FileFormat::kTsv; }
+  bool is_columnar() const {
+    return format_ == FileFormat::kParquet || format_ == FileFormat::kArrow;
+  }
   std::int64_t stored_bytes() const { return stored_bytes_; }
 
   /// The content, decompressed. The reader must not outlive this object.

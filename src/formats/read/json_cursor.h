@@ -31,6 +31,8 @@ class JsonCursor {
   }
   bool AtEnd() { return PeekCharacter() == '\0' && position_ == text_.size(); }
   bool Take(char expected);
+  /// Unlike Take, it does not skip white space first.
+  bool TakeWord(std::string_view word);
 
   /// The kind of the value that comes next.
   JsonKind Peek();
@@ -63,7 +65,6 @@ class JsonCursor {
   void ReadEscape();
   int ReadCodeUnit();
   void SkipNumber();
-  bool TakeWord(std::string_view word);
 
   std::string_view text_;
   std::size_t position_ = 0;

@@ -45,6 +45,7 @@ class JsonProfiler {
       json.ReadArray([&] { Add(json, column.Element()); });
     } else {
       const std::string_view text = json.ReadRaw();
+      if (std::ranges::contains(options_.null_values, text)) return;
       if (is_open && kind == JsonKind::kNumber) values.AddNumber(text, place);
       if (is_open && kind == JsonKind::kBoolean) values.Add(ValueKind::kBoolean, text, place);
     }
@@ -110,8 +111,8 @@ class JsonFile final : public TextFile {
     ForEachRow(block, [&](JsonCursor& json) { profiler.Add(json, rows); });
   }
 
-  EmptyRows Convert(const TextBlock& block, const ColumnPlan& /*plan*/,
-                    ColumnBuilder& rows) const override {
+  SkippedRows Convert(const TextBlock& block, const ColumnPlan& /*plan*/,
+                      ColumnBuilder& rows) const override {
     ForEachRow(block, [&](JsonCursor& json) { rows.AppendJson(json); });
     return {};
   }
@@ -144,7 +145,10 @@ class JsonFile final : public TextFile {
   }
 
   static void ReadSequence(JsonCursor& json, const RowFunction& on_row) {
-    while (!json.AtEnd()) ReadRow(json, on_row);
+    while (!json.AtEnd()) {
+      // Each of several files that were joined may have had one.
+      if (!json.TakeWord(kByteOrderMark)) ReadRow(json, on_row);
+    }
   }
 
   static void ReadElements(const TextBlock& block, JsonCursor& json, const RowFunction& on_row) {

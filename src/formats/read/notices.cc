@@ -18,6 +18,13 @@ void Notices::Add(const std::string& text) {
   listener_(count_++ < kMaxNotices ? text : "further notes about the files are left out.");
 }
 
+void Notices::Add(std::string_view file, const ValueNotes& notes) {
+  for (const auto& [reading, columns] : notes) {
+    Add(std::format("{}: read {} in {}.", file, reading,
+                    ListNames({columns.begin(), columns.end()})));
+  }
+}
+
 std::string ListNames(const std::vector<std::string>& names) {
   std::vector<std::string> quoted;
   for (const std::string& name : names | std::views::take(kMaxListedNames)) {

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "base/text.h"
+#include "formats/read/spelling.h"
 
 namespace fluvial::formats {
 namespace {
@@ -40,6 +41,8 @@ std::optional<NumberText> ReadPlain(std::string_view text) {
   std::size_t last = end;
   while (first < last && (text[first] == '0' || text[first] == '.')) ++first;
   while (first < last && (text[last - 1] == '0' || text[last - 1] == '.')) --last;
+  const bool has_bare_exponent =
+      begin == 0 && !has_point && end < text.size() && IsDigit(text[end + 1]);
   return NumberText{
       .plain = text,
       .whole_digits = whole + static_cast<int>(exponent),
@@ -48,7 +51,8 @@ std::optional<NumberText> ReadPlain(std::string_view text) {
           static_cast<int>(last - first) - (first < point && point < last ? 1 : 0),
       .has_fraction = fraction > 0 || end < text.size(),
       .has_leading_zero = whole > 1 && text[begin] == '0',
-      .could_be_code = has_point && fraction == 0,
+      .could_be_code = (has_point && fraction == 0) || has_bare_exponent,
+      .has_bare_exponent = has_bare_exponent,
   };
 }
 
@@ -169,6 +173,17 @@ bool ReadsWithEitherMark(std::string_view text) {
   const auto with_point = ReadNumber(text, '.', point_scratch);
   const auto with_comma = ReadNumber(text, ',', comma_scratch);
   return with_point && with_comma && with_point->has_fraction != with_comma->has_fraction;
+}
+
+bool IsAmount(std::string_view text) {
+  std::string scratch;
+  for (const std::string_view sign : {"$", "€", "£", "¥", "₹", "%"}) {
+    const std::size_t position = text.find(sign);
+    if (position == std::string_view::npos) continue;
+    const std::string rest = std::string(text).erase(position, sign.size());
+    return ReadNumber(TrimValue(rest), '.', scratch) || ReadNumber(TrimValue(rest), ',', scratch);
+  }
+  return false;
 }
 
 std::optional<double> ReadNonFinite(std::string_view text) {

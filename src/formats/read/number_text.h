@@ -33,8 +33,14 @@ struct NumberText {
   int significant_digits = 0;
   bool has_fraction = false;      ///< Written with digits after its mark, or with an exponent.
   bool has_leading_zero = false;  ///< As in 007.
-  /// Written in a way that codes are too: +44, (1), 5-, 5., 123 456 789 or 192.168.100.200.
+  /// Written in a way that codes are too: +44, 12E3, (1), 5-, 5., 123 456 789 or 192.168.100.200.
   bool could_be_code = false;
+  bool has_bare_exponent = false;  ///< As in 12E3, without a point or a sign.
+
+  /// As in 1.23457E+15, which is what a spreadsheet makes of a long id.
+  bool IsShortened() const {
+    return whole_digits > 11 && significant_digits <= 6 && plain.contains("E+");
+  }
 };
 
 /// Reads trimmed text whose decimal mark is `mark`; the other of point and comma, spaces and
@@ -43,6 +49,9 @@ std::optional<NumberText> ReadNumber(std::string_view text, char mark, std::stri
 
 /// Whether text that is a number with one decimal mark is another number with the other: 1.234.
 bool ReadsWithEitherMark(std::string_view text);
+
+/// Whether trimmed text would be a number without its currency or percent sign.
+bool IsAmount(std::string_view text);
 
 /// NaN, inf and Infinity, with a sign and in any letter case.
 std::optional<double> ReadNonFinite(std::string_view text);

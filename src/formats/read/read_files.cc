@@ -9,48 +9,40 @@
 
 #include "base/control.h"
 #include "base/text.h"
-#include "formats/file_type.h"
-#include "formats/read/columnar_file.h"
+#include "formats/read/columnar_rows.h"
+#include "formats/read/partition_folders.h"
+#include "formats/read/read_options.h"
 #include "formats/read/text_rows.h"
 #include "formats/read/type_names.h"
 #include "protocol/arrow_types.h"
-#include "protocol/conform.h"
 #include "protocol/schema_rules.h"
 
 namespace fluvial::formats {
 namespace {
 
-void Validate(std::span<const std::string> paths, const ReadFileOptions& options) {
-  const auto require = [](bool condition, std::string_view message) {
-    if (!condition) Fail(ErrorCode::kInvalidArgument, "{}", message);
-  };
-  const char delimiter = options.delimiter.value_or(',');
-  const char mark = options.decimal_mark.value_or('.');
-  require(!paths.empty(), "there is nothing to read. Name a file.");
-  require(std::ranges::count(paths, kStandardStream) <= 1,
-          "standard input can be read only once. Name - once.");
-  require(options.format != FileFormat::kTable && options.format != FileFormat::kVertical,
-          "tables laid out for people cannot be read. Use another format.");
-  require(
-      delimiter != '"' && delimiter != '\n' && delimiter != '\r' && (delimiter & 0x80) == 0,
-      "a quote or a line end cannot separate values. Give --delimiter another ASCII character.");
-  require(mark == '.' || mark == ',', "there is no such decimal mark. Give a point or a comma.");
-  require(options.skip_rows.value_or(0) >= 0 && options.skip_after_header.value_or(0) >= 0 &&
-              options.skip_footer.value_or(0) >= 0,
-          "cannot skip a negative number of lines. Give 0 or more.");
-}
-
-bool IsColumnar(const InputFile& file) {
-  return file.format() == FileFormat::kParquet || file.format() == FileFormat::kArrow;
-}
-
 /// Changes `type` to hold the values of `other` too, where a wider type or a null is all it takes.
 void Widen(Type& type, const Type& other) {
   if (IsWidening(type, other) && !type.is_nested()) type = other;
+  if ((type.is_integral() && other.is_floating()) || (type.is_floating() && other.is_integral())) {
+    type = {TypeKind::kDouble};  // Each whole number is checked as it is converted.
+  }
   if (type.kind != other.kind) return;
   for (Field& child : type.children) {
     child.nullable = type.kind != TypeKind::kMap || &child != type.children.data();
     if (const auto index = other.Find(child.name)) Widen(child.type, other.children[*index].type);
+  }
+}
+
+/// Gives the nested fields that `column_types` names their types, and adds their paths to `found`.
+void ChooseNestedTypes(Type& type, const std::string& path, const ReadFileOptions& options,
+                       std::set<std::string>& found) {
+  for (Field& child : type.children) {
+    const std::string child_path = ChildPath(path, child.name);
+    if (auto chosen = FindChosenType(options.column_types, child_path)) {
+      child.type = std::move(*chosen);
+      found.insert(FoldCase(child_path));
+    }
+    ChooseNestedTypes(child.type, child_path, options, found);
   }
 }
 
@@ -65,12 +57,8 @@ class FilesSource final : public BatchSource {
       CheckStop(options_.control);
       bytes_total_ += files_.emplace_back(path, options_).input.stored_bytes();
     }
-    if (files_.size() == 1 && IsColumnar(files_[0].input) && options_.column_types.empty()) {
-      columnar_ = ReadColumnarFile(files_[0].input, options_.control);
-      schema_ = columnar_->schema();
-      is_started_ = true;
-      return;
-    }
+    RequireOptionsApply(options_, std::ranges::any_of(files_, &InputFile::is_csv, &File::input),
+                        !std::ranges::all_of(files_, &InputFile::is_columnar, &File::input));
     ChooseKnownTypes(table);
     ChooseColumns(table);
   }
@@ -81,7 +69,7 @@ class FilesSource final : public BatchSource {
     for (; current_ < files_.size(); ++current_, is_started_ = false) {
       File& file = files_[current_];
       if (!std::exchange(is_started_, true)) Start(file);
-      while (BatchPtr batch = file.text ? NextOfText(file) : NextOfColumnar(file)) {
+      while (BatchPtr batch = NextOf(file)) {
         rows_ += batch->num_rows();
         // How far into a columnar file the reading has come is not known.
         const std::int64_t total = file.text || files_.size() > 1 ? bytes_total_ : 0;
@@ -101,23 +89,38 @@ class FilesSource final : public BatchSource {
   struct File {
     File(const std::string& path, const ReadFileOptions& options) : input(path, options) {}
 
+    std::vector<std::string> AllColumns() const {
+      std::vector<std::string> all = columns;
+      for (const PartitionFolder& folder : folders) all.push_back(folder.column);
+      return all;
+    }
+
     InputFile input;
     std::unique_ptr<TextRows> text;
     std::vector<std::string> columns;
+    std::vector<PartitionFolder> folders;  // That are read as further columns.
   };
 
   /// The table's types, those of the files that have their own, and over both the user's.
   void ChooseKnownTypes(const Schema* table) {
     Schema columnar = Type::Struct({});
+    const NameIndex table_names = table != nullptr ? NameIndex(*table) : NameIndex();
     for (File& file : files_) {
-      if (!IsColumnar(file.input)) continue;
-      const Schema own = FromArrowSchema(*ReadColumnarFile(file.input, options_.control)->schema());
+      if (!file.input.is_columnar()) continue;
+      const Schema own = ReadColumnarSchema(file.input, table_names, table, options_);
       for (const Field& field : own.children) file.columns.push_back(field.name);
-      columnar = MergeSchemas(columnar, own);
-      Widen(columnar, own);
+      // Alone, a file keeps its NOT NULLs.
+      if (files_.size() == 1 && table == nullptr) {
+        columnar = own;
+      } else {
+        columnar = MergeSchemas(columnar, own);
+        Widen(columnar, own);
+      }
     }
     known_.type = table != nullptr ? MergeSchemas(*table, columnar) : columnar;
     std::vector<Field>& fields = known_.type.children;
+    const std::size_t from_table = table != nullptr ? table->children.size() : 0;
+    const std::size_t with_files = fields.size();
     NameIndex names(known_.type);
     for (const auto& [name, type_name] : options_.column_types) {
       const auto index = names.FindExact(name);
@@ -126,24 +129,30 @@ class FilesSource final : public BatchSource {
     }
     known_plan_ = std::make_unique<ColumnPlan>(known_, FileSpellings{});
     known_plan_->names = std::move(names);
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+      const TypeOrigin other = i < with_files ? TypeOrigin::kColumnarFile : TypeOrigin::kUser;
+      known_plan_->children[i].SetOrigin(i < from_table ? TypeOrigin::kTable : other);
+    }
   }
 
   void ChooseColumns(const Schema* table) {
     ColumnProfile all("", known_plan_.get());
     PassProgress progress{.activity = "analyzing", .bytes_total = bytes_total_};
     for (File& file : files_) {
-      if (IsColumnar(file.input)) {
+      if (file.input.is_columnar()) {
         for (const std::string& name : file.columns) all.ExactChild(name);
       } else {
         file.text = std::make_unique<TextRows>(file.input, options_, *known_plan_, notices_);
         all.Merge(file.text->Survey(progress));
         file.columns = file.text->columns();
       }
+      all.Merge(SurveyFolders(file));
+      if (table != nullptr && options_.refuse_new_columns) RequireTableColumns(file, *table);
       progress.bytes_before += file.input.stored_bytes();
     }
     columns_ = Type::Struct({});
     for (const ColumnProfile& column : all.children()) {
-      columns_.children.push_back(column.InferField(notices_, column.name()));
+      columns_.children.push_back(column.InferField(options_, notices_, column.name()));
       // As the file spells it, not --type. A write gives a table's column the table's spelling.
       columns_.children.back().name = column.name();
     }
@@ -154,17 +163,66 @@ class FilesSource final : public BatchSource {
       }
       columns_ = *table;
     }
-    names_ = NameIndex(columns_);
+    std::set<std::string> chosen;
+    ChooseNestedTypes(columns_, "", options_, chosen);
     for (const auto& [name, type_name] : options_.column_types) {
-      RequireColumn(columns_, name);
+      if (!chosen.contains(FoldCase(name))) RequireColumn(columns_, name);
     }
+    names_ = NameIndex(columns_);
     for (const File& file : files_) NoteMissingColumns(file, table != nullptr ? *table : columns_);
     schema_ = ToArrowSchema(columns_);
   }
 
+  ColumnProfile SurveyFolders(File& file) {
+    ColumnProfile profile("", known_plan_.get());
+    std::vector<std::string> left_out;
+    for (PartitionFolder& folder : FindPartitionFolders(file.input.name())) {
+      const auto is_same = [&](const std::string& name) {
+        return EqualsIgnoringCase(name, folder.column);
+      };
+      if (std::ranges::any_of(file.columns, is_same)) continue;
+      if (!options_.partition_folders) {
+        left_out.push_back(folder.column);
+        continue;
+      }
+      profile.ExactChild(folder.column)
+          .values()
+          .AddText(folder.value.value_or(""), {&file.input.name()}, FolderSpelling());
+      file.folders.push_back(std::move(folder));
+    }
+    if (!left_out.empty() && !std::exchange(has_noted_folders_, true)) {
+      notices_.Add(
+          std::format("{} has {} only in the names of its folders. To read those as columns, give "
+                      "--partition-folders.",
+                      file.input.name(), ListNames(left_out)));
+    }
+    profile.Settle(FolderSpelling());
+    return profile;
+  }
+
+  Spelling FolderSpelling() const {
+    return {DecimalMark::kPoint, options_.date_order, options_.date_order.has_value()};
+  }
+
+  void RequireTableColumns(const File& file, const Schema& table) const {
+    std::vector<std::string> extra = file.AllColumns();
+    std::erase_if(extra, [&](const std::string& name) {
+      const auto index = known_plan_->names.FindExact(name);
+      return index && *index < std::ssize(table.children);
+    });
+    if (extra.empty()) return;
+    std::vector<std::string> names;
+    names.reserve(table.children.size());
+    for (const Field& field : table.children) names.push_back(field.name);
+    Fail(ErrorCode::kSchemaMismatch,
+         "{}: the table has no column {}; it has {}. Rename or remove what is extra, or add it to "
+         "the table with --merge-schema.",
+         file.input.name(), ListNames(extra), ListNames(names));
+  }
+
   void NoteMissingColumns(const File& file, const Schema& expected) {
     std::set<std::string> present;
-    for (const std::string& name : file.columns) present.insert(FoldCase(name));
+    for (const std::string& name : file.AllColumns()) present.insert(FoldCase(name));
     std::vector<std::string> missing;
     for (const Field& field : expected.children) {
       if (present.contains(FoldCase(field.name))) continue;
@@ -180,34 +238,37 @@ class FilesSource final : public BatchSource {
 
   void Start(File& file) {
     if (file.text) return file.text->Start(columns_, names_);
-    columnar_ = ReadColumnarFile(file.input, options_.control);
-    InFile(file, [&] { conformer_.emplace(*columnar_->schema(), columns_); });
-  }
-
-  static void InFile(const File& file, const std::function<void()>& function) {
-    try {
-      function();
-    } catch (const Error& error) {
-      Fail(error.code(), "{}: {}", file.input.name(), error.what());
+    Schema own = Type::Struct({});
+    for (const std::string& name : file.columns) {
+      if (const auto index = names_.FindExact(name))
+        own.children.push_back(columns_.children[*index]);
     }
+    columnar_ = std::make_unique<ColumnarRows>(file.input, std::move(own), *known_plan_, options_,
+                                               notices_);
   }
 
-  BatchPtr NextOfColumnar(const File& file) {
-    BatchPtr batch = columnar_->Next();
-    if (batch && conformer_) InFile(file, [&] { batch = conformer_->Apply(*batch); });
-    return batch;
-  }
-
-  BatchPtr NextOfText(const File& file) {
+  /// A struct of the file's own columns, or null at its end.
+  std::shared_ptr<arrow::ArrayData> NextStored(const File& file) {
+    if (!file.text) return columnar_->Next();
     const std::optional<ConvertedBlock> block = file.text->Next();
     if (!block) return nullptr;
     bytes_in_file_ = block->stored_bytes_read;
-    const std::int64_t rows = block->rows->length;
+    return block->rows;
+  }
+
+  BatchPtr NextOf(const File& file) {
+    const auto stored = NextStored(file);
+    if (!stored) return nullptr;
+    const std::int64_t rows = stored->length;
     arrow::ArrayDataVector columns(columns_.children.size());
     for (std::size_t i = 0; i < file.columns.size(); ++i) {
-      if (const auto index = names_.FindExact(file.columns[i])) {
-        columns[*index] = block->rows->child_data[i];
-      }
+      if (const auto index = names_.FindExact(file.columns[i]))
+        columns[*index] = stored->child_data[i];
+    }
+    for (const PartitionFolder& folder : file.folders) {
+      const int index = RequireColumn(columns_, folder.column);
+      const ColumnPlan plan(columns_.children[index], {FolderSpelling()}, folder.column);
+      columns[index] = RepeatFolderValue(folder, plan, rows, file.input.name())->data();
     }
     for (int i = 0; i < schema_->num_fields(); ++i) {
       if (!columns[i])
@@ -224,11 +285,11 @@ class FilesSource final : public BatchSource {
   NameIndex names_;
   ArrowSchemaPtr schema_;
   std::deque<File> files_;
+  bool has_noted_folders_ = false;
 
   std::size_t current_ = 0;
   bool is_started_ = false;
-  std::unique_ptr<BatchSource> columnar_;
-  std::optional<Conformer> conformer_;
+  std::unique_ptr<ColumnarRows> columnar_;
   std::int64_t rows_ = 0;
   std::int64_t bytes_total_ = 0;
   std::int64_t bytes_before_ = 0;
@@ -240,7 +301,7 @@ class FilesSource final : public BatchSource {
 std::unique_ptr<BatchSource> ReadRowsFromFiles(std::span<const std::string> paths,
                                                const ReadFileOptions& options,
                                                const Schema* table) {
-  Validate(paths, options);
+  ValidateReadOptions(paths, options);
   return std::make_unique<FilesSource>(paths, options, table);
 }
 

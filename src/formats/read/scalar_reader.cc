@@ -1,27 +1,66 @@
 #include "formats/read/scalar_reader.h"
 
+#include <algorithm>
 #include <limits>
 
 #include "base/text.h"
 #include "formats/read/date_text.h"
 
 namespace fluvial::formats {
+namespace {
+
+/// 01 is as likely a month, and +5 a change.
+constexpr int kMaxPaddedDigits = 2;
+constexpr int kMinPhoneDigits = 7;
+
+std::string AdviseOnType(const ColumnPlan& plan, std::string_view type) {
+  if (plan.origin != TypeOrigin::kTable) return std::format("give --type {}={}", plan.path, type);
+  return std::format(
+      "export the table, then import that file and this one with --overwrite-schema --type {}={}",
+      plan.path, type);
+}
+
+}  // namespace
 
 void ScalarReader::FailUnfit(std::string_view text, std::string_view reason) const {
-  Fail(ErrorCode::kInvalidValue,
-       "{} does not fit the type {}: {}. Correct the value, or give the column another type.",
-       Quoted(text), ToString(plan_->field->type), reason);
+  Fail(ErrorCode::kInvalidValue, "{} does not fit the type {}: {}. Correct the value, or {}.",
+       Quoted(text), ToString(plan_->field->type), reason, AdviseOnType(*plan_, "TYPE"));
+}
+
+bool ScalarReader::CheckForCode(std::string_view text) {
+  const Type& type = plan_->field->type;
+  const bool starts_oddly =
+      text[0] == '+' || (text[0] == '0' && text.size() > 1 && IsDigit(text[1]));
+  const bool is_whole = !type.is_floating() && type.scale == 0;
+  if (!starts_oddly && (!is_whole || std::all_of(text.begin() + 1, text.end(), IsDigit)))
+    return false;
+  const auto number =
+      ReadNumber(text, plan_->spelling.mark == DecimalMark::kComma ? ',' : '.', scratch_);
+  if (!number) return false;
+  const bool is_exponent = is_whole && (number->has_bare_exponent || number->IsShortened());
+  if (number->has_fraction && !is_exponent) return false;
+  if (is_exponent || (number->has_leading_zero && number->whole_digits > kMaxPaddedDigits) ||
+      (text[0] == '+' && number->whole_digits >= kMinPhoneDigits)) {
+    Fail(ErrorCode::kAmbiguousInput,
+         "{} may be a code, which the type {} would change. If it is a number, give --type {}={}. "
+         "To keep it as text, {}.",
+         Quoted(text), ToString(type), plan_->path, ToString(type), AdviseOnType(*plan_, "string"));
+  }
+  return number->has_leading_zero || number->could_be_code;
 }
 
 void ScalarReader::FailUnreadable(std::string_view text) const {
   const Type& type = plan_->field->type;
-  std::string_view remedy = "Correct it, or if it means that there is no value, give it to --null.";
+  std::string remedy = "Correct it, or if it means that there is no value, give it to --null.";
   std::string scratch;
   const bool is_number = ReadNumber(text, '.', scratch) || ReadNumber(text, ',', scratch);
   if (type.is_numeric() && is_number) {
     remedy =
         "Its decimal mark is not that of the other values, or of --decimal-comma or "
         "--decimal-point. Write them all alike.";
+  } else if (type.is_numeric() && IsAmount(text)) {
+    remedy =
+        std::format("Remove its currency or percent sign, or {}.", AdviseOnType(*plan_, "string"));
   } else if (type.kind == TypeKind::kDate || type.is_timestamp()) {
     if (is_number)
       remedy = "If a spreadsheet wrote this serial number, format the column as dates.";
@@ -116,7 +155,7 @@ std::optional<DateTime> ScalarReader::Time(std::string_view text) const {
   if (!spelling.date_order && date->depends_on_order() &&
       (date->As(DateOrder::kDayMonthYear) || date->As(DateOrder::kMonthDayYear))) {
     Fail(ErrorCode::kAmbiguousInput,
-         "{} may have the day or the month first, and no other date in the file tells which. Give "
+         "{} may have the day or the month first, and the order is not settled. Give "
          "--date-order dmy or --date-order mdy.",
          Quoted(text));
   }
@@ -138,7 +177,7 @@ std::optional<std::int64_t> ScalarReader::Timestamp(std::string_view text) const
   auto time = ParseDateTime(text);
   if (!time) time = Time(text);
   if (!time) return std::nullopt;
-  if (time->dropped_digits && !plan_->may_drop_nanos) {
+  if (time->dropped_digits && plan_->origin != TypeOrigin::kUser) {
     Fail(ErrorCode::kInvalidValue,
          "{} goes beyond the microseconds that Delta stores. To drop those digits, name the "
          "column's type with --type.",

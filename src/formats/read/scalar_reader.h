@@ -27,6 +27,10 @@ class ScalarReader {
   std::optional<std::int32_t> Date(std::string_view text) const;
   std::optional<std::int64_t> Timestamp(std::string_view text) const;
 
+  /// For a column of numbers. Throws kAmbiguousInput if the text is likely a code, such as 01234,
+  /// and returns whether it could be one.
+  bool CheckForCode(std::string_view text);
+
   /// For text of the wrong kind.
   [[noreturn]] void FailUnreadable(std::string_view text) const;
 

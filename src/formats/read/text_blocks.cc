@@ -96,6 +96,7 @@ std::optional<TextBlock> BlockReader::Next(const RecordCutter& cutter, std::int6
     block.text = std::exchange(buffer_, buffer_.substr(cut));
     block.text.resize(cut);
   }
+  if (block.is_last) DropEndOfFileMark(block.text);
   block.stored_bytes_read = text_.reader->stored_bytes_read();
   Advance(block.text);
   return block;

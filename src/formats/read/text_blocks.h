@@ -15,6 +15,11 @@ inline constexpr std::size_t kMaxRecordBytes = 64 << 20;
 /// Counts LF, CRLF and CR.
 std::int64_t CountLineEnds(std::string_view text);
 
+/// Removes the Ctrl-Z with which DOS programs end a file.
+inline void DropEndOfFileMark(std::string& text) {
+  while (text.ends_with('\x1A')) text.pop_back();
+}
+
 /// A stretch of a text file that holds whole records, and so can be parsed on its own.
 struct TextBlock {
   std::string text;

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <cerrno>
 #include <cstdint>
 
 #include <iconv.h>
 
+#include "base/control.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -17,12 +19,15 @@ using std::string_view_literals::operator""sv;
 using Names = std::pair<std::string_view, std::string_view>;
 
 constexpr std::string_view kUtf8 = "UTF-8";
+constexpr std::string_view kWestern = "Windows-1252";
+/// A character or two of GBK or a Cyrillic code page can be valid UTF-8 by chance.
+constexpr std::size_t kBytesThatProveUtf8 = 6;
 constexpr std::size_t kEncodingSampleBytes = 16 << 10;
 constexpr std::size_t kChunkBytes = 64 << 10;
 
 // UTF-32LE's begins with UTF-16LE's, so it comes first.
 constexpr auto kByteOrderMarks = std::to_array<Names>({
-    {"\xEF\xBB\xBF", kUtf8},
+    {kByteOrderMark, kUtf8},
     {"\xFF\xFE\0\0"sv, "UTF-32LE"},
     {"\0\0\xFE\xFF"sv, "UTF-32BE"},
     {"\xFF\xFE", "UTF-16LE"},
@@ -31,14 +36,17 @@ constexpr auto kByteOrderMarks = std::to_array<Names>({
 });
 
 // Python's names, which people know, without their punctuation. iconv's Shift_JIS would turn
-// backslashes into yen signs, and files that claim it are Windows' in practice.
+// backslashes into yen signs, and files that claim it or Latin-1 are Windows' in practice.
 constexpr auto kEncodingAliases = std::to_array<Names>({
     {"utf8", kUtf8},
     {"utf8sig", kUtf8},
     {"utf16", "UTF-16"},
     {"utf16le", "UTF-16LE"},
     {"utf16be", "UTF-16BE"},
-    {"latin1", "ISO-8859-1"},
+    {"latin1", kWestern},
+    {"iso88591", kWestern},
+    {"cp1252", kWestern},
+    {"windows1252", kWestern},
     {"shiftjis", "CP932"},
     {"sjis", "CP932"},
     {"euckr", "CP949"},
@@ -69,6 +77,27 @@ std::optional<std::string_view> DetectUtf16(std::string_view head) {
   }
   if (4 * std::max(paired[0], paired[1]) <= marks) return std::nullopt;
   return paired[0] >= paired[1] ? "UTF-16LE" : "UTF-16BE";
+}
+
+/// How many different bytes beyond ASCII the file has, if it is valid UTF-8; or else 0.
+std::size_t CountUtf8Evidence(const InputFile& file, const Control& control) {
+  const auto reader = file.Open();
+  std::bitset<128> seen;
+  std::string buffer;
+  for (bool has_more = true; has_more;) {
+    CheckStop(control);
+    has_more = reader->Fill(buffer, kChunkBytes);
+    // The last character may be incomplete, so it waits for the next chunk.
+    std::size_t end = buffer.size() - (has_more ? 1 : 0);
+    while (has_more && end > kChunkBytes - 4 && IsUtf8Continuation(buffer[end])) --end;
+    const std::string_view text(buffer.data(), end);
+    if (!IsValidUtf8(text)) return 0;
+    for (const char c : text) {
+      if ((c & 0x80) != 0) seen.set(c & 0x7F);
+    }
+    buffer.erase(0, end);
+  }
+  return seen.count();
 }
 
 class TranscodingReader final : public ByteReader {
@@ -146,6 +175,24 @@ DecodedText OpenAsText(const InputFile& file, const std::optional<std::string>& 
     text.reader = std::make_unique<TranscodingReader>(std::move(text.reader), text.encoding);
   }
   return text;
+}
+
+std::optional<std::string> ChooseEncoding(const InputFile& file, const ReadFileOptions& options,
+                                          Notices& notices) {
+  if (!options.encoding) return std::nullopt;
+  const std::string named = OpenAsText(file, options.encoding).encoding;
+  if (FoldCase(named).starts_with("utf")) return options.encoding;
+  const std::size_t evidence = CountUtf8Evidence(file, options.control);
+  if (evidence == 0) return options.encoding;
+  if (named == kWestern || evidence >= kBytesThatProveUtf8) {
+    notices.Add(std::format("{} is UTF-8, and was read as that, not as {}.", file.name(), named));
+    return std::string(kUtf8);
+  }
+  notices.Add(
+      std::format("{}: read it as {}, though it is valid UTF-8 too. If it is that, import it "
+                  "without --encoding.",
+                  file.name(), named));
+  return options.encoding;
 }
 
 }  // namespace fluvial::formats

@@ -14,10 +14,20 @@
 
 namespace fluvial::formats {
 
-/// Rows without any value, which were left out.
-struct EmptyRows {
+struct RowTally {
   std::int64_t count = 0;
   std::int64_t first_line = 0;
+
+  void Add(const RowTally& later) {
+    if (count == 0) first_line = later.first_line;
+    count += later.count;
+  }
+};
+
+/// The rows that were left out.
+struct SkippedRows {
+  RowTally empty;
+  RowTally headers;
 };
 
 /// One CSV or JSON file. Any number of threads may parse its blocks at once.
@@ -37,8 +47,8 @@ class TextFile : public RecordCutter {
   virtual void Profile(const TextBlock& block, ColumnProfile& rows) const = 0;
 
   /// Appends the block's records to `rows`, a struct that follows `plan`.
-  virtual EmptyRows Convert(const TextBlock& block, const ColumnPlan& plan,
-                            ColumnBuilder& rows) const = 0;
+  virtual SkippedRows Convert(const TextBlock& block, const ColumnPlan& plan,
+                              ColumnBuilder& rows) const = 0;
 };
 
 // The arguments must outlive the result. `known` is the struct of the columns whose types are set.

@@ -93,9 +93,9 @@ BlockConverter::BlockConverter(const TextFile& file, const ColumnPlan& plan,
                                const ReadFileOptions& options, std::int64_t skipped_blocks) {
   const auto convert = [&file, &plan, &options](const TextBlock& block) {
     ColumnBuilder rows(plan, options.null_values);
-    ConvertedBlock converted{.empty_rows = file.Convert(block, plan, rows),
+    ConvertedBlock converted{.skipped = file.Convert(block, plan, rows),
                              .stored_bytes_read = block.stored_bytes_read};
-    converted.rows = rows.Finish(converted.null_markers);
+    converted.rows = rows.Finish(converted.value_notes);
     return converted;
   };
   jobs_ = std::make_unique<BlockJobs<ConvertedBlock>>(file, CountColumns(plan), options.resources,

@@ -21,8 +21,8 @@ ColumnProfile ProfileFile(const TextFile& file, const ColumnPlan& known,
 
 struct ConvertedBlock {
   std::shared_ptr<arrow::ArrayData> rows;  ///< A struct.
-  EmptyRows empty_rows;
-  NullMarkers null_markers;
+  SkippedRows skipped;
+  ValueNotes value_notes;
   std::int64_t stored_bytes_read = 0;
 };
 

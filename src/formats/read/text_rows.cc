@@ -9,8 +9,9 @@ namespace fluvial::formats {
 TextRows::TextRows(const InputFile& input, const ReadFileOptions& options, const ColumnPlan& known,
                    Notices& notices)
     : input_(input), options_(options), known_(known), notices_(notices) {
-  const bool is_csv = input.format() == FileFormat::kCsv || input.format() == FileFormat::kTsv;
-  file_ = is_csv ? OpenCsvFile(input, options, known, notices) : OpenJsonFile(input, options);
+  options_.encoding = ChooseEncoding(input, options, notices);
+  file_ =
+      input.is_csv() ? OpenCsvFile(input, options_, known, notices) : OpenJsonFile(input, options_);
 }
 
 ColumnProfile TextRows::ReadProfile(const PassProgress& progress) {
@@ -46,12 +47,12 @@ void TextRows::Start(const Schema& all, const NameIndex& names) {
 
 void TextRows::StartConverting() {
   converter_.reset();
-  plan_ = std::make_unique<ColumnPlan>(rows_,
-                                       spellings_.value_or(FileSpellings{file_->given_spelling()}));
-  for (const auto& [name, type] : options_.column_types) {
-    if (const auto index = plan_->names.FindExact(name))
-      plan_->children[*index].may_drop_nanos = true;
-  }
+  // Until the whole file has been seen, a later 2,5 could still make thousands of 1.234.
+  Spelling unseen = file_->given_spelling();
+  if (unseen.mark == DecimalMark::kProbablyPoint && unseen.may_detect_comma)
+    unseen.mark = DecimalMark::kUnknown;
+  plan_ = std::make_unique<ColumnPlan>(rows_, spellings_.value_or(FileSpellings{unseen}));
+  plan_->TakeOrigins(&known_, options_.column_types);
   converter_ = std::make_unique<BlockConverter>(*file_, *plan_, options_, blocks_done_);
 }
 
@@ -75,10 +76,10 @@ std::optional<ConvertedBlock> TextRows::Next() {
     return block;
   }
   ++blocks_done_;
-  if (empty_rows_.count == 0) empty_rows_.first_line = block->empty_rows.first_line;
-  empty_rows_.count += block->empty_rows.count;
-  for (const auto& [marker, columns] : block->null_markers) {
-    null_markers_[marker].insert(columns.begin(), columns.end());
+  skipped_.empty.Add(block->skipped.empty);
+  skipped_.headers.Add(block->skipped.headers);
+  for (const auto& [reading, columns] : block->value_notes) {
+    value_notes_[reading].insert(columns.begin(), columns.end());
   }
   return block;
 }
@@ -86,17 +87,17 @@ std::optional<ConvertedBlock> TextRows::Next() {
 void TextRows::Finish() {
   converter_.reset();
   plan_.reset();
-  if (empty_rows_.count > 0) {
+  if (const auto [count, line] = skipped_.empty; count > 0) {
     notices_.Add(
         std::format("{}: left out {} empty row{}, from line {} on. To keep rows of nulls, give "
                     "--keep-empty-rows.",
-                    input_.name(), empty_rows_.count, empty_rows_.count == 1 ? "" : "s",
-                    empty_rows_.first_line));
+                    input_.name(), count, count == 1 ? "" : "s", line));
   }
-  for (const auto& [marker, columns] : null_markers_) {
-    notices_.Add(std::format("{}: read {} as null in {}.", input_.name(), Quoted(marker),
-                             ListNames({columns.begin(), columns.end()})));
+  if (const auto [count, line] = skipped_.headers; count > 0) {
+    notices_.Add(std::format("{}: left out {} repeat{} of the header, from line {} on.",
+                             input_.name(), count, count == 1 ? "" : "s", line));
   }
+  notices_.Add(input_.name(), value_notes_);
 }
 
 }  // namespace fluvial::formats

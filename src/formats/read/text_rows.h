@@ -36,7 +36,7 @@ class TextRows {
   void Finish();
 
   const InputFile& input_;
-  const ReadFileOptions& options_;
+  ReadFileOptions options_;  // With this file's encoding.
   const ColumnPlan& known_;
   Notices& notices_;
   std::unique_ptr<TextFile> file_;
@@ -46,8 +46,8 @@ class TextRows {
   std::unique_ptr<ColumnPlan> plan_;
   std::unique_ptr<BlockConverter> converter_;
   std::int64_t blocks_done_ = 0;
-  EmptyRows empty_rows_;
-  NullMarkers null_markers_;
+  SkippedRows skipped_;
+  ValueNotes value_notes_;
 };
 
 }  // namespace fluvial::formats

@@ -54,4 +54,12 @@ Type ParseTypeName(std::string_view text) {
       Quoted(text));
 }
 
+std::optional<Type> FindChosenType(const std::map<std::string, std::string>& column_types,
+                                   std::string_view path) {
+  for (const auto& [name, type_name] : column_types) {
+    if (EqualsIgnoringCase(name, path)) return ParseTypeName(type_name);
+  }
+  return std::nullopt;
+}
+
 }  // namespace fluvial::formats

@@ -25,15 +25,20 @@ std::optional<std::string_view> ExplainNearNumber(std::string_view text) {
   const auto number = ReadNumber(text, '.', scratch);
   if (number && !number->has_leading_zero)
     return "is a string in the JSON; --type makes it a number";
-  for (const std::string_view sign : {"$", "€", "£", "¥", "₹", "%"}) {
-    const std::size_t position = text.find(sign);
-    if (position == std::string_view::npos) continue;
-    const std::string rest = std::string(text).erase(position, sign.size());
-    if (ReadNumber(TrimValue(rest), '.', scratch) || ReadNumber(TrimValue(rest), ',', scratch)) {
-      return "has a currency or percent sign";
-    }
-  }
+  if (IsAmount(text)) return "has a currency or percent sign";
   return std::nullopt;
+}
+
+/// Whether the number is a spreadsheet's for a day from 1982 to 2064.
+bool IsDaySerial(std::string_view plain, int whole_digits) {
+  return whole_digits == 5 && plain[0] >= '3' && plain[0] <= '5';
+}
+
+bool NamesDays(std::string_view name) {
+  const std::string folded = FoldCase(name);
+  return std::ranges::any_of(
+      std::to_array<std::string_view>({"date", "day", "datum", "日期"}),
+      [&](std::string_view word) { return folded.starts_with(word) || folded.ends_with(word); });
 }
 
 }  // namespace
@@ -44,11 +49,21 @@ void ValueProfile::Example::Note(std::string_view value, const Place& at) {
   place = at;
 }
 
+std::string ValueProfile::Example::Describe() const {
+  if (place.line == 0) return std::format("{} ({})", Quoted(text), *place.file);
+  return std::format("{} ({}, line {})", Quoted(text), *place.file, place.line);
+}
+
 void ValueProfile::Numbers::Add(const NumberText& number, std::string_view text,
                                 const Place& place) {
   whole_digits = std::max(whole_digits, number.whole_digits);
   scale = std::max(scale, number.scale);
-  has_fraction |= number.has_fraction;
+  has_fraction |= number.has_fraction && !number.has_bare_exponent;
+  if (!has_remainder && number.has_fraction) {
+    has_remainder = !number.plain.ends_with(".000");
+  }
+  has_non_serial |= !IsDaySerial(number.plain, number.whole_digits);
+  if (number.IsShortened()) shortened.Note(text, place);
   if (number.could_be_code) code.Note(text, place);
   if (number.whole_digits > kDigitsInEveryLong && !ParseNumber<std::int64_t>(number.plain)) {
     beyond_long.Note(text, place);
@@ -60,8 +75,10 @@ void ValueProfile::Numbers::Merge(const Numbers& later) {
   whole_digits = std::max(whole_digits, later.whole_digits);
   scale = std::max(scale, later.scale);
   has_fraction |= later.has_fraction;
-  for (const auto trait :
-       {&Numbers::unreadable, &Numbers::code, &Numbers::beyond_long, &Numbers::beyond_double}) {
+  has_remainder |= later.has_remainder;
+  has_non_serial |= later.has_non_serial;
+  for (const auto trait : {&Numbers::unreadable, &Numbers::code, &Numbers::shortened,
+                           &Numbers::beyond_long, &Numbers::beyond_double}) {
     (this->*trait).Note(later.*trait);
   }
 }
@@ -127,6 +144,7 @@ bool ValueProfile::TryNumber(std::string_view text, const Place& place, const Sp
     if (digits.size() > 1 && digits[0] == '0') return false;
     for (Numbers* numbers : {&with_point_, &with_comma_}) {
       numbers->whole_digits = std::max(numbers->whole_digits, static_cast<int>(digits.size()));
+      numbers->has_non_serial |= !IsDaySerial(text, static_cast<int>(digits.size()));
     }
     Add(ValueKind::kNumber, text, place);
     return true;
@@ -315,9 +333,22 @@ std::optional<std::string> ValueProfile::ExplainText() const {
               return Obstacle{&first_text, reason};
             });
   if (!obstacle) return std::nullopt;
-  const auto& [text, place] = *obstacle->example;
-  return std::format("because {} ({}, line {}) {}", Quoted(text), *place.file, place.line,
-                     obstacle->reason);
+  return std::format("because {} {}", obstacle->example->Describe(), obstacle->reason);
+}
+
+std::optional<std::string> ValueProfile::ExplainDoubt(std::string_view name) const {
+  if (kind() != ValueKind::kNumber) return std::nullopt;
+  if (with_point_.shortened) {
+    return std::format(
+        "has {}, which is how a spreadsheet shortens a long id. If it is one, its last digits are "
+        "lost: save the column again as text",
+        with_point_.shortened.Describe());
+  }
+  if (with_point_.has_non_serial || !NamesDays(name)) return std::nullopt;
+  return std::format(
+      "has numbers such as {}. If a spreadsheet wrote them for dates, format the column as dates "
+      "and save it again",
+      firsts_[IndexOf(ValueKind::kNumber)].Describe());
 }
 
 }  // namespace fluvial::formats

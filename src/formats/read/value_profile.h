@@ -16,7 +16,7 @@ namespace fluvial::formats {
 /// Where a value is.
 struct Place {
   const std::string* file = nullptr;
-  std::int64_t line = 0;
+  std::int64_t line = 0;  ///< 0 for the file's path.
 };
 
 enum class ValueKind { kText, kNumber, kBoolean, kDate, kObject, kArray };
@@ -58,6 +58,14 @@ class ValueProfile {
   /// text".
   std::optional<std::string> ExplainText() const;
 
+  /// What a spreadsheet may have done to the numbers, to follow "column X".
+  std::optional<std::string> ExplainDoubt(std::string_view name) const;
+
+  /// Whether the numbers are whole if commas group thousands, as in 1,234, and otherwise are not.
+  bool IsWholeOnlyWithPoint() const {
+    return !with_point_.has_fraction && with_comma_.has_remainder;
+  }
+
  private:
   /// The first value with some trait.
   struct Example {
@@ -65,6 +73,7 @@ class ValueProfile {
     Place place;
 
     explicit operator bool() const { return place.file != nullptr; }
+    std::string Describe() const;
     void Note(std::string_view value, const Place& at);
     void Note(const Example& other) { Note(other.text, other.place); }
   };
@@ -74,7 +83,9 @@ class ValueProfile {
     int whole_digits = 0;
     int scale = 0;
     bool has_fraction = false;
-    Example unreadable, code, beyond_long, beyond_double;
+    bool has_remainder = false;  // A fraction other than that of 1.000.
+    bool has_non_serial = false;
+    Example unreadable, code, shortened, beyond_long, beyond_double;
 
     void Add(const NumberText& number, std::string_view text, const Place& place);
     void Merge(const Numbers& later);

@@ -13,10 +13,30 @@
 
 #include "base/arrow.h"
 #include "base/control.h"
+#include "base/text.h"
 #include "formats/file_type.h"
 #include "formats/pipes.h"
 
 namespace fluvial::formats {
+namespace {
+
+constexpr int kMaxLinksFollowed = 8;
+
+/// The open descriptor that a name such as /dev/stderr or /dev/fd/3 stands for.
+std::optional<int> DescriptorNamedBy(std::filesystem::path path) {
+  if (path == kStandardStream || path == "/dev/stdout") return STDOUT_FILENO;
+  std::error_code ignored;
+  for (int links = 0; links < kMaxLinksFollowed; ++links) {
+    if (std::filesystem::equivalent(path.parent_path(), "/proc/self/fd", ignored)) {
+      return ParseNumber<int>(path.filename().native());
+    }
+    if (!std::filesystem::is_symlink(path, ignored)) break;
+    path = path.parent_path() / std::filesystem::read_symlink(path, ignored);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 OutputFile::OutputFile(const std::string& path, Control control)
     : control_(std::move(control)), file_(Open(path)) {
@@ -29,9 +49,13 @@ OutputFile::~OutputFile() {
 }
 
 FileDescriptor OutputFile::Open(const std::string& path) {
-  // Where the shell has redirected /dev/stdout to a file, that file must not be replaced.
-  is_standard_output_ = path == kStandardStream || path == "/dev/stdout";
-  if (is_standard_output_) return Duplicate(STDOUT_FILENO, "standard output");
+  // Where the shell has redirected a descriptor to a file, that file must not be replaced.
+  if (const auto descriptor = DescriptorNamedBy(path)) {
+    is_standard_output_ = *descriptor == STDOUT_FILENO;
+    const std::string name = is_standard_output_ ? "standard output" : path;
+    if ((fcntl(*descriptor, F_GETFL) & O_ACCMODE) == O_RDONLY) FailWithErrno(EBADF, "write", name);
+    return Duplicate(*descriptor, name);
+  }
 
   struct stat existing{};
   if (stat(path.c_str(), &existing) != 0) return CreateBeside(path);

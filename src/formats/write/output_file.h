@@ -12,7 +12,7 @@
 namespace fluvial::formats {
 
 /// Where an export goes. A regular file is written under a temporary name, which Publish() renames
-/// and destruction otherwise deletes. Standard output, devices and pipes are written directly.
+/// and destruction otherwise deletes. Open descriptors, devices and pipes are written directly.
 class OutputFile final : public arrow::io::OutputStream {
  public:
   OutputFile(const std::string& path, Control control);

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string_view>
+
+#include "fluvial/files.h"
+#include "formats/read/csv_tokenizer.h"
+#include "formats/read/text_blocks.h"
+
+namespace fluvial::formats {
+
+/// The block's text without the lines that --skip-footer leaves out. Unless that is 0, throws
+/// kAmbiguousInput if what is left of the file ends in totals.
+std::string_view WithoutFooter(const TextBlock& block, CsvDialect dialect,
+                               const ReadFileOptions& options, std::string_view file);
+
+}  // namespace fluvial::formats
