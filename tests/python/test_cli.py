@@ -1,7 +1,7 @@
 """The command line itself: usage, printing, terminals and signals."""
 
-import json
 import contextlib
+import json
 import os
 import pty
 import signal
