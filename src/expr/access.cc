@@ -143,7 +143,8 @@ NodePtr CoerceForSearch(const NodePtr& collection, NodePtr wanted) {
     RequireBinaryCollation({collection});
   }
   const Type type = ComparisonType({MakeLiteral(entry_type), wanted});
-  return Coerce(std::move(wanted), type);
+  if (wanted->type == type) return wanted;
+  return Coerce(wanted, type);
 }
 
 NodePtr MakeMapValue(const NodePtr& map, NodePtr key) {

@@ -67,13 +67,13 @@ Nodes CoerceToCommonType(Nodes nodes) {
 NodePtr CoerceArgument(NodePtr node, TypeKind to) {
   const Type& from = node->type;
   const Type wanted{to};
-  const bool allowed = from.kind == to || from.kind == TypeKind::kVoid ||
-                       from.kind == TypeKind::kString ||
+  if (from.kind == to) return node;
+  const bool allowed = from.kind == TypeKind::kVoid || from.kind == TypeKind::kString ||
                        (to == TypeKind::kString && IsPrimitive(from)) ||
                        (from.is_numeric() && wanted.is_numeric()) ||
                        (IsDateOrTimestamp(from) && IsDateOrTimestamp(wanted));
   if (!allowed) FailWrongType(from, "a value of type " + ToString(wanted));
-  return Coerce(std::move(node), wanted);
+  return Coerce(node, wanted);
 }
 
 NodePtr CoerceToNumber(NodePtr node) {
@@ -81,7 +81,7 @@ NodePtr CoerceToNumber(NodePtr node) {
   if (node->type.kind != TypeKind::kString && node->type.kind != TypeKind::kVoid) {
     FailWrongType(node->type, "a number");
   }
-  return Coerce(std::move(node), {TypeKind::kDouble});
+  return Coerce(node, {TypeKind::kDouble});
 }
 
 NodePtr CoerceToCondition(NodePtr node) {

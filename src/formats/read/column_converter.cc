@@ -93,12 +93,12 @@ ColumnConverter::ColumnConverter(const std::shared_ptr<arrow::Field>& source,
   }
   input_ = arrow::schema({field});
   try {
-    conformer_.emplace(*input_, Type::Struct({*plan.field}));
+    conformer_ = std::make_unique<Conformer>(*input_, Type::Struct({*plan.field}));
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kSchemaMismatch) throw;
     const Field own = FromArrowField(*field);
     RequireConvertible(own.type, plan);
-    conformer_.emplace(*input_, Type::Struct({own}));
+    conformer_ = std::make_unique<Conformer>(*input_, Type::Struct({own}));
     converts_each_ = true;
   }
 }

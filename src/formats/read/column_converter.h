@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 
 #include "formats/read/column_plan.h"
 #include "formats/read/notices.h"
@@ -30,7 +29,7 @@ class ColumnConverter {
 
   const ColumnPlan* plan_;
   ArrowSchemaPtr input_;
-  std::optional<Conformer> conformer_;
+  std::unique_ptr<Conformer> conformer_;
   bool converts_each_ = false;
 };
 

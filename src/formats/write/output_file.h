@@ -5,6 +5,7 @@
 #include <string>
 
 #include <arrow/io/interfaces.h>
+#include <arrow/result.h>
 
 #include "base/file_descriptor.h"
 #include "fluvial/options.h"
