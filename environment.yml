@@ -13,7 +13,9 @@ dependencies:
   - libutf8proc=2.11
   - re2
   - zlib=1.3
+  - libduckdb=1.5.1
   - cli11=2.7
+  - libedit=3.1
   - gxx_linux-64=15
   - cmake=4
   - ninja=1

@@ -17,14 +17,16 @@ int main(int argc, char** argv) {
       {"log-simdjson", ParseLogWithSimdjson},
       {"make-log", MakeLog},
       {"make-csv", MakeCsv},
+      {"make-merge-target", MakeMergeTarget},
+      {"make-merge-source", MakeMergeSource},
   };
-  if (argc != 5 || !workloads.contains(argv[1])) {
-    std::cerr << "usage: fluvial_bench WORKLOAD PATH COUNT THREADS (or use ./run bench)\n";
+  if (argc != 6 || !workloads.contains(argv[1])) {
+    std::cerr << "usage: fluvial_bench WORKLOAD PATH COUNT THREADS ID_STEP (or use ./run bench)\n";
     return 2;
   }
   try {
-    const Outcome outcome =
-        workloads.at(argv[1])({argv[2], std::stoll(argv[3]), std::stoi(argv[4])});
+    const Outcome outcome = workloads.at(argv[1])(
+        {argv[2], std::stoll(argv[3]), std::stoi(argv[4]), std::stoll(argv[5])});
     std::cout << R"({"seconds": )" << outcome.seconds << R"(, "count": )" << outcome.count
               << R"(, "id_sum": )" << outcome.id_sum << "}\n";
     return 0;

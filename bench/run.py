@@ -17,6 +17,7 @@ from pathlib import Path
 TABLE_ROWS = 10_000_000
 LOG_FILES = 500_000
 CSV_BYTES = 5 * 10**9
+MERGE_BUDGET = "1GB"
 THREADS = 2
 MEGABYTE = 10**6
 
@@ -28,8 +29,8 @@ class Outcome:
     id_sum: int
 
 
-def run_once(workload: str, path: Path, count: int) -> Outcome:
-    command = ["fluvial_bench", workload, str(path), str(count), str(THREADS)]
+def run_once(workload: str, path: Path, count: int, id_step: int = 1) -> Outcome:
+    command = ["fluvial_bench", workload, str(path), str(count), str(THREADS), str(id_step)]
     return Outcome(**json.loads(subprocess.check_output(command)))
 
 
@@ -94,28 +95,64 @@ def bench_log(scratch: Path, runs: int) -> None:
     )
 
 
+def peak_and_time(*arguments: str | Path) -> str:
+    """Runs the command line, and says what that took."""
+    start = time.monotonic()
+    command = ["fluvial", *map(str, arguments), f"--threads={THREADS}"]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.monotonic() - start
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode != 0:
+        raise SystemExit(f"{' '.join(command)} failed")
+    return f"peak memory {usage.ru_maxrss * 1024 // MEGABYTE} MB, {seconds:.1f} s"
+
+
 def bench_import(scratch: Path, _runs: int) -> None:
     source, table = scratch / "rows.csv", scratch / "table"
     rows = run_once("make-csv", source, CSV_BYTES).count
     os.sync()
     for label, options in (("unpartitioned", []), ("in 2,000 partitions", ["--partition-by=day"])):
         shutil.rmtree(table, ignore_errors=True)
-        command = ["fluvial", "import", str(table), str(source), f"--threads={THREADS}", *options]
-        start = time.monotonic()
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.monotonic() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
+        cost = peak_and_time("import", table, source, *options)
         described = subprocess.check_output(["fluvial", "describe", table, "--format=json"])
-        if process.returncode != 0 or json.loads(described)["numRecords"] != rows:
-            raise SystemExit(f"the import failed, or the table lacks some of {rows} rows")
-        print(
-            f"import {source.stat().st_size // MEGABYTE:,} MB of CSV ({rows:,} rows), {label}: "
-            f"peak memory {usage.ru_maxrss * 1024 // MEGABYTE} MB, {seconds:.1f} s"
-        )
+        if json.loads(described)["numRecords"] != rows:
+            raise SystemExit(f"the table lacks some of {rows} rows")
+        size = source.stat().st_size // MEGABYTE
+        print(f"import {size:,} MB of CSV ({rows:,} rows), {label}: {cost}")
 
 
-BENCHMARKS = {"write": bench_write, "scan": bench_scan, "log": bench_log, "import": bench_import}
+def merge_once(scratch: Path, target_rows: int, source_rows: int, id_step: int) -> None:
+    target, source, table = scratch / "target", scratch / "source.parquet", scratch / "table"
+    run_once("make-merge-target", target, target_rows)
+    run_once("make-merge-source", source, source_rows, id_step)
+    os.sync()
+    new_ids = range(0, source_rows * id_step, id_step)[-(-target_rows // id_step) :]
+    expected = (target_rows + len(new_ids), sum(range(target_rows)) + sum(new_ids))
+    for label, vectors in (("rewriting", "false"), ("with deletion vectors", "true")):
+        setting = f"--property=delta.enableDeletionVectors={vectors}"
+        subprocess.check_output(["fluvial", "clone", target, table, setting])
+        cost = peak_and_time("merge", table, source, "--on=id", f"--memory-budget={MERGE_BUDGET}")
+        found = run_once("scan-fluvial", table, 0)
+        if (found.count, found.id_sum) != expected:
+            raise SystemExit(f"the merge left {found}, not {expected}")
+        print(f"merge {source_rows:,} rows into {target_rows:,}, {label}: {cost}")
+        shutil.rmtree(table)
+    shutil.rmtree(target)
+
+
+def bench_merge(scratch: Path, _runs: int) -> None:
+    merge_once(scratch, target_rows=100_000_000, source_rows=1_000_000, id_step=110)
+    merge_once(scratch, target_rows=20_000_000, source_rows=20_000_000, id_step=2)
+
+
+BENCHMARKS = {
+    "write": bench_write,
+    "scan": bench_scan,
+    "log": bench_log,
+    "import": bench_import,
+    "merge": bench_merge,
+}
 
 
 def main() -> None:

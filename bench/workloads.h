@@ -14,6 +14,7 @@ struct Arguments {
   std::string path;
   std::int64_t count;
   int threads;
+  std::int64_t id_step;
 };
 
 struct Outcome {
@@ -39,6 +40,11 @@ Outcome ScanWithFluvial(const Arguments& arguments);
 Outcome ScanWithArrow(const Arguments& arguments);
 /// Repeats the sample until the file has `count` bytes.
 Outcome MakeCsv(const Arguments& arguments);
+
+/// A table with the ids from 0 on.
+Outcome MakeMergeTarget(const Arguments& arguments);
+/// A Parquet file with the multiples of `id_step` as ids, shuffled.
+Outcome MakeMergeSource(const Arguments& arguments);
 
 Outcome MakeLog(const Arguments& arguments);
 Outcome OpenLogWithFluvial(const Arguments& arguments);

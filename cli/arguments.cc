@@ -70,6 +70,17 @@ Argument Count(std::string name, std::string help, std::optional<std::int64_t>& 
           [&target](const std::string& text) { target = ParseCount(text); }};
 }
 
+Argument Time(std::string name, std::string help, std::optional<Timestamp>& target) {
+  const auto take = [&target](const std::string& text) {
+    try {
+      target = ParseTimestamp(text);
+    } catch (const Error& error) {
+      throw UsageError(error.what());
+    }
+  };
+  return {std::move(name), "TIME", std::move(help), take};
+}
+
 Argument Switch(std::string name, std::string help, bool& target, bool value) {
   return {std::move(name), "", std::move(help),
           [&target, value](const std::string&) { target = value; }};
@@ -97,17 +108,8 @@ void TableArguments::AddTo(Command& command) {
 }
 
 void TableArguments::AddTimeTravelTo(Command& command) {
-  const auto take_timestamp = [this](const std::string& text) {
-    try {
-      timestamp_ = ParseTimestamp(text);
-    } catch (const Error& error) {
-      throw UsageError(error.what());
-    }
-  };
   command.arguments.push_back(Count("--version", "Read this version, not the newest", version_));
-  command.arguments.push_back({"--timestamp", "TIME",
-                               "Read the version that was newest then; UTC unless a zone is given",
-                               take_timestamp});
+  command.arguments.push_back(Time("--timestamp", "Read the version that was newest then; UTC unless a zone is given", timestamp_));
 }
 
 void TableArguments::AddResourcesTo(Command& command) {

@@ -55,6 +55,8 @@ Argument Text(std::string name, std::string value_name, std::string help, Target
 
 Argument Count(std::string name, std::string help, std::optional<std::int64_t>& target);
 
+Argument Time(std::string name, std::string help, std::optional<Timestamp>& target);
+
 /// A flag without a value, which sets `target` to `value`.
 Argument Switch(std::string name, std::string help, bool& target, bool value = true);
 

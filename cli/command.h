@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -29,6 +30,8 @@ struct Argument {
   bool repeats = false;
   /// The heading that it is listed under, if not the usual one.
   std::string group{};
+  /// Whether one flag that repeats may also be followed by several values.
+  bool takes_several = false;
 };
 
 struct Command {
@@ -39,6 +42,16 @@ struct Command {
   std::vector<Argument> arguments;
   std::function<void(Session&)> run;
 };
+
+/// A command whose arguments go to a `State`, which has AddTo(Command&) and Run(Session&).
+template <typename State>
+Command CommandOf(std::string name, std::string summary, std::string footer) {
+  const auto state = std::make_shared<State>();
+  Command command{std::move(name), std::move(summary), std::move(footer)};
+  state->AddTo(command);
+  command.run = [state](Session& session) { state->Run(session); };
+  return command;
+}
 
 /// Feeds the command line to the arguments of the command that it names, and returns that command.
 /// Returns null after printing the help or the version. Throws UsageError.
@@ -51,5 +64,15 @@ Command HistoryCommand();
 Command DescribeCommand();
 Command FilesCommand();
 Command CheckpointCommand();
+Command DeleteCommand();
+Command UpdateCommand();
+Command MergeCommand();
+Command ChangesCommand();
+Command OptimizeCommand();
+Command VacuumCommand();
+Command RestoreCommand();
+Command ConvertCommand();
+Command CloneCommand();
+Command VerifyCommand();
 
 }  // namespace fluvial::cli

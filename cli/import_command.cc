@@ -2,6 +2,7 @@
 #include <memory>
 
 #include "arguments.h"
+#include "commit_arguments.h"
 #include "read_arguments.h"
 #include "session.h"
 
@@ -43,30 +44,18 @@ class Import {
         Switch("--merge-schema", "Add the columns that the table lacks", merge_schema_),
         Switch("--overwrite-schema", "Overwrite the columns and partitioning too",
                overwrite_schema_),
-        {"--property", "KEY=VALUE", "Set a table property",
-         [this](const std::string& text) {
-           auto [key, value] = ParseAssignment(text, text.find('='));
-           write_.properties[key] = std::move(value);
-         },
-         true},
-        {"--target-file-size", "SIZE", "The size of data files (default: 128MB)",
-         [this](const std::string& text) { write_.target_file_bytes = ParseBytes(text); }},
-        Text("--user-metadata", "TEXT", "A remark for the history", transaction_.user_metadata),
-        Text("--app-id", "ID", "With --app-version: makes repeating this import harmless", app_id_),
-        Count("--app-version", "Write nothing if --app-id has reached this number", app_version_),
-        Choice<Isolation>("--isolation",
-                          "Which concurrent commits conflict (default: serializable)",
-                          {{"serializable", Isolation::kSerializable},
-                           {"write-serializable", Isolation::kWriteSerializable}},
-                          transaction_.isolation),
+        PropertyArgument(write_.properties),
+        TargetFileSize(write_.target_file_bytes),
     };
     command.arguments.append_range(arguments);
+    commit_.AddTo(command);
     table_.AddResourcesTo(command);
     AddReadArguments(command, read_);
   }
 
   void Run(Session& session) {
     SettleOptions();
+    const TransactionOptions transaction = commit_.options();
     const Table table = table_.Open();
     if (table.Exists()) {
       // Said before the files are read, which can take long.
@@ -85,16 +74,8 @@ class Import {
     read_.control = write_.control = session.control();
     read_.on_notice = [&session](std::string_view text) { session.PrintMessage("note", text); };
 
-    CommitResult result = table.Write(ReadFiles(paths_, read_), write_, transaction_);
-    for (const std::string& notice : result.notices) session.PrintMessage("note", notice);
-    const std::string version = "version " + std::to_string(result.version);
-    if (result.committed) {
-      session.PrintResult("Wrote " + Counted(result.metrics["numOutputRows"], "row") + " in " +
-                          Counted(result.metrics["numFiles"], "file") + " as " + version + " of " +
-                          table_.location() + ".");
-    } else {
-      session.PrintResult("Wrote nothing: " + table_.location() + " stays at " + version + ".");
-    }
+    CommitResult result = table.Write(ReadFiles(paths_, read_), write_, transaction);
+    PrintCommit(result, "Wrote " + Counted(result.metrics["numOutputRows"], "row") + " in " + Counted(result.metrics["numFiles"], "file"), "Wrote nothing", table_.location(), session);
   }
 
  private:
@@ -119,37 +100,27 @@ class Import {
     if (merge_schema_ && overwrite_schema_) {
       throw UsageError("give --merge-schema or --overwrite-schema, not both.");
     }
-    if (app_id_.has_value() != app_version_.has_value()) {
-      throw UsageError("give --app-id and --app-version together.");
-    }
     if (dynamic_partitions_) write_.mode = WriteMode::kOverwritePartitions;
     read_.refuse_new_columns = !merge_schema_;
     if (merge_schema_) write_.schema_mode = SchemaMode::kMerge;
     if (overwrite_schema_) write_.schema_mode = SchemaMode::kOverwrite;
-    if (app_id_ && app_version_) transaction_.app_version = AppVersion{*app_id_, *app_version_};
   }
 
   TableArguments table_;
   std::vector<std::string> paths_;
   ReadFileOptions read_;
   WriteOptions write_;
-  TransactionOptions transaction_;
+  CommitArguments commit_;
   std::optional<WriteMode> mode_;
   bool dynamic_partitions_ = false;
   bool merge_schema_ = false;
   bool overwrite_schema_ = false;
-  std::optional<std::string> app_id_;
-  std::optional<std::int64_t> app_version_;
 };
 
 }  // namespace
 
 Command ImportCommand() {
-  const auto state = std::make_shared<Import>();
-  Command command{"import", "Write files into a table, creating it if need be", kImportFooter};
-  state->AddTo(command);
-  command.run = [state](Session& session) { state->Run(session); };
-  return command;
+  return CommandOf<Import>("import", "Write files into a table, creating it if need be", kImportFooter);
 }
 
 }  // namespace fluvial::cli

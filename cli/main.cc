@@ -23,6 +23,7 @@ int Run(int argc, char** argv) {
   const std::vector<Command> commands = {
       ImportCommand(),   ShowCommand(),  ExportCommand(),     HistoryCommand(),
       DescribeCommand(), FilesCommand(), CheckpointCommand(),
+DeleteCommand(), UpdateCommand(), MergeCommand(), ChangesCommand(), OptimizeCommand(), VacuumCommand(), RestoreCommand(), ConvertCommand(), CloneCommand(), VerifyCommand(),
   };
   Session session;
   try {
@@ -39,7 +40,7 @@ int Run(int argc, char** argv) {
     }
     // Without a signal it was the reader of our output that had enough, as `head` does.
     if (!Session::interrupted()) return 0;
-    session.PrintMessage("interrupted", "nothing was changed.");
+    session.PrintMessage("interrupted", session.interruption_note());
     return kInterruptedStatus;
   }
 }

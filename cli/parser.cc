@@ -40,7 +40,7 @@ void AddArgument(const Argument& argument, CLI::App& app) {
     option->required(is_positional)->type_name(argument.value_name);
     if (argument.repeats) {
       option->take_all();
-      if (is_positional) option->expected(1, -1)->allow_extra_args();
+      if (is_positional || argument.takes_several) option->expected(1, -1)->allow_extra_args();
     }
   }
   if (!argument.group.empty()) option->group(argument.group);

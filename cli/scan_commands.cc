@@ -24,6 +24,12 @@ std::vector<std::string> ParseColumns(const std::string& text) {
   return names;
 }
 
+void PrepareOutput(const std::string& path, std::optional<FileFormat> format, Session& session) {
+  if (path != "-" || !OutputIsTerminal()) return;
+  if (format == FileFormat::kParquet || format == FileFormat::kArrow) throw UsageError("this format is not text. Name a file, or redirect the output.");
+  session.HideProgress();
+}
+
 /// Which rows of which table.
 struct ScanArguments {
   TableArguments table;
@@ -43,7 +49,7 @@ struct ScanArguments {
 
   std::int64_t WriteTo(const std::string& path, std::optional<FileFormat> format,
                        Session& session) {
-    if (path == "-" && OutputIsTerminal()) session.HideProgress();
+    PrepareOutput(path, format, session);
     options.control = session.control();
     return WriteFile(
         table.OpenSnapshot(session).Scan(options), path,
@@ -67,23 +73,54 @@ struct Show {
   }
 };
 
+/// Standard output, by any of its names, holds the rows and nothing else.
+void ReportRowsWritten(std::int64_t rows, const std::string& path, Session& session) {
+  std::error_code ignored;
+  if (path != "-" && std::filesystem::is_regular_file(path, ignored) && !std::filesystem::equivalent(path, "/dev/stdout", ignored)) {
+    session.PrintResult("Wrote " + Counted(rows, "row") + " to " + path + ".");
+  }
+}
+
+struct Changes {
+  TableArguments table;
+  ChangesOptions options;
+  std::optional<std::string> path;
+  std::optional<FileFormat> format;
+
+  void AddTo(Command& command) {
+    table.AddTo(command);
+    Choices<FileFormat> formats = FileFormats();
+    formats.emplace_back("table", FileFormat::kTable);
+    const std::vector<Argument> arguments = {
+        Count("--from-version", "The first version whose changes are wanted", options.from_version),
+        Count("--to-version", "The last one (default: the newest)", options.to_version),
+        Time("--from-timestamp", "Start with the first version at or after this time", options.from_timestamp),
+        Time("--to-timestamp", "End with the last version at or before this time", options.to_timestamp),
+        Text("--output", "OUT", "Write to this file, of the type of its extension", path),
+        Choice("--format", "How to print or write: json is one object a line", formats, format),
+    };
+    command.arguments.append_range(arguments);
+    table.AddResourcesTo(command);
+  }
+
+  void Run(Session& session) {
+    if (options.from_version.has_value() == options.from_timestamp.has_value()) throw UsageError("give either --from-version or --from-timestamp.");
+    if (options.to_version && options.to_timestamp) throw UsageError("give --to-version or --to-timestamp, not both.");
+    if (!path && !format) format = FileFormat::kTable;
+    const std::string out = path.value_or("-");
+    PrepareOutput(out, format, session);
+    options.control = session.control();
+    ReportRowsWritten(WriteFile(table.Open().Changes(options), out, {.format = format, .resources = table.resources(), .control = options.control}), out, session);
+  }
+};
+
 struct Export {
   ScanArguments scan;
   std::string path;
   std::optional<FileFormat> format;
 
   void Run(Session& session) {
-    const bool is_binary = format == FileFormat::kParquet || format == FileFormat::kArrow;
-    if (is_binary && path == "-" && OutputIsTerminal()) {
-      throw UsageError("this format is not text. Name a file, or redirect the output.");
-    }
-    const std::int64_t rows = scan.WriteTo(path, format, session);
-    // Standard output, by any of its names, holds the rows and nothing else.
-    std::error_code ignored;
-    if (path != "-" && std::filesystem::is_regular_file(path, ignored) &&
-        !std::filesystem::equivalent(path, "/dev/stdout", ignored)) {
-      session.PrintResult("Wrote " + Counted(rows, "row") + " to " + path + ".");
-    }
+    ReportRowsWritten(scan.WriteTo(path, format, session), path, session);
   }
 };
 
@@ -102,6 +139,14 @@ Command ShowCommand() {
       Switch("--all", "Every row, even on a terminal, where the default is 100", show->all));
   command.run = [show](Session& session) { show->Run(session); };
   return command;
+}
+
+Command ChangesCommand() {
+  return CommandOf<Changes>("changes", "Print the rows that versions inserted, updated and deleted", R"(The table needs the property delta.enableChangeDataFeed=true in all those versions.
+
+Examples:
+  fluvial changes sales --from-version 3
+  fluvial changes sales --from-timestamp 2025-03-01 --to-version 9 --output changes.parquet)");
 }
 
 Command ExportCommand() {

@@ -37,6 +37,10 @@ class Session {
 
   static bool interrupted();
 
+  /// What the user is told after Ctrl-C.
+  const std::string& interruption_note() const { return interruption_note_; }
+  void SetInterruptionNote(std::string note) { interruption_note_ = std::move(note); }
+
  private:
   using Clock = std::chrono::steady_clock;
 
@@ -44,6 +48,7 @@ class Session {
   void ShowProgress(const Progress& progress);
   void EraseProgress();
 
+  std::string interruption_note_ = "nothing was changed.";
   std::stop_source stop_;
   bool shows_progress_;
   std::mutex mutex_;

@@ -8,10 +8,11 @@ target_include_directories(fluvial_test_main PUBLIC .)
 target_link_libraries(fluvial_test_main PUBLIC fluvial_base GTest::gmock)
 target_precompile_headers(fluvial_test_main PRIVATE ${FLUVIAL_COMMON_HEADERS} <gmock/gmock.h>)
 
-# Makes the program NAME_test of tests/NAME, linked to the layer named second.
+# Makes the program NAME_test of tests/NAME, linked to the layer named second. Any further
+# arguments are more sources.
 function(fluvial_test name layer)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cc)
-  add_executable(${name}_test ${sources})
+  add_executable(${name}_test ${sources} ${ARGN})
   target_link_libraries(${name}_test PRIVATE fluvial_test_main fluvial_${layer})
   target_precompile_headers(${name}_test REUSE_FROM fluvial_test_main)
   # The precompiled header is position-independent library code, and must match.
@@ -27,3 +28,4 @@ fluvial_test(protocol protocol)
 fluvial_test(expr expr)
 fluvial_test(formats formats)
 fluvial_test(table api)
+fluvial_test(ops api table/observed_store.cc table/table_fixture.cc)

@@ -17,7 +17,7 @@ step() { printf '\n# %s\n' "$1"; }
 show() {
   local word line='$'
   for word in "$@"; do
-    if [[ $word =~ ^[[:alnum:]_./,=-]+$ ]]; then line+=" $word"; else line+=" \"$word\""; fi
+    if [[ $word =~ ^[[:alnum:]_./,=-]+$ ]]; then line+=" $word"; else line+=" \"${word//\`/\\\`}\""; fi
   done
   printf '%s\n' "$line"
   "$@"
@@ -35,11 +35,15 @@ if [[ -n $own_file ]]; then
   show fluvial show demo
   step "Read the first version: nothing was lost"
   show fluvial show demo --version 0 --limit 5
+  step "Restore it, and query it"
+  show fluvial restore demo --version 0
+  show fluvial sql -c 'SELECT count(*) AS row_count FROM delta.`demo`'
 else
   printf '%s\n' 'city,day,rain_mm' 'Lisbon,2025-03-01,0' 'Oslo,2025-03-01,4.5' \
     '東京,2025-03-01,12.25' >first.csv
   printf '%s\n' 'City;Day;Rain mm' 'Lisbon;14.03.2025;1,5' 'Oslo;14.03.2025;NA' >spreadsheet.csv
   echo '{"city": "Oslo", "day": "2025-04-01", "rain_mm": 7.5}' >april.jsonl
+  printf '%s\n' 'city,day,rain_mm' 'Oslo,2025-03-14,3.25' 'Quito,2025-03-14,9' >corrections.csv
 
   step "Create a table from a CSV file"
   show fluvial import demo first.csv --partition-by city
@@ -51,8 +55,21 @@ else
   show fluvial show demo
   step "Read an old version, with a filter"
   show fluvial show demo --version 1 --where "rain_mm > 1"
+  step "Restore that version"
+  show fluvial restore demo --version 1
+  step "Update and delete rows"
+  show fluvial update demo --set "rain_mm = 0" --where "rain_mm IS NULL"
+  show fluvial delete demo --where "city = 'Lisbon' AND rain_mm = 0"
+  step "Merge a file: one row is corrected, and one is new"
+  show fluvial merge demo corrections.csv --on city,day
+  step "Query it"
+  show fluvial sql -c 'SELECT city, sum(rain_mm) AS total FROM delta.`demo` GROUP BY city ORDER BY total DESC'
+  step "Drop a column, without rewriting a file"
+  show fluvial sql -c "ALTER TABLE delta.\`demo\` SET TBLPROPERTIES ('delta.columnMapping.mode' = 'name')"
+  show fluvial sql -c 'ALTER TABLE delta.`demo` DROP COLUMN day'
+  show fluvial show demo
 fi
 
 step "Print the history"
-show fluvial history demo
+show fluvial sql -c 'SELECT version, timestamp, operation FROM table_history(delta.`demo`)'
 printf '\nTo go on: ./run exec fluvial --help\n'

@@ -15,6 +15,7 @@ enum class ErrorCode {
   kColumnNotFound = 3,     ///< A column that was named does not exist.
   kLimitExceeded = 4,      ///< Input is larger or more deeply nested than a documented limit.
   kCancelled = 5,          ///< The caller asked to stop.
+  kQueryFailed = 6,        ///< The query engine refused a SQL query, or failed to run it.
 
   // The table.
   kTableNotFound = 10,
@@ -23,6 +24,8 @@ enum class ErrorCode {
   kUnsupportedFeature = 13,  ///< The message names the feature.
   kAppendOnly = 14,          ///< Rows cannot be removed while `delta.appendOnly` is set.
   kTableReplaced = 15,       ///< The table was deleted or made anew during a transaction.
+  kChangesUnavailable = 16,  ///< The change feed was off, or the schema replaced, in that range.
+  kStillInUse = 17,  ///< The table needs the column or feature that was to be dropped or changed.
 
   // The rows.
   kInvalidSchema = 20,       ///< These columns cannot make a Delta table.
@@ -31,6 +34,7 @@ enum class ErrorCode {
   kInvalidValue = 23,        ///< A value overflows, is divided by zero or cannot be converted.
   kInvalidInput = 24,        ///< An input file is malformed, or an input stream failed.
   kAmbiguousInput = 25,      ///< An input file has several readings; an option settles it.
+  kMultipleMatches = 26,     ///< Several source rows of a merge match one target row.
 
   // A lost race. Nothing was committed; the work can be redone on a new snapshot.
   kConcurrentAppend = 30,        ///< Rows were added where this transaction read.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -15,6 +16,8 @@ namespace fluvial {
 
 /// A table's versions count from 0.
 using Version = std::int64_t;
+
+using Timestamp = std::chrono::sys_time<std::chrono::milliseconds>;
 
 struct Progress {
   std::string_view activity{};  ///< For people, such as "writing". Valid during the callback.
@@ -105,6 +108,17 @@ struct TransactionOptions {
   std::optional<std::string> user_metadata{};
   /// The name in the history. Absent means the operating system's user.
   std::optional<std::string> user_name{};
+};
+
+struct CommitResult {
+  /// The new version, or if nothing was committed the one that was read.
+  Version version = 0;
+  /// False if there was nothing to do, as with WriteMode::kIgnore or a repeated AppVersion.
+  bool committed = false;
+  /// Delta's operation metrics, such as "numOutputRows" and "numFiles".
+  std::map<std::string, std::int64_t> metrics{};
+  /// Things that the user should hear of but that did not stop the commit.
+  std::vector<std::string> notices{};
 };
 
 }  // namespace fluvial

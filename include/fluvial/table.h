@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -10,29 +9,19 @@
 #include <vector>
 
 #include "fluvial/error.h"
+#include "fluvial/definition.h"
+#include "fluvial/maintenance.h"
 #include "fluvial/options.h"
+#include "fluvial/rows.h"
 #include "fluvial/stream.h"
 
 namespace fluvial {
-
-using Timestamp = std::chrono::sys_time<std::chrono::milliseconds>;
 
 /// Reads an ISO 8601 date or time, such as "2025-03-01 12:00:00+02:00". One without a zone is UTC.
 FLUVIAL_API Timestamp ParseTimestamp(std::string_view text);
 
 /// The release of this library, such as "0.1.0".
 FLUVIAL_API std::string_view LibraryVersion();
-
-struct CommitResult {
-  /// The new version, or if nothing was committed the one that was read.
-  Version version = 0;
-  /// False if there was nothing to do, as with WriteMode::kIgnore or a repeated AppVersion.
-  bool committed = false;
-  /// Delta's operation metrics, such as "numOutputRows" and "numFiles".
-  std::map<std::string, std::int64_t> metrics{};
-  /// Things that the user should hear of but that did not stop the commit.
-  std::vector<std::string> notices{};
-};
 
 /// One version of a table. It never changes, is cheap to copy, and threads may share it.
 class FLUVIAL_API Snapshot {
@@ -82,11 +71,20 @@ class FLUVIAL_API Transaction {
   /// changes what the filter may cover.
   Stream Scan(const ScanOptions& options = {});
 
-  /// Writes data files, which nobody else sees before Commit(). If it throws, the transaction is
-  /// as it was before the call.
-  void Write(Stream rows, const WriteOptions& options = {});
+  // Nobody else sees what these do before Commit(), and each sees those before it. If one throws,
+  // the transaction is as it was before the call.
 
-  /// Publishes the writes as one new version, durably. Readers see all of them or none.
+  void Create(const CreateOptions& options);
+  void Create(Stream rows, const CreateOptions& options = {});
+  void Write(Stream rows, const WriteOptions& options = {});
+  void Delete(const DeleteOptions& options);
+  void Update(const UpdateOptions& options);
+  /// Throws kMultipleMatches if several source rows match one target row, unless the only
+  /// kMatched clause deletes without a condition.
+  void Merge(Stream source, const MergeOptions& options);
+  void Alter(const Alteration& alteration, const Control& control = {});
+
+  /// Publishes the changes as one new version, durably. Readers see all of them or none.
   ///
   /// Throws Error with:
   ///  - a code that is_conflict(): nothing was published; redo the work in a new transaction.
@@ -130,9 +128,57 @@ class FLUVIAL_API Table {
 
   Transaction Begin(const TransactionOptions& options = {}) const;
 
-  /// Begin, Write and Commit in one.
+  /// The rows that were inserted, updated and deleted, oldest version first, with the columns
+  /// `_change_type`, `_commit_version` and `_commit_timestamp` after the table's. Throws
+  /// kChangesUnavailable unless `delta.enableChangeDataFeed` was true throughout.
+  Stream Changes(const ChangesOptions& options) const;
+
+  // Each of these is Begin, the call of that name and Commit in one.
+
+  CommitResult Create(const CreateOptions& options, const TransactionOptions& transaction = {}) const;
+  CommitResult Create(Stream rows, const CreateOptions& options = {}, const TransactionOptions& transaction = {}) const;
   CommitResult Write(Stream rows, const WriteOptions& options = {},
                      const TransactionOptions& transaction = {}) const;
+  CommitResult Delete(const DeleteOptions& options, const TransactionOptions& transaction = {}) const;
+  CommitResult Update(const UpdateOptions& options, const TransactionOptions& transaction = {}) const;
+  CommitResult Merge(Stream source, const MergeOptions& options, const TransactionOptions& transaction = {}) const;
+  CommitResult Alter(const Alteration& alteration, const Control& control = {}, const TransactionOptions& transaction = {}) const;
+
+  // Maintenance: see docs/maintenance.md.
+
+  /// Joins small files, or orders rows. It changes no row, and never conflicts with appends.
+  CommitResult Optimize(const OptimizeOptions& options = {}, const TransactionOptions& transaction = {}) const;
+
+  /// Rewrites the files that still hold deleted rows or dropped columns.
+  CommitResult Purge(const PurgeOptions& options = {}, const TransactionOptions& transaction = {}) const;
+
+  /// Makes a new version with the rows, columns and properties of an old one. Throws kFileNotFound
+  /// if a file of it has been vacuumed.
+  CommitResult Restore(const RestoreOptions& options, const TransactionOptions& transaction = {}) const;
+
+  /// Makes this table a shallow clone: it refers to the source's data files, and copies none.
+  CommitResult CloneFrom(const Snapshot& source, const CloneOptions& options = {}, const TransactionOptions& transaction = {}) const;
+
+  /// Makes a table of the Parquet files in its folder, which stay as they are.
+  CommitResult Convert(const ConvertOptions& options = {}, const TransactionOptions& transaction = {}) const;
+
+  /// Removes a feature from the protocol, in several commits, so that older engines can use the
+  /// table. If it fails midway the table is sound, and it can be called again.
+  CommitResult DropFeature(const DropFeatureOptions& options, const TransactionOptions& transaction = {}) const;
+
+  /// Deletes the files that no version within the retention needs. A dry run by default.
+  VacuumResult Vacuum(const VacuumOptions& options = {}) const;
+
+  /// Deletes the log files that have outlived `delta.logRetentionDuration`, and returns their
+  /// number. Commits do this whenever they write a checkpoint.
+  std::int64_t CleanLog() const;
+
+  /// Writes the lists of live files through which Presto, Athena and Hive read the table.
+  void GenerateManifests() const;
+
+  /// Checks the log, its checkpoints and the newest version's files. Damage is its result, not an
+  /// exception.
+  VerifyResult Verify(const VerifyOptions& options = {}) const;
 
   /// Writes a checkpoint of the newest version, and returns that version.
   Version Checkpoint() const;

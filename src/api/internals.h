@@ -11,6 +11,7 @@
 
 namespace fluvial {
 
+class LogTransaction;
 class TableLog;
 struct TableContext;
 struct TableState;
@@ -21,6 +22,9 @@ struct Internals {
   static Stream MakeStream(const BatchPtr& batch);
   static std::unique_ptr<BatchSource> TakeSource(Stream&& stream);
   static const Schema& SchemaOf(const Snapshot& snapshot);
+  static const std::shared_ptr<const TableState>& StateOf(const Snapshot& snapshot);
+  static const TableContext& ContextOf(const Snapshot& snapshot);
+  static LogTransaction& LogOf(Transaction& transaction);
 
   /// A table on any store and clock.
   static Table MakeTable(TableContext context);

@@ -1,53 +1,39 @@
-#include "fluvial/table.h"
-
-#include <arrow/c/bridge.h>
-
 #include "api/internals.h"
 #include "base/calendar.h"
 #include "base/control.h"
 #include "base/text.h"
 #include "base/uri.h"
-#include "data/scan.h"
+#include "fluvial/table.h"
 #include "log/checkpoint.h"
 #include "log/history.h"
-#include "log/transaction.h"
-#include "ops/inspect.h"
-#include "ops/write.h"
-#include "protocol/arrow_types.h"
+#include "log/log_cleanup.h"
+#include "ops/changes/feed.h"
+#include "ops/maintain/convert.h"
+#include "ops/maintain/drop_feature.h"
+#include "ops/maintain/manifests.h"
+#include "ops/maintain/optimize.h"
+#include "ops/maintain/restore.h"
+#include "ops/maintain/vacuum.h"
+#include "ops/maintain/verify.h"
 
 namespace fluvial {
+namespace {
 
-struct Snapshot::Impl {
-  TableContext context;
-  StatePtr state;
-};
+CommitResult CommitCreation(const Table& table, Transaction work, bool ignores_existing) {
+  try {
+    return std::move(work).Commit();
+  } catch (const Error& error) {
+    // The table came into being meanwhile, which is just the case that ignoring is for.
+    if (error.code() != ErrorCode::kProtocolChanged || !ignores_existing) throw;
+    return {.version = table.Latest().version()};
+  }
+}
 
-struct Transaction::Impl {
-  LogTransaction transaction;
-  /// The last write's, so that its stop also holds back the commit.
-  std::stop_token stop;
-};
+}  // namespace
 
 struct Table::Impl : TableLog {
   using TableLog::TableLog;
 };
-
-namespace {
-
-Stream ScanState(const TableContext& context, const TableState& state, ScanSpec spec,
-                 const ScanOptions& options) {
-  std::vector<FileRef> files = SelectFiles(state, SelectorOf(spec), context.resources.threads);
-  return Internals::MakeStream(
-      StreamFiles(context, std::move(spec), std::move(files), options.limit, options.control));
-}
-
-template <typename Impl>
-Impl& RequireOpen(const std::unique_ptr<Impl>& impl) {
-  if (!impl) Fail(ErrorCode::kInvalidArgument, "this transaction has ended. Begin another.");
-  return *impl;
-}
-
-}  // namespace
 
 Timestamp ParseTimestamp(std::string_view text) {
   const auto parsed = ParseDateTime(Trim(text));
@@ -58,77 +44,6 @@ Timestamp ParseTimestamp(std::string_view text) {
          Quoted(text));
   }
   return Timestamp(std::chrono::milliseconds(FloorDivide(parsed->utc_micros(), kMicrosPerMilli)));
-}
-
-Snapshot::Snapshot(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
-
-Version Snapshot::version() const { return impl_->state->version; }
-
-const std::vector<std::string>& Snapshot::partition_columns() const {
-  return impl_->state->definition->metadata.partition_columns;
-}
-
-const std::map<std::string, std::string>& Snapshot::properties() const {
-  return impl_->state->definition->metadata.properties;
-}
-
-const std::vector<std::string>& Snapshot::notices() const { return impl_->state->notices; }
-
-void Snapshot::GetSchema(ArrowSchema* out) const {
-  AtBoundary([&] { Check(arrow::ExportSchema(*ToArrowSchema(Internals::SchemaOf(*this)), out)); });
-}
-
-std::optional<std::int64_t> Snapshot::app_version(std::string_view app_id) const {
-  const auto found = impl_->state->app_transactions.find(app_id);
-  if (found == impl_->state->app_transactions.end()) return std::nullopt;
-  return found->second.version;
-}
-
-Stream Snapshot::Scan(const ScanOptions& options) const {
-  return AtBoundary([&] {
-    return ScanState(impl_->context, *impl_->state, BindScan(impl_->state->definition, options),
-                     options);
-  });
-}
-
-Stream Snapshot::Files() const {
-  return AtBoundary([&] { return Internals::MakeStream(ListFiles(impl_->state)); });
-}
-
-Stream Snapshot::Describe() const {
-  return AtBoundary(
-      [&] { return Internals::MakeStream(DescribeTable(impl_->context, *impl_->state)); });
-}
-
-Transaction::Transaction(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
-Transaction::Transaction(Transaction&&) noexcept = default;
-Transaction& Transaction::operator=(Transaction&&) noexcept = default;
-Transaction::~Transaction() = default;
-
-Stream Transaction::Scan(const ScanOptions& options) {
-  return AtBoundary([&] {
-    LogTransaction& transaction = RequireOpen(impl_).transaction;
-    const StatePtr state = transaction.view();
-    if (!state->definition) {
-      transaction.RecordRead({});  // That there is no table is also something read.
-      FailNoTable(transaction.context());
-    }
-    ScanSpec spec = BindScan(state->definition, options);
-    transaction.RecordRead(SelectorOf(spec));
-    return ScanState(transaction.context(), *state, std::move(spec), options);
-  });
-}
-
-void Transaction::Write(Stream rows, const WriteOptions& options) {
-  AtBoundary([&] {
-    StageWrite(RequireOpen(impl_).transaction, *Internals::TakeSource(std::move(rows)), options);
-    impl_->stop = options.control.stop;
-  });
-}
-
-CommitResult Transaction::Commit() && {
-  const std::unique_ptr<Impl> impl = std::move(impl_);
-  return AtBoundary([&] { return std::move(RequireOpen(impl).transaction).Commit({impl->stop}); });
 }
 
 Table::Table(std::string_view location, const TableOptions& options)
@@ -168,17 +83,90 @@ Transaction Table::Begin(const TransactionOptions& options) const {
   return AtBoundary([&] { return Internals::MakeTransaction(impl_, options); });
 }
 
-CommitResult Table::Write(Stream rows, const WriteOptions& options,
-                          const TransactionOptions& transaction) const {
+CommitResult Table::Create(const CreateOptions& options, const TransactionOptions& transaction) const {
+  Transaction work = Begin(transaction);
+  work.Create(options);
+  return CommitCreation(*this, std::move(work), options.if_exists == IfExists::kIgnore);
+}
+
+CommitResult Table::Create(Stream rows, const CreateOptions& options, const TransactionOptions& transaction) const {
+  Transaction work = Begin(transaction);
+  work.Create(std::move(rows), options);
+  return CommitCreation(*this, std::move(work), options.if_exists == IfExists::kIgnore);
+}
+
+CommitResult Table::Write(Stream rows, const WriteOptions& options, const TransactionOptions& transaction) const {
   Transaction work = Begin(transaction);
   work.Write(std::move(rows), options);
-  try {
-    return std::move(work).Commit();
-  } catch (const Error& error) {
-    // The table came into being meanwhile, which is just the case that this mode is for.
-    if (error.code() != ErrorCode::kProtocolChanged || options.mode != WriteMode::kIgnore) throw;
-    return {.version = Latest().version()};
-  }
+  return CommitCreation(*this, std::move(work), options.mode == WriteMode::kIgnore);
+}
+
+CommitResult Table::Delete(const DeleteOptions& options, const TransactionOptions& transaction) const {
+  Transaction work = Begin(transaction);
+  work.Delete(options);
+  return std::move(work).Commit();
+}
+
+CommitResult Table::Update(const UpdateOptions& options, const TransactionOptions& transaction) const {
+  Transaction work = Begin(transaction);
+  work.Update(options);
+  return std::move(work).Commit();
+}
+
+CommitResult Table::Merge(Stream source, const MergeOptions& options, const TransactionOptions& transaction) const {
+  Transaction work = Begin(transaction);
+  work.Merge(std::move(source), options);
+  return std::move(work).Commit();
+}
+
+CommitResult Table::Alter(const Alteration& alteration, const Control& control, const TransactionOptions& transaction) const {
+  Transaction work = Begin(transaction);
+  work.Alter(alteration, control);
+  return std::move(work).Commit();
+}
+
+CommitResult Table::Optimize(const OptimizeOptions& options, const TransactionOptions& transaction) const {
+  return AtBoundary([&] { return OptimizeTable(LogTransaction(impl_, transaction), options); });
+}
+
+CommitResult Table::Purge(const PurgeOptions& options, const TransactionOptions& transaction) const {
+  return AtBoundary([&] { return PurgeTable(LogTransaction(impl_, transaction), options); });
+}
+
+CommitResult Table::Restore(const RestoreOptions& options, const TransactionOptions& transaction) const {
+  return AtBoundary([&] { return RestoreTable(LogTransaction(impl_, transaction), options); });
+}
+
+CommitResult Table::Convert(const ConvertOptions& options, const TransactionOptions& transaction) const {
+  return AtBoundary([&] { return ConvertToTable(LogTransaction(impl_, transaction), options); });
+}
+
+CommitResult Table::CloneFrom(const Snapshot& source, const CloneOptions& options, const TransactionOptions& transaction) const {
+  return AtBoundary([&] { return CloneTable(LogTransaction(impl_, transaction), Internals::ContextOf(source), *Internals::StateOf(source), options); });
+}
+
+CommitResult Table::DropFeature(const DropFeatureOptions& options, const TransactionOptions& transaction) const {
+  return AtBoundary([&] { return DropTableFeature(impl_, options, transaction); });
+}
+
+Stream Table::Changes(const ChangesOptions& options) const {
+  return AtBoundary([&] { return Internals::MakeStream(ReadChangeFeed(*impl_, options)); });
+}
+
+VacuumResult Table::Vacuum(const VacuumOptions& options) const {
+  return AtBoundary([&] { return VacuumTable(impl_, options); });
+}
+
+std::int64_t Table::CleanLog() const {
+  return AtBoundary([&] { return fluvial::CleanLog(*impl_, *impl_->Latest()); });
+}
+
+void Table::GenerateManifests() const {
+  AtBoundary([&] { WriteManifests(impl_->context(), *impl_->Latest()); });
+}
+
+VerifyResult Table::Verify(const VerifyOptions& options) const {
+  return AtBoundary([&] { return VerifyTable(*impl_, options); });
 }
 
 Version Table::Checkpoint() const {
@@ -189,22 +177,8 @@ Version Table::Checkpoint() const {
   });
 }
 
-const Schema& Internals::SchemaOf(const Snapshot& snapshot) {
-  return snapshot.impl_->state->definition->schema;
-}
-
 Table Internals::MakeTable(TableContext context) {
   return Table(std::make_shared<Table::Impl>(std::move(context)));
-}
-
-Snapshot Internals::MakeSnapshot(const TableContext& context,
-                                 std::shared_ptr<const TableState> state) {
-  return Snapshot(std::make_shared<const Snapshot::Impl>(context, std::move(state)));
-}
-
-Transaction Internals::MakeTransaction(std::shared_ptr<TableLog> log,
-                                       const TransactionOptions& options) {
-  return Transaction(std::make_unique<Transaction::Impl>(LogTransaction(std::move(log), options)));
 }
 
 }  // namespace fluvial

@@ -60,6 +60,13 @@ std::string EncodeLogPath(std::string_view path) {
   });
 }
 
+std::string UriOf(std::string_view location) {
+  const std::string_view scheme = SchemeOf(location);
+  if (scheme.empty()) return "file:" + EncodeLogPath(location);
+  const std::size_t path = std::min(location.find('/', scheme.size() + std::string_view("://").size()), location.size());
+  return std::string(location.substr(0, path)) + EncodeLogPath(location.substr(path));
+}
+
 std::string DecodeLogPath(std::string_view path) {
   if (EqualsIgnoringCase(SchemeOf(path), "file")) {
     const std::string_view rest = path.substr(std::string_view("file:").size());

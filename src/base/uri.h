@@ -19,6 +19,9 @@ std::string PercentDecode(std::string_view text);
 /// A relative file path as the log holds it.
 std::string EncodeLogPath(std::string_view path);
 
+/// A location as an escaped, absolute URI.
+std::string UriOf(std::string_view location);
+
 /// A path in the log as a location or a relative path. Spellings of one file give one result.
 std::string DecodeLogPath(std::string_view path);
 

@@ -182,6 +182,24 @@ std::optional<Type> ParquetReader::StoredTypeAt(std::span<const std::string> nam
   });
 }
 
+Schema ParquetReader::StoredSchema() const {
+  Schema schema = Type::Struct({});
+  for (const auto& field : reader_->manifest().schema_fields)
+    schema.children.push_back({field.field->name(), StoredType(reader_->manifest(), field)});
+  return schema;
+}
+
+bool ParquetReader::HasNanoseconds() const {
+  return std::ranges::any_of(reader_->manifest().column_index_to_field, [](const auto& leaf) {
+    const auto* type = dynamic_cast<const arrow::TimestampType*>(leaf.second->field->type().get());
+    return type != nullptr && type->unit() == arrow::TimeUnit::NANO;
+  });
+}
+
+bool ParquetReader::HasFieldsBeyond(const Schema& wanted, ColumnMapping mapping) const {
+  return NamingTheFile([&] { return PlanRead(reader_->manifest(), wanted, mapping); }).leaves_some_out;
+}
+
 std::vector<ColumnPath> ParquetReader::AbsentFields(const Schema& wanted,
                                                     ColumnMapping mapping) const {
   const ReadPlan plan =

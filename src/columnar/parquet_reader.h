@@ -48,6 +48,15 @@ class ParquetReader {
   /// The type stored under these struct field names, if the file has them.
   std::optional<Type> StoredTypeAt(std::span<const std::string> names) const;
 
+  /// The file's own columns.
+  Schema StoredSchema() const;
+
+  /// Whether it has a time in nanoseconds, which Delta's other readers refuse.
+  bool HasNanoseconds() const;
+
+  /// Whether the file has a field, at any depth, that `wanted` lacks.
+  bool HasFieldsBeyond(const Schema& wanted, ColumnMapping mapping) const;
+
   /// The fields of `wanted`, through structs, that the file lacks and that so are read as nulls.
   std::vector<ColumnPath> AbsentFields(const Schema& wanted, ColumnMapping mapping) const;
 

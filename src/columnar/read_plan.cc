@@ -36,9 +36,8 @@ class Siblings {
   }
 
   std::optional<int> Find(const Field& field) const {
-    if (mapping_ == ColumnMapping::kId) {
-      return FieldId(field, mapping_).and_then([&](std::int32_t id) { return Lookup(by_id_, id); });
-    }
+    // Hidden columns have no ids.
+    if (const auto id = mapping_ == ColumnMapping::kId ? FieldId(field, mapping_) : std::nullopt) return Lookup(by_id_, *id);
     const std::string name = PhysicalName(field, mapping_);
     return Lookup(by_name_, name).or_else([&] { return Lookup(by_folded_name_, FoldCase(name)); });
   }
@@ -99,6 +98,7 @@ class Planner {
       }
       plans.back().source = source;
     }
+    leaves_some_out_ |= position_when_read.size() < stored.size();
     // Arrow leaves out the fields of which no leaf is read.
     for (int next = 0; auto& [source, position] : position_when_read) position = next++;
     for (Reshape& plan : plans) {
@@ -106,6 +106,8 @@ class Planner {
     }
     return plans;
   }
+
+  bool leaves_some_out() const { return leaves_some_out_; }
 
   std::vector<int> TakeLeaves() {
     std::ranges::sort(leaves_);
@@ -172,6 +174,7 @@ class Planner {
 
   const SchemaManifest& file_;
   std::vector<int> leaves_;
+  bool leaves_some_out_ = false;
 };
 
 }  // namespace
@@ -179,7 +182,7 @@ class Planner {
 ReadPlan PlanRead(const SchemaManifest& file, const Schema& wanted, ColumnMapping mapping) {
   Planner planner(file);
   std::vector<Reshape> columns = planner.PlanFields(file.schema_fields, wanted, mapping, "");
-  return {planner.TakeLeaves(), std::move(columns)};
+  return {planner.TakeLeaves(), std::move(columns), planner.leaves_some_out()};
 }
 
 const SchemaField* FindField(const SchemaManifest& file, const Schema& schema,

@@ -15,6 +15,8 @@ namespace fluvial {
 struct ReadPlan {
   std::vector<int> leaves;
   std::vector<Reshape> columns;
+  /// Whether the file has fields that are not wanted.
+  bool leaves_some_out;
 };
 
 /// Fields that the file lacks become nulls, and those that are not wanted are not read. Throws

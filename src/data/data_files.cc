@@ -16,10 +16,11 @@ constexpr int kMaxClosingFiles = 8;
 
 }  // namespace
 
-DataFiles::DataFiles(const TableContext& context, const DataFileFormat& format,
+DataFiles::DataFiles(const TableContext& context, const DataFileFormat& format, FileActionKind kind,
                      std::int64_t target_bytes, NewFiles& created)
     : context_(context),
       format_(format),
+      kind_(kind),
       target_bytes_(target_bytes),
       created_(created),
       closing_(kMaxClosingFiles) {}
@@ -47,19 +48,18 @@ std::vector<FileAction> DataFiles::Finish() {
 
 DataFiles::Position DataFiles::Open(const NullableStringMap* partition) {
   if (open_.size() == kMaxOpenFiles) Close(open_.begin());
-  const std::string path =
-      std::format("{}part-{:05}-{}{}", PartitionFolder(*partition), actions_.size(),
-                  context_.environment->NewUuid(), format_.file_extension());
+  const bool is_data = kind_ == FileActionKind::kAdd;
+  const std::string path = std::format("{}{}{}-{:05}-{}{}", is_data ? "" : "_change_data/", PartitionFolder(*partition), is_data ? "part" : "cdc", actions_.size(), context_.environment->NewUuid(), format_.file_extension());
   const std::string location = context_.location + "/" + path;
   created_.Add(location);
-  actions_.push_back({.path = EncodeLogPath(path), .partition_values = *partition});
+  actions_.push_back({.kind = kind_, .path = EncodeLogPath(path), .partition_values = *partition, .data_change = is_data});
   return open_.insert(open_.end(),
                       {partition, actions_.size() - 1,
                        ParquetWriter(context_.store->Create(location, Publish::kUnderNewName))});
 }
 
 void DataFiles::Close(Position file) {
-  actions_[file->action].statistics = format_.StatisticsJson(std::move(file->statistics));
+  if (kind_ == FileActionKind::kAdd) actions_[file->action].statistics = format_.StatisticsJson(std::move(file->statistics));
   if (closing_.size() == kMaxClosingFiles) AwaitOldestClose();
   closing_.Push([action = file->action, writer = std::move(file->writer)]() mutable {
     writer.Close();

@@ -16,7 +16,7 @@ namespace fluvial {
 class DataFiles {
  public:
   /// Every file is entered in `created`, which outlives this object.
-  DataFiles(const TableContext& context, const DataFileFormat& format, std::int64_t target_bytes,
+  DataFiles(const TableContext& context, const DataFileFormat& format, FileActionKind kind, std::int64_t target_bytes,
             NewFiles& created);
 
   /// `partition` is known by its address. With `is_last` it gets no more rows.
@@ -45,6 +45,7 @@ class DataFiles {
 
   const TableContext& context_;
   const DataFileFormat& format_;
+  FileActionKind kind_;
   std::int64_t target_bytes_;
   NewFiles& created_;
   std::vector<FileAction> actions_;

@@ -20,6 +20,20 @@ struct RowRule {
 
 /// The table's CHECK constraints, invariants and CHAR and VARCHAR lengths. Throws
 /// kUnsupportedFeature for one that Fluvial cannot evaluate, as it must not be skipped.
-std::vector<RowRule> RulesOf(const TableDefinition& table);
+std::vector<RowRule> RulesOf(const TableDefinition& table, const expr::Context& expressions);
+
+/// The CHECK constraints' conditions, by name.
+Properties ConstraintsOf(const Properties& properties);
+
+/// What a generated column, or one with a default, gets in a row that lacks it. Throws
+/// kUnsupportedFeature likewise.
+std::optional<expr::BoundExpression> GeneratedValue(const Field& column, const Schema& schema);
+std::optional<expr::BoundExpression> DefaultValue(const Field& column, const expr::Context& expressions);
+
+/// A name as SQL.
+std::string Backticked(std::string_view name);
+
+/// One value, for a message.
+std::string ShownValue(const arrow::Array& column, std::int64_t row, const Type& type);
 
 }  // namespace fluvial

@@ -44,7 +44,7 @@ class TaskPlanner {
     const std::int64_t part_bytes = file_.size_bytes / parts_;
     const std::int64_t start = next_part_++ * part_bytes;
     // The last part is open-ended, so that a wrong size in the log loses no rows.
-    return {file_, start, next_part_ == parts_ ? INT64_MAX : start + part_bytes};
+    return {file_, start, next_part_ == parts_ ? INT64_MAX : start + part_bytes, next_file_ - 1};
   }
 
  private:
@@ -61,13 +61,13 @@ class TaskPlanner {
 
 class ScanStream final : public BatchSource {
  public:
-  ScanStream(TableContext context, ScanSpec spec, std::vector<FileRef> files,
-             std::optional<std::int64_t> limit, Control control)
-      : context_(std::move(context)),
-        spec_(std::move(spec)),
-        schema_(spec_.OutputSchema()),
-        limit_(limit.value_or(INT64_MAX)),
+  ScanStream(Resources resources, ArrowSchemaPtr schema, std::vector<FileRef> files, TaskRunner run, std::int64_t limit, std::string_view activity, Control control)
+      : resources_(resources),
+        run_(std::move(run)),
+        schema_(std::move(schema)),
+        limit_(limit),
         control_(std::move(control)),
+        progress_{.activity = activity},
         planner_(std::move(files)) {}
 
   ArrowSchemaPtr schema() const override { return schema_; }
@@ -99,10 +99,8 @@ class ScanStream final : public BatchSource {
 
   void StartWorkers() {
     progress_.bytes_total = planner_.total_bytes();
-    // With a small limit and no filter, the first task is most often all that is needed.
-    const int threads = limit_ < kTaskRows && !spec_.filter ? 1 : context_.resources.threads;
-    read_ahead_bytes_ = limit_ < kTaskRows ? 0 : context_.resources.memory_budget_bytes / 2;
-    for (int i = 0; i < threads; ++i)
+    read_ahead_bytes_ = limit_ < kTaskRows ? 0 : resources_.memory_budget_bytes / 2;
+    for (int i = 0; i < resources_.threads; ++i)
       workers_.emplace_back([this](const std::stop_token& stop) { Work(stop); });
   }
 
@@ -136,7 +134,7 @@ class ScanStream final : public BatchSource {
   void Work(const std::stop_token& stop) {
     const auto may_start = [this] {
       return planner_.done() || (waiting_bytes_ <= read_ahead_bytes_ &&
-                                 slots_.size() < kTasksAheadPerThread * context_.resources.threads);
+                                 slots_.size() < kTasksAheadPerThread * resources_.threads);
     };
     std::unique_lock lock(mutex_);
     while (consumed_.wait(lock, stop, may_start) && !stop.stop_requested() && !planner_.done()) {
@@ -145,7 +143,7 @@ class ScanStream final : public BatchSource {
         const ScanTask task = planner_.Next();
         slot.file_bytes = std::min(task.end_offset, task.file.size_bytes) - task.start_offset;
         lock.unlock();
-        RunScanTask(context_, spec_, task,
+        run_(task,
                     [&](BatchPtr batch) { return Deliver(slot, std::move(batch), stop); });
         lock.lock();
       } catch (...) {
@@ -172,12 +170,12 @@ class ScanStream final : public BatchSource {
     return !stop.stop_requested();
   }
 
-  const TableContext context_;
-  const ScanSpec spec_;
+  const Resources resources_;
+  const TaskRunner run_;
   const ArrowSchemaPtr schema_;
   const std::int64_t limit_;
   const Control control_;
-  Progress progress_{.activity = "reading"};
+  Progress progress_;
   std::int64_t read_ahead_bytes_ = 0;
 
   std::mutex mutex_;
@@ -200,7 +198,7 @@ std::vector<FileRef> SelectFiles(const TableState& state, const FileSelector& se
   return selected;
 }
 
-ScanSpec BindScan(const DefinitionPtr& table, const ScanOptions& options) {
+ScanSpec BindScan(const DefinitionPtr& table, const ScanOptions& options, const expr::Context& expressions) {
   if (options.limit && *options.limit < 0)
     Fail(ErrorCode::kInvalidArgument, "the limit is {}. Give 0 or more.", *options.limit);
   ScanSpec spec = ScanSpec::Everything(table);
@@ -211,21 +209,45 @@ ScanSpec BindScan(const DefinitionPtr& table, const ScanOptions& options) {
   }
   if (options.filter) {
     spec.filter = expr::BoundExpression::BindCondition(
-        expr::Expression::Parse(*options.filter, expr::Dialect::kUser), table->schema);
+        expr::Expression::Parse(*options.filter, expr::Dialect::kUser), table->schema, expressions);
   }
   return spec;
 }
 
 FileSelector SelectorOf(const ScanSpec& spec) {
-  return spec.filter && !spec.invert_filter ? FilesThatMayMatch(spec.table, *spec.filter)
+  return spec.filter ? FilesThatMayMatch(spec.table, *spec.filter)
                                             : FileSelector();
 }
 
 std::unique_ptr<BatchSource> StreamFiles(TableContext context, ScanSpec spec,
                                          std::vector<FileRef> files,
                                          std::optional<std::int64_t> limit, Control control) {
-  return std::make_unique<ScanStream>(std::move(context), std::move(spec), std::move(files), limit,
-                                      std::move(control));
+  Resources resources = context.resources;
+  // With a small limit and no filter, the first task is most often all that is needed.
+  if (limit && *limit < kTaskRows && !spec.filter) resources.threads = 1;
+  ArrowSchemaPtr schema = spec.OutputSchema();
+  auto run = [context = std::move(context), spec = std::move(spec)](const ScanTask& task, const BatchHandler& handle) { RunScanTask(context, spec, task, handle); };
+  return std::make_unique<ScanStream>(resources, std::move(schema), std::move(files), std::move(run), limit.value_or(INT64_MAX), "reading", std::move(control));
+}
+
+std::unique_ptr<BatchSource> ScanState(const TableContext& context, const TableState& state, ScanSpec spec, const ScanOptions& options) {
+  std::vector<FileRef> files = SelectFiles(state, SelectorOf(spec), context.resources.threads);
+  return StreamFiles(context, std::move(spec), std::move(files), options.limit, options.control);
+}
+
+std::unique_ptr<BatchSource> StreamTasks(Resources resources, ArrowSchemaPtr schema, std::vector<FileRef> files, TaskRunner run, std::string_view activity, Control control) {
+  return std::make_unique<ScanStream>(resources, std::move(schema), std::move(files), std::move(run), INT64_MAX, activity, std::move(control));
+}
+
+void VisitRows(const TableContext& context, const ScanSpec& spec, const std::vector<FileRef>& files, const Control& control, const std::function<void(std::size_t, const BatchPtr&)>& visit) {
+  const auto run = [&](const ScanTask& task, const BatchHandler& handle) {
+    RunScanTask(context, spec, task, [&](const BatchPtr& rows) {
+      if (rows->num_rows() > 0) visit(task.file_index, rows);
+      return handle(rows->Slice(0, 0));
+    });
+  };
+  // No row comes out, so the first call runs every task.
+  StreamTasks(context.resources, nullptr, files, run, "searching", control)->Next();
 }
 
 }  // namespace fluvial

@@ -12,7 +12,7 @@
 #include "expr/skipping.h"
 #include "log/file_statistics.h"
 #include "protocol/arrow_types.h"
-#include "protocol/deletion_vector.h"
+#include "data/file_rows.h"
 #include "protocol/partition_values.h"
 
 namespace fluvial {
@@ -102,13 +102,13 @@ void RequireFileAsLogged(const ParquetReader& reader, const FileAction& file, co
 }
 
 std::vector<RowGroup> GroupsToRead(const ScanSpec& spec, const ScanTask& task,
-                                   const ParquetReader& reader) {
+                                   const ParquetReader& reader, const RowSet* only_rows) {
   std::vector<RowGroup> groups = reader.row_groups();
   std::erase_if(groups, [&](const RowGroup& group) {
     const std::int64_t middle = std::clamp<std::int64_t>(group.middle_offset, 0, INT64_MAX - 1);
-    return middle < task.start_offset || middle >= task.end_offset;
+    return middle < task.start_offset || middle >= task.end_offset || (only_rows != nullptr && !only_rows->ContainsAnyOf(group.first_row, group.row_count));
   });
-  if (!spec.filter || spec.invert_filter || groups.empty()) return groups;
+  if (!spec.filter || groups.empty()) return groups;
   RowGroupBounds bounds(*spec.table, task.file, reader, groups);
   std::vector<RowGroup> matching;
   for (std::size_t i = 0; const std::uint8_t may_match : expr::MayMatch(*spec.filter, bounds)) {
@@ -118,38 +118,20 @@ std::vector<RowGroup> GroupsToRead(const ScanSpec& spec, const ScanTask& task,
   return matching;
 }
 
-DeletionVector LoadDeletionVector(const TableContext& context,
-                                  const DeletionVectorDescriptor& descriptor,
-                                  const std::string& data_file, std::int64_t rows) {
-  std::string place = "in the log";
-  try {
-    const auto extent = DeletionVector::Locate(descriptor, context.location);
-    std::string bytes;
-    if (extent) {
-      place = extent->location;
-      const auto file = context.store->Open(extent->location, std::nullopt);
-      bytes.resize(std::min(extent->size, file->size()));
-      bytes.resize(file->ReadAt(extent->offset, bytes));
-    }
-    DeletionVector vector = extent ? DeletionVector::FromExtent(descriptor, bytes)
-                                   : DeletionVector::FromInline(descriptor);
-    if (!vector.FitsIn(rows))
-      Fail(ErrorCode::kCorruptData, "it deletes a row that the file does not have");
-    return vector;
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::kCorruptData) throw;
-    Fail(ErrorCode::kCorruptData,
-         "the deletion vector {} of {} is damaged: {}. Restore it from a backup.", place, data_file,
-         error.what());
-  }
+/// A null pointer if all are wanted.
+MaskPtr WantedRows(const RowSet* only_rows, const RowSet& deleted, std::int64_t first, std::int64_t count) {
+  if (only_rows != nullptr) return only_rows->Mask(first, count, true);
+  return deleted.ContainsAnyOf(first, count) ? deleted.Mask(first, count, false) : nullptr;
 }
 
-BatchPtr Filtered(const BatchPtr& batch, const std::shared_ptr<arrow::BooleanArray>& keep) {
-  if (!keep) return batch;
-  const std::int64_t kept = keep->true_count();
-  if (kept == batch->num_rows()) return batch;
-  if (kept == 0 || batch->num_columns() == 0) return batch->Slice(0, kept);
-  return Unwrap(arrow::compute::Filter(batch, keep)).record_batch();
+ArrayPtr Counting(std::int64_t first, std::int64_t count, std::int64_t step = 1) {
+  std::vector<std::int64_t> numbers(count);
+  for (std::int64_t i = 0; i < count; ++i) numbers[i] = first + i * step;
+  return ArrayOfNumbers<arrow::Int64Array>(std::move(numbers));
+}
+
+ArrayPtr Coalesced(const ArrayPtr& stored, const ArrayPtr& fallback) {
+  return Unwrap(arrow::compute::CallFunction("coalesce", {stored, fallback})).make_array();
 }
 
 /// Makes the rows of a scan's result from those of one file.
@@ -157,7 +139,10 @@ class RowAssembler {
  public:
   RowAssembler(const ScanSpec& spec, const FileAction& file)
       : spec_(spec), file_(file), needed_(spec.columns) {
-    if (spec.filter) needed_.append_range(spec.filter->columns());
+    if (spec.filter && !spec.filter_only_skips) {
+      filter_ = &*spec.filter;
+      needed_.append_range(filter_->columns());
+    }
     std::ranges::sort(needed_);
     needed_.erase(std::ranges::unique(needed_).begin(), needed_.end());
     Schema needed_columns = Type::Struct({});
@@ -171,30 +156,36 @@ class RowAssembler {
       output_positions_.push_back(
           static_cast<int>(std::ranges::lower_bound(needed_, column) - needed_.begin()));
     }
+    if (spec.with_positions) output_positions_.push_back(static_cast<int>(needed_.size()));
   }
 
   /// The columns to read from the file.
   const Schema& stored() const { return stored_; }
 
-  BatchPtr Assemble(const arrow::RecordBatch& stored,
-                    const std::shared_ptr<arrow::BooleanArray>& remaining) {
+  BatchPtr Assemble(const arrow::RecordBatch& stored, std::int64_t first_row, const MaskPtr& remaining) {
+    const std::int64_t count = stored.num_rows();
     std::vector<ArrayPtr> columns;
     for (int next_stored = 0; const int column : needed_) {
       columns.push_back(spec_.table->IsPartitionColumn(column)
-                            ? PartitionColumn(column, stored.num_rows())
-                            : stored.column(next_stored++));
+                            ? PartitionColumn(column, count)
+                            : WithFileDefaults(column, stored.column(next_stored++), first_row));
     }
+    BatchPtr rows = arrow::RecordBatch::Make(needed_schema_, count, std::move(columns));
+    if (spec_.with_positions) rows = WithColumn(rows, kPositionColumn, Counting(first_row, count));
     // Deleted rows go first, since the filter might fail on one of them.
-    const BatchPtr rows = Filtered(
-        arrow::RecordBatch::Make(needed_schema_, stored.num_rows(), std::move(columns)), remaining);
-    std::shared_ptr<arrow::BooleanArray> wanted =
-        spec_.filter ? spec_.filter->Matches(*rows) : nullptr;
-    if (wanted && spec_.invert_filter)
-      wanted = Unwrap(arrow::compute::Invert(wanted)).array_as<arrow::BooleanArray>();
-    return Filtered(Unwrap(rows->SelectColumns(output_positions_)), wanted);
+    rows = Filtered(rows, remaining);
+    return Filtered(Unwrap(rows->SelectColumns(output_positions_)), filter_ != nullptr ? filter_->Matches(*rows) : nullptr);
   }
 
  private:
+  /// A row's id and commit version are stored only where they are not those that its file implies.
+  ArrayPtr WithFileDefaults(int column, const ArrayPtr& values, std::int64_t first_row) const {
+    const int hidden = spec_.table->has_row_ids ? column - spec_.table->visible_columns() : -1;
+    if (hidden == 0 && file_.base_row_id) return Coalesced(values, Counting(*file_.base_row_id + first_row, values->length()));
+    if (hidden == 1 && file_.default_row_commit_version) return Coalesced(values, Counting(*file_.default_row_commit_version, values->length(), 0));
+    return values;
+  }
+
   ArrayPtr PartitionColumn(int column, std::int64_t rows) {
     ArrayPtr& repeated = partition_columns_[column];
     if (!repeated || repeated->length() < rows)
@@ -204,6 +195,7 @@ class RowAssembler {
 
   const ScanSpec& spec_;
   const FileAction& file_;
+  const expr::BoundExpression* filter_ = nullptr;
   std::vector<int> needed_;
   Schema stored_ = Type::Struct({});
   ArrowSchemaPtr needed_schema_;
@@ -222,25 +214,23 @@ ScanSpec ScanSpec::Everything(DefinitionPtr table) {
 ArrowSchemaPtr ScanSpec::OutputSchema() const {
   arrow::FieldVector fields;
   for (const int column : columns) fields.push_back(ToArrowField(table->schema.children[column]));
+  if (with_positions) fields.push_back(arrow::field(kPositionColumn, arrow::int64()));
   return arrow::schema(std::move(fields));
 }
 
 void RunScanTask(const TableContext& context, const ScanSpec& spec, const ScanTask& task,
-                 const std::function<bool(BatchPtr)>& handle) {
+                 const BatchHandler& handle, const RowSet* only_rows) {
   const std::string location = ResolveLogPath(context.location, task.file.path);
   RowAssembler assembler(spec, task.file);
   std::optional<ParquetReader> reader;
-  std::optional<DeletionVector> deleted;
+  RowSet deleted;
   std::vector<RowGroup> groups;
   try {
     reader.emplace(*context.store, location, task.file.size_bytes);
     RequireFileAsLogged(*reader, task.file, assembler.stored(), spec.table->mapping, location);
-    groups = GroupsToRead(spec, task, *reader);
+    groups = GroupsToRead(spec, task, *reader, only_rows);
     if (groups.empty()) return;
-    if (task.file.deletion_vector) {
-      deleted =
-          LoadDeletionVector(context, *task.file.deletion_vector, location, reader->row_count());
-    }
+    if (only_rows == nullptr) deleted = DeletedRowsOf(context, task.file, reader->row_count());
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kFileNotFound) throw;
     const std::string_view cause = error.what();
@@ -251,11 +241,22 @@ void RunScanTask(const TableContext& context, const ScanSpec& spec, const ScanTa
   }
   reader->Read(groups, assembler.stored(), spec.table->mapping,
                [&](const BatchPtr& stored, std::int64_t first_row) {
-                 BatchPtr rows = assembler.Assemble(
-                     *stored,
-                     deleted ? deleted->RemainingRows(first_row, stored->num_rows()) : nullptr);
-                 return handle(std::move(rows));
+                 return handle(assembler.Assemble(*stored, first_row, WantedRows(only_rows, deleted, first_row, stored->num_rows())));
                });
+}
+
+std::span<const std::int64_t> PositionsOf(const arrow::RecordBatch& batch) {
+  return {batch.GetColumnByName(kPositionColumn)->data()->GetValues<std::int64_t>(1), static_cast<std::size_t>(batch.num_rows())};
+}
+
+MaskPtr RowsIn(const RowSet& rows, const arrow::RecordBatch& batch) {
+  const auto positions = PositionsOf(batch);
+  if (positions.empty()) return ToBooleans({});
+  MaskPtr range = rows.Mask(positions.front(), positions.back() - positions.front() + 1, true);
+  if (range->length() == batch.num_rows()) return range;
+  std::vector<std::uint8_t> mask(positions.size());
+  for (std::size_t i = 0; i < mask.size(); ++i) mask[i] = range->Value(positions[i] - positions.front()) ? 1 : 0;
+  return ToBooleans(mask);
 }
 
 }  // namespace fluvial

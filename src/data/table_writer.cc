@@ -9,7 +9,7 @@
 #include "base/work_queue.h"
 #include "data/data_files.h"
 #include "data/partition_buffers.h"
-#include "protocol/conform.h"
+#include "base/batches.h"
 #include "protocol/properties.h"
 
 namespace fluvial {
@@ -26,51 +26,21 @@ constexpr std::int64_t kMaxChunkRows = 128 << 10;
 constexpr std::int64_t kSmallBatchRows = 2048;
 
 /// The steps that need no order, and so run on any thread.
-class RowPreparer {
- public:
-  RowPreparer(const WriteSpec& spec, const arrow::Schema& input)
-      : table_(*spec.table), conformer_(input, table_.schema), rules_(RulesOf(table_)) {
-    rules_.append_range(spec.rules);
+std::vector<PreparedRows> Prepare(std::vector<BatchPtr> batches, const RowIntake* intake, const TableDefinition& table, const DataFileFormat& format) {
+  std::int64_t row_count = 0;
+  for (BatchPtr& batch : batches) {
+    if (intake != nullptr) batch = intake->Complete(*batch);
+    row_count += batch->num_rows();
   }
-
-  std::vector<PreparedRows> Prepare(std::vector<BatchPtr> batches,
-                                    const DataFileFormat& format) const {
-    std::int64_t row_count = 0;
-    for (BatchPtr& batch : batches) {
-      batch = conformer_.Apply(*batch);
-      row_count += batch->num_rows();
-    }
-    if (batches.size() > 1 &&
-        (!table_.partition_columns.empty() || row_count < kSmallBatchRows * std::ssize(batches))) {
-      batches = {Unwrap(arrow::ConcatenateRecordBatches(batches))};
-    }
-    std::vector<PreparedRows> prepared;
-    for (const BatchPtr& batch : batches) {
-      const BatchPtr rows = WithEmptyPartitionValuesNull(batch, table_);
-      for (const RowRule& rule : rules_) rule.Enforce(*rows, table_.schema);
-      PartitionedRows grouped = GroupByPartition(*rows, table_);
-      BatchPtr stored = format.ToStored(*rows);
-      if (grouped.order)
-        stored = Unwrap(arrow::compute::Take(stored, grouped.order)).record_batch();
-      prepared.push_back({stored, BytesOf(*stored), std::move(grouped.runs)});
-    }
-    return prepared;
+  if (!table.partition_columns.empty() || row_count < kSmallBatchRows * std::ssize(batches)) batches = {Concatenated(batches)};
+  std::vector<PreparedRows> prepared;
+  for (const BatchPtr& rows : batches) {
+    PartitionedRows grouped = GroupByPartition(*rows, table);
+    BatchPtr stored = format.ToStored(*rows);
+    if (grouped.order) stored = Unwrap(arrow::compute::Take(stored, grouped.order)).record_batch();
+    prepared.push_back({stored, BytesOf(*stored), std::move(grouped.runs)});
   }
-
- private:
-  const TableDefinition& table_;
-  Conformer conformer_;
-  std::vector<RowRule> rules_;
-};
-
-std::int64_t TargetFileBytes(const WriteSpec& spec) {
-  if (spec.target_file_bytes && *spec.target_file_bytes <= 0) {
-    Fail(ErrorCode::kInvalidArgument, "the target file size is {}. Give a size above 0.",
-         *spec.target_file_bytes);
-  }
-  return spec.target_file_bytes.value_or(
-      BytesProperty(spec.table->metadata.properties, property::kTargetFileSize)
-          .value_or(kDefaultTargetFileBytes));
+  return prepared;
 }
 
 /// Half of the budget is for the row groups being encoded, each as rows and as Parquet.
@@ -81,22 +51,25 @@ std::int64_t RowGroupBytes(const Resources& resources, std::int64_t target_file_
                     kMaxRowGroupBytes);
 }
 
+}  // namespace
+
 /// Moves rows through three stages: prepare, gather by partition, encode. The calling thread passes
 /// the results from each to the next, in order, and waits whenever a stage is full.
-class WritePipeline {
+class DataWriter::Pipeline {
  public:
-  WritePipeline(const TableContext& context, const WriteSpec& spec, const RowPreparer& preparer,
+  Pipeline(const TableContext& context, const WriteSpec& spec, const RowIntake* intake,
                 std::int64_t target_file_bytes, NewFiles& created)
       : control_(spec.control),
         threads_(context.resources.threads),
         row_group_bytes_(RowGroupBytes(context.resources, target_file_bytes)),
-        preparer_(preparer),
+        intake_(intake),
+        table_(*spec.table),
         format_(*spec.table),
         buffers_({row_group_bytes_,
                   std::max(context.resources.memory_budget_bytes * 3 / 8, 2 * row_group_bytes_),
                   threads_},
                  [this](PartitionBuffers::RowGroup group) { Encode(std::move(group)); }),
-        files_(context, format_, target_file_bytes, created),
+        files_(context, format_, spec.kind, target_file_bytes, created),
         preparing_(threads_),
         encoding_(threads_) {}
 
@@ -133,7 +106,7 @@ class WritePipeline {
 
   void PrepareChunk() {
     preparing_.Push([this, batches = std::exchange(chunk_, {})]() mutable {
-      return preparer_.Prepare(std::move(batches), format_);
+      return Prepare(std::move(batches), intake_, table_, format_);
     });
     chunk_rows_ = chunk_bytes_ = 0;
     while (std::cmp_greater(preparing_.size(), threads_) || preparing_.ready()) GatherOldest();
@@ -165,7 +138,8 @@ class WritePipeline {
   const Control& control_;
   const int threads_;
   const std::int64_t row_group_bytes_;
-  const RowPreparer& preparer_;
+  const RowIntake* intake_;
+  const TableDefinition& table_;
   const DataFileFormat format_;
   Progress progress_{.activity = "writing"};
   std::vector<BatchPtr> chunk_;
@@ -178,21 +152,34 @@ class WritePipeline {
   WorkQueue<Encoded> encoding_;
 };
 
-}  // namespace
+std::int64_t WriteSpec::TargetFileBytes() const {
+  if (target_file_bytes && *target_file_bytes <= 0)
+    Fail(ErrorCode::kInvalidArgument, "the target file size is {}. Give a size above 0.", *target_file_bytes);
+  return target_file_bytes.value_or(BytesProperty(table->metadata.properties, property::kTargetFileSize).value_or(kDefaultTargetFileBytes));
+}
 
-WrittenRows WriteRows(const TableContext& context, const WriteSpec& spec, BatchSource& rows,
-                      NewFiles& created) {
-  const std::int64_t target_file_bytes = TargetFileBytes(spec);
-  const RowPreparer preparer(spec, *rows.schema());
-  // Made for the first row, since a table can have a schema in which no row can be stored.
-  std::optional<WritePipeline> pipeline;
-  while (const BatchPtr batch = rows.Next()) {
-    CheckStop(spec.control);
-    if (batch->num_rows() == 0) continue;
-    if (!pipeline) pipeline.emplace(context, spec, preparer, target_file_bytes, created);
-    pipeline->Add(batch);
-  }
-  return pipeline ? pipeline->Finish() : WrittenRows();
+DataWriter::DataWriter(TableContext context, WriteSpec spec, NewFiles& created, const RowIntake* intake)
+    : context_(std::move(context)), spec_(std::move(spec)), target_file_bytes_(spec_.TargetFileBytes()), created_(created), intake_(intake) {}
+
+DataWriter::~DataWriter() = default;
+
+void DataWriter::Add(const BatchPtr& rows) {
+  CheckStop(spec_.control);
+  if (rows->num_rows() == 0) return;
+  if (!pipeline_) pipeline_ = std::make_unique<Pipeline>(context_, spec_, intake_, target_file_bytes_, created_);
+  pipeline_->Add(rows);
+}
+
+void DataWriter::AddAll(BatchSource& rows) {
+  while (const BatchPtr batch = rows.Next()) Add(batch);
+}
+
+WrittenRows DataWriter::Finish() { return pipeline_ ? std::exchange(pipeline_, nullptr)->Finish() : WrittenRows(); }
+
+TableContext WithMemoryShare(TableContext context, double share) {
+  std::int64_t& bytes = context.resources.memory_budget_bytes;
+  bytes = static_cast<std::int64_t>(static_cast<double>(bytes) * share);
+  return context;
 }
 
 }  // namespace fluvial

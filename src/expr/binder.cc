@@ -13,6 +13,7 @@
 #include "expr/functions.h"
 #include "expr/logic.h"
 #include "expr/patterns.h"
+#include "expr/subquery.h"
 
 namespace fluvial::expr {
 namespace {
@@ -33,7 +34,21 @@ NodePtr Call(std::string_view name, const Nodes& arguments) {
   return RequireFunction(name, arguments.size()).bind(arguments);
 }
 
-NodePtr BindName(const Syntax& name, const Schema& schema) {
+NodePtr BindCall(std::string_view name, const Nodes& arguments, const Context& context) {
+  const Function& function = RequireFunction(name, arguments.size());
+  if (!function.reads_clock || !arguments.empty()) return function.bind(arguments);
+  if (!context.now_micros) {
+    Fail(ErrorCode::kInvalidExpression,
+         "the current time cannot be used here, since it changes. Write the time out.");
+  }
+  return function.bind({MakeLiteral({TypeKind::kTimestamp}, *context.now_micros)});
+}
+
+NodePtr BindName(const Syntax& name, const Schema& schema, const Context& context) {
+  if (name.quoting == Quoting::kNone && !schema.Find(name.text)) {
+    const std::string word = FoldCase(name.text);
+    if (word == "current_date" || word == "current_timestamp") return BindCall(word, {}, context);
+  }
   try {
     return MakeColumn(schema, RequireColumn(schema, name.text));
   } catch (const Error& error) {
@@ -69,18 +84,19 @@ NodePtr BindSimpleCase(const Nodes& operands) {
 }
 
 /// The node for `syntax`, leaving out its NOT, from operands that are bound.
-NodePtr Combine(const Syntax& syntax, const Nodes& operands, const Schema& schema) {
+NodePtr Combine(const Syntax& syntax, const Nodes& operands, const Schema& schema,
+                const Context& context) {
   switch (syntax.form) {
     case Form::kLiteral:
       return MakeLiteral(syntax.type, syntax.value);
     case Form::kName:
-      return BindName(syntax, schema);
+      return BindName(syntax, schema, context);
     case Form::kMember:
       return MakeMember(operands[0], syntax.text);
     case Form::kSubscript:
       return MakeElement(operands[0], operands[1], Indexing::kFromZero);
     case Form::kCall:
-      return Call(syntax.text, operands);
+      return BindCall(syntax.text, operands, context);
     case Form::kCast:
       return MakeCast(operands[0], syntax.type,
                       syntax.text == "CAST" ? OnBadValue::kFail : OnBadValue::kNull);
@@ -114,20 +130,28 @@ NodePtr Combine(const Syntax& syntax, const Nodes& operands, const Schema& schem
       return MakeCase(operands);
     case Form::kSimpleCase:
       return BindSimpleCase(operands);
+    case Form::kSubquery:
+      return MakeScalarSubquery(syntax.text, context);
+    case Form::kExists:
+      return MakeExists(syntax.text, context);
+    case Form::kInSubquery:
+      return MakeInSubquery(operands[0], syntax.text, context);
   }
   std::unreachable();
 }
 
 }  // namespace
 
-NodePtr BindSyntax(const Syntax& syntax, const Schema& schema) {
+NodePtr BindSyntax(const Syntax& syntax, const Schema& schema, const Context& context) {
   // An unknown function is named first, since its arguments may be keywords and not columns.
   if (syntax.form == Form::kCall) RequireFunction(syntax.text, syntax.operands.size());
   Nodes operands;
   operands.reserve(syntax.operands.size());
-  for (const Syntax& operand : syntax.operands) operands.push_back(BindSyntax(operand, schema));
+  for (const Syntax& operand : syntax.operands) {
+    operands.push_back(BindSyntax(operand, schema, context));
+  }
   try {
-    NodePtr node = Combine(syntax, operands, schema);
+    NodePtr node = Combine(syntax, operands, schema, context);
     return syntax.negated ? MakeNot(std::move(node)) : node;
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kInvalidExpression) throw;

@@ -6,6 +6,7 @@
 #include "base/calendar.h"
 #include "base/text.h"
 #include "expr/decimal.h"
+#include "expr/nested_cast.h"
 #include "expr/text_conversion.h"
 
 namespace fluvial::expr {
@@ -206,13 +207,14 @@ NodePtr MakeCast(NodePtr operand, const Type& to, OnBadValue on_bad_value) {
   const Type from = operand->type;
   if (from == to) return operand;
   if (from.kind == TypeKind::kVoid) return MakeLiteral(to);
-  Kernel kernel;
-  if (IsPrimitive(from) && IsPrimitive(to)) kernel = Conversion(from, to, on_bad_value).Choose();
+  if (!IsPrimitive(from) || !IsPrimitive(to)) {
+    return MakeNestedCast(std::move(operand), to, on_bad_value);
+  }
+  Kernel kernel = PrimitiveCast(from, to, on_bad_value);
   if (!kernel) {
-    Fail(ErrorCode::kInvalidExpression, "there is no cast from {} to {}. {}", ToString(from),
-         ToString(to),
-         IsPrimitive(from) ? "Cast to STRING first if the text is what you mean."
-                           : "Only primitive types can be cast.");
+    Fail(ErrorCode::kInvalidExpression,
+         "there is no cast from {} to {}. Cast to STRING first if the text is what you mean.",
+         ToString(from), ToString(to));
   }
   const bool safe = AlwaysConverts(from, to);
   const bool makes_nulls = !safe && on_bad_value == OnBadValue::kNull;
@@ -222,6 +224,11 @@ NodePtr MakeCast(NodePtr operand, const Type& to, OnBadValue on_bad_value) {
                    .operands = {std::move(operand)},
                    .kernel = std::move(kernel),
                    .failure = safe || makes_nulls ? Failure::kNever : Failure::kPossible});
+}
+
+Kernel PrimitiveCast(const Type& from, const Type& to, OnBadValue on_bad_value) {
+  if (from == to) return [](Arrays arrays) { return arrays[0]; };
+  return Conversion(from, to, on_bad_value).Choose();
 }
 
 ArrayPtr TryCast(const ArrayPtr& values, const Type& from, const Type& to) {

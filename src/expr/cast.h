@@ -10,6 +10,9 @@ enum class OnBadValue { kFail, kNull };
 /// CAST or TRY_CAST. Throws kInvalidExpression if Spark has no such cast.
 NodePtr MakeCast(NodePtr operand, const Type& to, OnBadValue on_bad_value = OnBadValue::kFail);
 
+/// Converts a whole array between two primitive types. Empty if Spark has no such cast.
+Kernel PrimitiveCast(const Type& from, const Type& to, OnBadValue on_bad_value);
+
 /// TRY_CAST of values that are not empty, between two primitive types.
 ArrayPtr TryCast(const ArrayPtr& values, const Type& from, const Type& to);
 

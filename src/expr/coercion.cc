@@ -21,6 +21,23 @@ Type CommonTypeWithString(const Type& other) {
   return other.is_numeric() ? Type{TypeKind::kDouble} : other;
 }
 
+bool HaveSameShape(const Type& a, const Type& b) {
+  if (!a.is_nested() || a.kind != b.kind) return false;
+  return a.kind != TypeKind::kStruct ||
+         std::ranges::equal(a.children, b.children, EqualsIgnoringCase, &Field::name, &Field::name);
+}
+
+Type CommonNestedType(Type a, const Type& b) {
+  for (std::size_t i = 0; i < a.children.size(); ++i) {
+    Field& child = a.children[i];
+    const Field& other = b.children[i];
+    child.type = CommonType(child.type, other.type);
+    child.nullable |= other.nullable;
+    child.metadata.insert(other.metadata.begin(), other.metadata.end());  // Keeps collations.
+  }
+  return a;
+}
+
 [[noreturn]] void FailWrongType(const Type& found, std::string_view wanted) {
   Fail(ErrorCode::kInvalidExpression, "expected {}, but found a value of type {}. Add a CAST.",
        wanted, ToString(found));
@@ -31,6 +48,7 @@ Type CommonTypeWithString(const Type& other) {
 Type CommonType(const Type& a, const Type& b) {
   if (a == b || b.kind == TypeKind::kVoid) return a;
   if (a.kind == TypeKind::kVoid) return b;
+  if (HaveSameShape(a, b)) return CommonNestedType(a, b);
   if (a.is_numeric() && b.is_numeric()) return CommonNumericType(a, b);
   if (IsDateOrTimestamp(a) && IsDateOrTimestamp(b)) {
     const bool zoned = a.kind == TypeKind::kTimestamp || b.kind == TypeKind::kTimestamp;

@@ -187,6 +187,20 @@ NodePtr MakeComparison(Comparison comparison, NodePtr left, NodePtr right) {
                    .comparison = comparison});
 }
 
+NodePtr MakeInValues(const NodePtr& subject, const Type& type, Arrays chunks) {
+  const Type common = ComparisonType({subject, MakeLiteral(type)});
+  std::vector<ArrayPtr> arrays;
+  for (const ArrayPtr& chunk : chunks) {
+    if (chunk->length() == 0) continue;
+    arrays.push_back(type.kind == TypeKind::kVoid
+                         ? ArrayOfConstants(common, std::array{Constant()})
+                         : PrimitiveCast(type, common, OnBadValue::kFail)({&chunk, 1}));
+  }
+  if (arrays.empty()) return MakeLiteral({TypeKind::kBoolean}, std::int64_t{0});
+  return MakeInSet(Coerce(subject, common),
+                   std::make_shared<const ValueSet>(common, std::move(arrays)));
+}
+
 NodePtr MakeIn(Nodes operands) {
   const auto items = std::span(operands).subspan(1);
   for (NodePtr& item : items) item = WithExactDigits(item, operands[0]->type);

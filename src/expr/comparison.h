@@ -14,6 +14,9 @@ NodePtr MakeComparison(Comparison comparison, NodePtr left, NodePtr right);
 /// The first operand IN the others.
 NodePtr MakeIn(Nodes operands);
 
+/// `subject` IN the values of `chunks`, which have the type `type`. False if there are none.
+NodePtr MakeInValues(const NodePtr& subject, const Type& type, Arrays chunks);
+
 /// The type in which these values are compared with one another.
 Type ComparisonType(const Nodes& operands);
 

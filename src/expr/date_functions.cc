@@ -55,6 +55,9 @@ NodePtr DateDiff(const Nodes& arguments) {
 }
 
 constexpr auto kDateFunctions = std::to_array<Function>({
+    {"current_timestamp", 0, 0, [](const Nodes& a) { return a[0]; }, true},
+    {"now", 0, 0, [](const Nodes& a) { return a[0]; }, true},
+    {"current_date", 0, 0, ToDate, true},
     {"year", 1, 1, Year},
     {"quarter", 1, 1, Quarter},
     {"month", 1, 1, Month},

@@ -9,6 +9,7 @@
 #include "expr/binder.h"
 #include "expr/coercion.h"
 #include "expr/evaluator.h"
+#include "expr/nested_cast.h"
 #include "expr/parser.h"
 #include "protocol/arrow_types.h"
 
@@ -35,12 +36,18 @@ BoundExpression::BoundExpression(std::shared_ptr<const Node> root) : root_(std::
   columns_.assign(columns.begin(), columns.end());
 }
 
-BoundExpression BoundExpression::Bind(const Expression& expression, const Schema& schema) {
-  return BoundExpression(BindSyntax(expression.root(), schema));
+BoundExpression BoundExpression::Bind(const Expression& expression, const Schema& schema,
+                                      const Context& context) {
+  return BoundExpression(BindSyntax(expression.root(), schema, context));
 }
 
-BoundExpression BoundExpression::BindCondition(const Expression& expression, const Schema& schema) {
-  return BoundExpression(CoerceToCondition(BindSyntax(expression.root(), schema)));
+BoundExpression BoundExpression::BindCondition(const Expression& expression, const Schema& schema,
+                                               const Context& context) {
+  return BoundExpression(CoerceToCondition(BindSyntax(expression.root(), schema, context)));
+}
+
+BoundExpression BoundExpression::AssignedTo(const Field& column, FieldMatching matching) const {
+  return BoundExpression(MakeAssignment(root_, column, matching));
 }
 
 const Type& BoundExpression::type() const { return root_->type; }

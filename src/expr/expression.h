@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +25,8 @@ enum class Dialect {
 /// A parsed Spark SQL expression. Immutable and cheap to copy.
 class Expression {
  public:
+  explicit Expression(std::shared_ptr<const Syntax> root) : root_(std::move(root)) {}
+
   /// Throws kInvalidExpression, pointing at the place, or kLimitExceeded.
   static Expression Parse(std::string_view text, Dialect dialect);
 
@@ -35,20 +39,47 @@ class Expression {
   const Syntax& root() const { return *root_; }
 
  private:
-  explicit Expression(std::shared_ptr<const Syntax> root) : root_(std::move(root)) {}
-
   std::shared_ptr<const Syntax> root_;
+};
+
+/// What an expression may depend on besides its row. One that needs what is absent is refused.
+struct Context {
+  struct Column {
+    Type type;
+    std::vector<ArrayPtr> chunks;  ///< Of ToArrowType(type).
+  };
+
+  /// For current_timestamp() and its like.
+  std::optional<std::int64_t> now_micros;
+  /// Runs the query inside `IN (...)` or `(...)`, at binding, and gives its only column.
+  std::function<Column(std::string_view query)> run_subquery;
+};
+
+/// How the fields of a struct are matched with those of the column that it is stored in.
+enum class FieldMatching {
+  kByName,        ///< Both have the same fields.
+  kByNameOrNull,  ///< Fields that the value lacks become null.
+  kByPosition,
 };
 
 /// An expression with its names resolved and its types checked, which follows Spark's ANSI rules
 /// in the zone UTC. Immutable, cheap to copy, and threads may share it.
 class BoundExpression {
  public:
+  explicit BoundExpression(std::shared_ptr<const Node> root);
+
   /// Throws kColumnNotFound, kInvalidExpression, kUnsupportedFeature or kLimitExceeded.
-  static BoundExpression Bind(const Expression& expression, const Schema& schema);
+  static BoundExpression Bind(const Expression& expression, const Schema& schema,
+                              const Context& context = {});
 
   /// As Bind, and the expression must be boolean.
-  static BoundExpression BindCondition(const Expression& expression, const Schema& schema);
+  static BoundExpression BindCondition(const Expression& expression, const Schema& schema,
+                                       const Context& context = {});
+
+  /// Cast as UPDATE and INSERT do to store it in `column`, at every depth. Its values then have
+  /// exactly the type ToArrowType(column.type), though they may hold nulls where that has none.
+  /// Throws kSchemaMismatch, naming the column.
+  BoundExpression AssignedTo(const Field& column, FieldMatching matching) const;
 
   const Type& type() const;
 
@@ -63,10 +94,9 @@ class BoundExpression {
   std::shared_ptr<arrow::BooleanArray> Matches(const arrow::RecordBatch& batch) const;
 
   const Node& root() const { return *root_; }
+  const std::shared_ptr<const Node>& node() const { return root_; }
 
  private:
-  explicit BoundExpression(std::shared_ptr<const Node> root);
-
   std::shared_ptr<const Node> root_;
   std::vector<int> columns_;
 };

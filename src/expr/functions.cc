@@ -84,8 +84,9 @@ std::string ArgumentRange(const Function& function) {
 }  // namespace
 
 const Function& RequireFunction(std::string_view name, std::size_t arguments) {
-  const std::array<std::span<const Function>, 5> parts = {
-      kChoiceFunctions, kCollectionFunctions, StringFunctions(), MathFunctions(), DateFunctions()};
+  const std::array<std::span<const Function>, 6> parts = {
+      kChoiceFunctions, kCollectionFunctions, StringFunctions(),
+      MathFunctions(),  DateFunctions(),      ConstructorFunctions()};
   for (const auto part : parts) {
     const auto found = std::ranges::find(part, name, &Function::name);
     if (found == part.end()) continue;

@@ -17,6 +17,8 @@ struct Function {
   std::size_t max_arguments;
   /// Coerces the arguments. Throws kInvalidExpression or kUnsupportedFeature.
   NodePtr (*bind)(const Nodes& arguments);
+  /// Called without arguments, it is bound to the current timestamp as its only one.
+  bool reads_clock = false;
 };
 
 /// Throws kInvalidExpression for an unknown name or a wrong number of arguments.
@@ -26,5 +28,6 @@ const Function& RequireFunction(std::string_view name, std::size_t arguments);
 std::span<const Function> StringFunctions();
 std::span<const Function> MathFunctions();
 std::span<const Function> DateFunctions();
+std::span<const Function> ConstructorFunctions();
 
 }  // namespace fluvial::expr

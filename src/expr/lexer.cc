@@ -16,9 +16,10 @@ namespace {
 constexpr std::size_t kContextBytes = 60;
 
 // Longest first.
-constexpr std::array<std::string_view, 10> kLongSymbols = {
-    "<=>", "<=", ">=", "<>", "!=", "==", "||", "::", "->", "&&"};
-constexpr std::string_view kShortSymbols = "()[],.;:=<>+-*/%!&|^~";
+constexpr std::array<std::string_view, 11> kLongSymbols = {
+    "<=>", "<=", ">=", "<>", "!=", "==", "||", "::", "->", "&&", "<<"};
+// Only queries use those from the braces on. There is no ">>", which may close two types.
+constexpr std::string_view kShortSymbols = "()[],.;:=<>+-*/%!&|^~{}$?#@\\";
 
 [[noreturn]] void FailInSource(std::string_view source, std::size_t offset,
                                std::string_view problem) {
@@ -69,21 +70,28 @@ class Lexer {
   Lexer(std::string_view source, Dialect dialect)
       : source_(source), rest_(source), dialect_(dialect) {}
 
-  Token Next() {
+  Token Next(bool backslash_escapes) {
+    Token token = Read(backslash_escapes);
+    token.end = offset();
+    return token;
+  }
+
+ private:
+  Token Read(bool backslash_escapes) {
     SkipSpaceAndComments();
     start_ = offset();
     if (rest_.empty()) return {TokenKind::kEnd, "", start_};
     const char first = rest_[0];
     if (first == '`') return Name(TokenKind::kBacktickName);
     if (first == '"' && dialect_ == Dialect::kUser) return Name(TokenKind::kDoubleQuotedName);
-    if (first == '"' || first == '\'') return {TokenKind::kString, InQuotes(true), start_};
+    if (first == '"' || first == '\'')
+      return {TokenKind::kString, InQuotes(backslash_escapes), start_};
     if ((first == 'r' || first == 'R') && (At(1) == '\'' || At(1) == '"')) return RawString();
     if (IsDigit(first) || (first == '.' && IsDigit(At(1)))) return NumberOrWord();
     if (!TakeWhile(IsWordCharacter).empty()) return Taken(TokenKind::kWord);
     return Symbol();
   }
 
- private:
   std::size_t offset() const { return source_.size() - rest_.size(); }
   char At(std::size_t ahead) const { return ahead < rest_.size() ? rest_[ahead] : '\0'; }
   [[noreturn]] void Refuse(std::string_view problem) const {
@@ -240,6 +248,27 @@ class Lexer {
   std::size_t start_ = 0;
 };
 
+/// VALUES and WITH can also name a column.
+bool StartsQuery(const Token& first, const Token& second) {
+  if (first.Is("VALUES")) return second.Is("(");
+  if (!first.Is("WITH")) return first.Is("SELECT") || first.Is("FROM");
+  constexpr std::array kOperators = {"IS", "IN", "NOT", "AND", "OR", "LIKE", "BETWEEN"};
+  return second.is_name() &&
+         std::ranges::none_of(kOperators, [&](const char* word) { return second.Is(word); });
+}
+
+/// The brackets of a query that are open after the last token, given those open before it.
+int OpenInQuery(const std::vector<Token>& tokens, int open) {
+  const Token none{TokenKind::kEnd};
+  const auto back = [&](std::size_t count) -> const Token& {
+    return count < tokens.size() ? tokens[tokens.size() - 1 - count] : none;
+  };
+  const int change = (back(0).Is("(") ? 1 : 0) - (back(0).Is(")") ? 1 : 0);
+  if (open > 0) return open + change;
+  if (back(1).Is("(") && !back(2).Is("TRIM") && StartsQuery(back(0), none)) return 1;
+  return back(2).Is("(") && !back(3).Is("TRIM") && StartsQuery(back(1), back(0)) ? 1 + change : 0;
+}
+
 }  // namespace
 
 bool Token::Is(std::string_view symbol_or_keyword) const {
@@ -254,7 +283,26 @@ TokenStream::TokenStream(std::string_view source, Dialect dialect) : source_(sou
          Quoted(source));
   }
   Lexer lexer(source, dialect);
-  while (tokens_.empty() || tokens_.back().kind != TokenKind::kEnd) tokens_.push_back(lexer.Next());
+  for (int open = 0; tokens_.empty() || tokens_.back().kind != TokenKind::kEnd;) {
+    tokens_.push_back(lexer.Next(open == 0 || tokens_.back().Is("E")));
+    open = OpenInQuery(tokens_, open);
+  }
+}
+
+bool TokenStream::AtSubquery() const { return Peek().Is("(") && StartsQuery(Peek(1), Peek(2)); }
+
+std::string_view TokenStream::TakeBracketed() {
+  const Token& opening = Peek();
+  Expect("(");
+  const std::size_t start = Peek().offset;
+  std::size_t end = start;
+  for (int open = 1;;) {
+    const Token& token = Next();
+    if (token.kind == TokenKind::kEnd) FailAt(opening, "this bracket is never closed");
+    if (token.Is("(")) ++open;
+    if (token.Is(")") && --open == 0) return source_.substr(start, end - start);
+    end = token.end;
+  }
 }
 
 const Token& TokenStream::Peek(std::size_t ahead) const {

@@ -1,7 +1,6 @@
 #include "expr/literals.h"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 
 #include "base/calendar.h"
@@ -11,45 +10,6 @@
 
 namespace fluvial::expr {
 namespace {
-
-struct TypeName {
-  std::string_view name;
-  TypeKind kind;
-};
-
-// The first name of each kind is the one that is printed.
-constexpr auto kTypeNames = std::to_array<TypeName>({
-    {"BOOLEAN", TypeKind::kBoolean},
-    {"TINYINT", TypeKind::kByte},
-    {"BYTE", TypeKind::kByte},
-    {"SMALLINT", TypeKind::kShort},
-    {"SHORT", TypeKind::kShort},
-    {"INT", TypeKind::kInteger},
-    {"INTEGER", TypeKind::kInteger},
-    {"BIGINT", TypeKind::kLong},
-    {"LONG", TypeKind::kLong},
-    {"FLOAT", TypeKind::kFloat},
-    {"REAL", TypeKind::kFloat},
-    {"DOUBLE", TypeKind::kDouble},
-    {"DECIMAL", TypeKind::kDecimal},
-    {"DEC", TypeKind::kDecimal},
-    {"NUMERIC", TypeKind::kDecimal},
-    {"STRING", TypeKind::kString},
-    {"VARCHAR", TypeKind::kString},
-    {"CHAR", TypeKind::kString},
-    {"BINARY", TypeKind::kBinary},
-    {"DATE", TypeKind::kDate},
-    {"TIMESTAMP", TypeKind::kTimestamp},
-    {"TIMESTAMP_LTZ", TypeKind::kTimestamp},
-    {"TIMESTAMP_NTZ", TypeKind::kTimestampNtz},
-});
-
-std::optional<Type> TypeNamed(const Token& token) {
-  for (const auto& [name, kind] : kTypeNames) {
-    if (token.Is(name)) return Type{kind};
-  }
-  return std::nullopt;
-}
 
 template <typename T>
 std::optional<Syntax> LiteralOf(TypeKind kind, const std::optional<T>& value) {
@@ -129,13 +89,6 @@ std::optional<Syntax> ParseTypedLiteral(TokenStream& tokens) {
   return literal;
 }
 
-int ParseTypeArgument(TokenStream& tokens) {
-  const auto number = ParseNumber<int>(tokens.Peek().text);
-  if (tokens.Peek().kind != TokenKind::kNumber || !number) tokens.FailExpected("a whole number");
-  tokens.Next();
-  return *number;
-}
-
 std::string StringToSql(std::string_view text) {
   std::string sql = "'";
   for (std::size_t i = 0; i < text.size(); ++i) {
@@ -172,34 +125,6 @@ std::optional<Syntax> ParseLiteral(TokenStream& tokens) {
   if (tokens.Accept("TRUE")) return Syntax{.type = {TypeKind::kBoolean}, .value = std::int64_t{1}};
   if (tokens.Accept("FALSE")) return Syntax{.type = {TypeKind::kBoolean}, .value = std::int64_t{0}};
   return tokens.Peek(1).kind == TokenKind::kString ? ParseTypedLiteral(tokens) : std::nullopt;
-}
-
-Type ParseType(TokenStream& tokens) {
-  const Token& name = tokens.Peek();
-  if (name.kind != TokenKind::kWord) tokens.FailExpected("a type");
-  auto type = TypeNamed(tokens.Next());
-  if (!type) {
-    tokens.FailAt(name,
-                  std::format("the type {} is not supported here. Use BOOLEAN, TINYINT, "
-                              "SMALLINT, INT, BIGINT, FLOAT, DOUBLE, DECIMAL, STRING, BINARY, "
-                              "DATE, TIMESTAMP or TIMESTAMP_NTZ",
-                              Quoted(name.text)));
-  }
-  // In a cast Spark ignores the length.
-  if (type->kind == TypeKind::kString && !name.Is("STRING") && tokens.Accept("(")) {
-    ParseTypeArgument(tokens);
-    tokens.Expect(")");
-  }
-  if (type->kind != TypeKind::kDecimal) return *type;
-  if (!tokens.Accept("(")) return Type::Decimal(10, 0);
-  const int precision = ParseTypeArgument(tokens);
-  const int scale = tokens.Accept(",") ? ParseTypeArgument(tokens) : 0;
-  tokens.Expect(")");
-  if (precision < 1 || precision > kMaxDecimalPrecision || scale > precision) {
-    tokens.FailAt(name,
-                  "a decimal needs a precision from 1 to 38, and a scale no larger than that");
-  }
-  return Type::Decimal(precision, scale);
 }
 
 std::optional<Syntax> DecimalLiteral(std::string_view text) {
@@ -249,10 +174,10 @@ std::string LiteralToSql(const Type& type, const Constant& value) {
   }
 }
 
-std::string TypeToSql(const Type& type) {
-  if (type.kind == TypeKind::kDecimal) return ToUpperCase(ToString(type));
-  const auto* found = std::ranges::find(kTypeNames, type.kind, &TypeName::kind);
-  return found == kTypeNames.end() ? ToString(type) : std::string(found->name);
+std::string InBackticks(std::string_view name) {
+  std::string sql = "`";
+  for (const char c : name) sql.append(c == '`' ? 2 : 1, c);
+  return sql + "`";
 }
 
 }  // namespace fluvial::expr

@@ -14,7 +14,11 @@ namespace fluvial::expr {
 /// Reads a literal if one comes next. A minus before a number is part of it.
 std::optional<Syntax> ParseLiteral(TokenStream& tokens);
 
-/// Reads the name of a primitive type.
+/// The type that this one word names, still without its digits or children.
+std::optional<Type> TypeNamed(const Token& token);
+
+/// Reads any type, such as `MAP<STRING, STRUCT<a: INT NOT NULL COMMENT 'x'>>`. The length of a
+/// CHAR or VARCHAR is dropped. Throws kInvalidExpression or kLimitExceeded.
 Type ParseType(TokenStream& tokens);
 
 /// Digits with a sign, point or exponent, in the narrowest decimal type that holds them as written.
@@ -22,5 +26,6 @@ std::optional<Syntax> DecimalLiteral(std::string_view text);
 
 std::string LiteralToSql(const Type& type, const Constant& value);
 std::string TypeToSql(const Type& type);
+std::string InBackticks(std::string_view name);
 
 }  // namespace fluvial::expr

@@ -112,10 +112,7 @@ class Parser {
     }
     tokens_.Accept("NOT");
     if (tokens_.Accept("IN")) {
-      Wrap(syntax, Form::kIn);
-      tokens_.Expect("(");
-      AddExpressions(syntax);
-      tokens_.Expect(")");
+      In(syntax);
     } else if (tokens_.Accept("BETWEEN")) {
       Wrap(syntax, Form::kBetween);
       AddOperand(syntax, Comparison());
@@ -125,6 +122,23 @@ class Parser {
       Match(syntax);
     }
     syntax.negated = negated;
+  }
+
+  void In(Syntax& syntax) {
+    if (tokens_.AtSubquery()) {
+      Wrap(syntax, Form::kInSubquery, tokens_.TakeBracketed());
+      return;
+    }
+    Wrap(syntax, Form::kIn);
+    tokens_.Expect("(");
+    AddExpressions(syntax);
+    tokens_.Expect(")");
+    // Read as a list of one value, the query would fail on its second row.
+    if (syntax.operands.size() == 2 && syntax.operands[1].form == Form::kSubquery) {
+      syntax.form = Form::kInSubquery;
+      syntax.text = syntax.operands[1].text;
+      syntax.operands.pop_back();
+    }
   }
 
   void IsTest(Syntax& syntax) {
@@ -216,7 +230,7 @@ class Parser {
   }
 
   void RefuseUnsupportedOperand() const {
-    if (At({"SELECT"})) Unsupported("a subquery", "List its values instead");
+    if (At({"SELECT"})) Unsupported("a query without brackets", "Put it in brackets");
     if (AtInterval()) {
       Unsupported("INTERVAL", "Use date_add or date_sub, or write the time out");
     }
@@ -226,6 +240,7 @@ class Parser {
   Syntax Primary() {
     if (auto literal = ParseLiteral(tokens_)) return *std::move(literal);
     RefuseUnsupportedOperand();
+    if (tokens_.AtSubquery()) return {Form::kSubquery, std::string(tokens_.TakeBracketed())};
     if (tokens_.Accept("(")) {
       Syntax inner = Expression();
       if (At({","})) Unsupported("a row of several values", "Compare each value by itself");
@@ -238,6 +253,9 @@ class Parser {
       tokens_.FailExpected("a column, a value or a function");
     }
     const Token& name = tokens_.Next();
+    if (name.Is("EXISTS") && tokens_.AtSubquery()) {
+      return {Form::kExists, std::string(tokens_.TakeBracketed())};
+    }
     if (name.kind != TokenKind::kWord || !tokens_.Accept("(")) {
       return {.form = Form::kName, .text = name.text, .quoting = QuotingOf(name)};
     }
@@ -261,6 +279,10 @@ class Parser {
       call.type = ParseType(tokens_);
       return;
     }
+    if (call.text == "struct") {
+      StructFields(call);
+      return;
+    }
     const bool is_trim = call.text == "trim";
     if (is_trim) TrimSide(call);
     if (At({")"})) return;
@@ -273,6 +295,22 @@ class Parser {
     tokens_.Next();
     AddOperand(call, Expression());
     if (is_substring && tokens_.Accept("FOR")) AddOperand(call, Expression());
+  }
+
+  /// struct(a, 1 AS b, 2) becomes named_struct('a', a, 'b', 1, 'col3', 2).
+  void StructFields(Syntax& call) {
+    call.text = "named_struct";
+    while (call.operands.empty() ? !At({")"}) : tokens_.Accept(",")) {
+      Syntax value = Expression();
+      const bool named = value.form == Form::kName || value.form == Form::kMember;
+      std::string name = named ? value.text : std::format("col{}", call.operands.size() / 2 + 1);
+      if (tokens_.Accept("AS")) {
+        if (!tokens_.Peek().is_name()) tokens_.FailExpected("the name of a field");
+        name = tokens_.Next().text;
+      }
+      AddOperand(call, {.type = {TypeKind::kString}, .value = std::move(name)});
+      AddOperand(call, std::move(value));
+    }
   }
 
   /// trim(LEADING 'x' FROM s) becomes ltrim('x', s), and so on.

@@ -21,6 +21,7 @@ Rank RankOf(const Syntax& syntax) {
     case Form::kComparison:
     case Form::kIs:
     case Form::kIn:
+    case Form::kInSubquery:
     case Form::kBetween:
     case Form::kMatch:
       return Rank::kPredicate;
@@ -43,10 +44,7 @@ std::string NameToSql(const Syntax& name) {
   const auto is_ascii = [](unsigned char c) { return c < 0x80; };
   const bool plain = name.quoting == Quoting::kNone && name.text[0] > '9' &&
                      std::ranges::all_of(name.text, is_ascii);
-  if (plain) return name.text;
-  std::string sql = "`";
-  for (const char c : name.text) sql.append(c == '`' ? 2 : 1, c);
-  return sql + "`";
+  return plain ? name.text : InBackticks(name.text);
 }
 
 class Printer {
@@ -115,6 +113,10 @@ class Printer {
       case Form::kSimpleCase:
         PrintCase(syntax);
         break;
+      case Form::kSubquery:
+      case Form::kExists:
+        sql_ += (syntax.form == Form::kExists ? "EXISTS (" : "(") + syntax.text + ")";
+        break;
       default:
         PrintPredicate(syntax);
     }
@@ -125,8 +127,8 @@ class Printer {
     Print("", operands[0], Rank::kSum);
     if (syntax.form == Form::kIs) sql_ += " IS";
     sql_ += syntax.negated ? " NOT " : " ";
-    if (syntax.form == Form::kIn) {
-      sql_ += "IN (";
+    if (syntax.form == Form::kIn || syntax.form == Form::kInSubquery) {
+      sql_ += "IN (" + syntax.text;
       PrintList(operands.subspan(1), ", ", Rank::kOr);
       sql_ += ')';
       return;

@@ -31,6 +31,9 @@ enum class Form {
   kOr,          ///< Two or more operands.
   kCase,        ///< Pairs of condition and result, then the ELSE.
   kSimpleCase,  ///< The subject, pairs of value and result, then the ELSE.
+  kSubquery,    ///< (`text`), where that is a query in DuckDB's SQL.
+  kExists,      ///< EXISTS (`text`).
+  kInSubquery,  ///< operand [NOT] IN (`text`).
 };
 
 enum class Quoting { kNone, kBackticks, kDoubleQuotes };

@@ -10,12 +10,19 @@ namespace fluvial {
 /// Reads a checkpoint of any kind, with its sidecars. The file actions are reconciled already.
 LogActions ReadCheckpoint(const TableContext& context, const LogListing::Checkpoint& checkpoint);
 
+/// The table as this checkpoint alone has it.
+TableState StateOfCheckpoint(const TableContext& context, const LogListing::Checkpoint& checkpoint);
+
+/// The names, in kSidecarFolder, of the files that hold a v2 checkpoint's file actions.
+std::vector<std::string> SidecarsOf(const TableContext& context, const LogListing::Checkpoint& checkpoint);
+
 /// Publishes a checkpoint of `state` whole or not at all, then points `_last_checkpoint` at it.
 void WriteCheckpoint(const TableContext& context, const TableState& state);
 
 /// The version in `_last_checkpoint`, if that can be read. It is only a hint.
 std::optional<Version> LastCheckpointHint(const TableContext& context);
 
+inline constexpr std::string_view kSidecarFolder = "_sidecars";
 inline constexpr std::string_view kLastCheckpointName = "_last_checkpoint";
 
 }  // namespace fluvial

@@ -4,6 +4,7 @@
 #include <arrow/compute/api.h>
 #include <arrow/record_batch.h>
 
+#include "base/text.h"
 #include "base/work_queue.h"
 #include "columnar/json_rows.h"
 #include "columnar/parquet_writer.h"
@@ -18,7 +19,7 @@ namespace fluvial {
 namespace {
 
 constexpr std::int64_t kRowGroupActions = 64 << 10;
-constexpr std::int64_t kDefaultTombstoneRetentionMillis = std::int64_t{7} * 24 * 3600 * 1000;
+constexpr std::size_t kRowGroupsPerSidecar = 8;
 
 /// Some of a segment's actions, all of one kind.
 struct Run {
@@ -105,10 +106,15 @@ class CheckpointContents {
 
   const ArrowSchemaPtr& schema() const { return schema_; }
 
-  BatchPtr OtherActions() const {
+  bool is_v2() const {
+    return Supports(table_.protocol, "v2Checkpoint") && EqualsIgnoringCase(TextProperty(table_.metadata.properties, property::kCheckpointPolicy).value_or(""), "v2");
+  }
+
+  BatchPtr OtherActions(std::span<const Json> sidecars) const {
     std::vector<Json> rows = {{{"protocol", table_.protocol.ToJson()}},
                               {{"metaData", table_.metadata.ToJson()}}};
     if (is_v2()) rows.push_back({{"checkpointMetadata", {{"version", state_.version}}}});
+    for (const Json& sidecar : sidecars) rows.push_back({{"sidecar", sidecar}});
     const auto retention =
         MillisProperty(table_.metadata.properties, property::kTransactionRetention);
     for (const auto& [id, transaction] : state_.app_transactions) {
@@ -123,8 +129,7 @@ class CheckpointContents {
   /// The runs of each row group of file actions.
   std::vector<std::vector<Run>> FileActionGroups() const {
     const std::int64_t expired_until =
-        now_millis_ - MillisProperty(table_.metadata.properties, property::kDeletedFileRetention)
-                          .value_or(kDefaultTombstoneRetentionMillis);
+        now_millis_ - DeletedFileRetentionMillis(table_.metadata.properties);
     std::vector<std::vector<Run>> groups;
     for (const FileActionLayout& layout : FileActionLayouts()) {
       std::int64_t in_last_group = kRowGroupActions;
@@ -155,7 +160,6 @@ class CheckpointContents {
   }
 
  private:
-  bool is_v2() const { return Supports(table_.protocol, "v2Checkpoint"); }
 
   BatchPtr WithOtherColumnsNull(const arrow::RecordBatch& some) const {
     std::vector<ArrayPtr> columns;
@@ -172,6 +176,47 @@ class CheckpointContents {
   std::int64_t now_millis_;
   Schema other_columns_;
   ArrowSchemaPtr schema_;
+};
+
+/// Counts what it writes.
+class CheckpointFiles {
+ public:
+  CheckpointFiles(const TableContext& context, const CheckpointContents& contents, const Properties& properties)
+      : context_(context), contents_(contents), encoder_(contents.schema(), properties) {}
+
+  std::int64_t actions() const { return actions_; }
+  std::int64_t bytes() const { return bytes_; }
+
+  /// `other_actions` may be null. Returns the file's size.
+  std::int64_t Write(const std::string& location, const BatchPtr& other_actions, std::span<const std::vector<Run>> groups) {
+    ParquetWriter writer(context_.store->Create(location, Publish::kAtomically));
+    WorkQueue<EncodedRowGroup> encoding(context_.resources.threads);
+    const auto write_oldest = [&] {
+      const EncodedRowGroup group = encoding.Pop();
+      actions_ += group.row_count;
+      writer.Append(group);
+    };
+    if (other_actions) encoding.Push([&] { return encoder_.Encode({&other_actions, 1}); });
+    for (const std::vector<Run>& group : groups) {
+      encoding.Push([this, &group] {
+        std::vector<BatchPtr> batches;
+        for (const Run& run : group) batches.push_back(contents_.FileActions(run));
+        return encoder_.Encode(batches);
+      });
+      if (std::cmp_greater(encoding.size(), context_.resources.threads)) write_oldest();
+    }
+    while (!encoding.empty()) write_oldest();
+    writer.Close();
+    bytes_ += writer.size_bytes();
+    return writer.size_bytes();
+  }
+
+ private:
+  const TableContext& context_;
+  const CheckpointContents& contents_;
+  const RowGroupEncoder encoder_;
+  std::int64_t actions_ = 0;
+  std::int64_t bytes_ = 0;
 };
 
 void PointAtCheckpoint(const TableContext& context, const TableState& state, std::int64_t actions,
@@ -191,33 +236,26 @@ void PointAtCheckpoint(const TableContext& context, const TableState& state, std
 void WriteCheckpoint(const TableContext& context, const TableState& state) {
   RequireCheckpointable(state.definition->protocol);
   const CheckpointContents contents(state, context.environment->NowMillis());
-  const RowGroupEncoder encoder(contents.schema(), state.definition->metadata.properties);
-  ParquetWriter writer(context.store->Create(
-      context.LogFile(VersionPrefix(state.version) + ".checkpoint.parquet"), Publish::kAtomically));
-
-  WorkQueue<EncodedRowGroup> encoding(context.resources.threads);
-  std::int64_t actions = 0;
-  const auto write_oldest = [&] {
-    const EncodedRowGroup group = encoding.Pop();
-    actions += group.row_count;
-    writer.Append(group);
-  };
-  encoding.Push([&] { return encoder.Encode(std::array{contents.OtherActions()}); });
-  for (std::vector<Run>& group : contents.FileActionGroups()) {
-    encoding.Push([&, runs = std::move(group)] {
-      std::vector<BatchPtr> batches;
-      batches.reserve(runs.size());
-      for (const Run& run : runs) batches.push_back(contents.FileActions(run));
-      return encoder.Encode(batches);
-    });
-    if (std::cmp_greater(encoding.size(), context.resources.threads)) write_oldest();
+  CheckpointFiles files(context, contents, state.definition->metadata.properties);
+  const std::vector<std::vector<Run>> all_groups = contents.FileActionGroups();
+  std::span groups = all_groups;
+  std::vector<Json> sidecars;
+  while (contents.is_v2() && !groups.empty()) {
+    const auto some = groups.first(std::min(groups.size(), kRowGroupsPerSidecar));
+    groups = groups.subspan(some.size());
+    const std::string name = context.environment->NewUuid() + ".parquet";
+    const std::int64_t size = files.Write(context.LogFile(kSidecarFolder) + "/" + name, nullptr, some);
+    sidecars.push_back({{"path", name}, {"sizeInBytes", size}, {"modificationTime", context.environment->NowMillis()}});
   }
-  while (!encoding.empty()) write_oldest();
-  writer.Close();
-
+  if (!sidecars.empty()) {
+    context.store->SyncFolder(context.LogFile(kSidecarFolder));
+    context.store->SyncFolder(context.LogFolder());
+  }
+  // The classic name, which v2 allows, lets an old reader find the protocol and refuse clearly.
+  files.Write(context.LogFile(VersionPrefix(state.version) + ".checkpoint.parquet"), contents.OtherActions(sidecars), groups);
   // Some readers fail on a pointer to a checkpoint that a power cut has taken.
   context.store->SyncFolder(context.LogFolder());
-  PointAtCheckpoint(context, state, actions, writer.size_bytes());
+  PointAtCheckpoint(context, state, files.actions(), files.bytes());
 }
 
 }  // namespace fluvial

@@ -146,10 +146,4 @@ std::vector<ArrayPtr> FileBatch::Filtered(const FileMask& wanted) const {
   return filtered;
 }
 
-std::shared_ptr<arrow::BooleanArray> ToBooleans(const FileMask& mask) {
-  arrow::BooleanBuilder builder;
-  Check(builder.AppendValues(mask.data(), std::ssize(mask)));
-  return std::static_pointer_cast<arrow::BooleanArray>(Unwrap(builder.Finish()));
-}
-
 }  // namespace fluvial

@@ -9,7 +9,7 @@
 
 #include <arrow/array.h>
 
-#include "base/arrow.h"
+#include "base/batches.h"
 #include "protocol/actions.h"
 #include "protocol/table_definition.h"
 
@@ -90,8 +90,5 @@ class FileBatch {
 };
 
 using FileBatchPtr = std::shared_ptr<const FileBatch>;
-
-/// Arrow's form of a mask.
-std::shared_ptr<arrow::BooleanArray> ToBooleans(const FileMask& mask);
 
 }  // namespace fluvial

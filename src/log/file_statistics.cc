@@ -1,5 +1,9 @@
 #include "log/file_statistics.h"
 
+#include <arrow/record_batch.h>
+
+#include "protocol/arrow_types.h"
+
 #include <algorithm>
 
 namespace fluvial {
@@ -173,6 +177,28 @@ FileSelector FilesThatMayMatch(DefinitionPtr table, expr::BoundExpression condit
     if (on_partitions < std::ssize(condition.columns()) && std::ranges::contains(chosen, 1))
       narrow(true);
   };
+}
+
+FileSelector PartitionsWhere(DefinitionPtr table, expr::BoundExpression condition) {
+  return [table = std::move(table), condition = std::move(condition)](const FileBatch& files, FileMask& chosen) {
+    const FileBatch candidates(files.Filtered(chosen));
+    const FileMask all(candidates.size(), 1);
+    arrow::FieldVector fields;
+    std::vector<ArrayPtr> columns;
+    for (const int column : condition.columns()) {
+      fields.push_back(ToArrowField(table->schema.children[column]));
+      columns.push_back(candidates.PartitionValues(*table, column, all));
+    }
+    const auto matches = condition.Matches(
+        *arrow::RecordBatch::Make(arrow::schema(fields), candidates.size(), columns));
+    for (std::int64_t next = 0; std::uint8_t& entry : chosen) {
+      if (entry != 0) entry = matches->Value(next++) ? 1 : 0;
+    }
+  };
+}
+
+bool ReadsOnlyPartitions(const TableDefinition& table, const expr::BoundExpression& condition) {
+  return std::ranges::all_of(condition.columns(), [&](int column) { return table.IsPartitionColumn(column); });
 }
 
 }  // namespace fluvial

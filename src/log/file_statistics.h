@@ -36,6 +36,12 @@ struct StatisticsArrays {
 ArrayPtr PartitionStruct(const FileBatch& files, const FileMask& wanted,
                          const TableDefinition& table, ColumnMapping names);
 
+/// Exactly the files for which a condition on partition columns alone is true. It throws what the
+/// condition does, where FilesThatMayMatch keeps what it cannot decide.
+FileSelector PartitionsWhere(DefinitionPtr table, expr::BoundExpression condition);
+
+bool ReadsOnlyPartitions(const TableDefinition& table, const expr::BoundExpression& condition);
+
 /// Keeps the files that may hold a row for which `condition` is true.
 FileSelector FilesThatMayMatch(DefinitionPtr table, expr::BoundExpression condition);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <ranges>
 
 #include "base/calendar.h"
 #include "base/work_queue.h"
@@ -44,11 +45,6 @@ std::int64_t RequiredTimestamp(const TableContext& context, const FileInfo& comm
                  "it lacks the inCommitTimestamp that the table's properties promise");
 }
 
-std::string FormatMillis(std::int64_t millis) {
-  constexpr std::int64_t kLimit = INT64_MAX / kMicrosPerMilli;
-  return FormatDateTime(std::clamp(millis, -kLimit, kLimit) * kMicrosPerMilli, 'T', 3) + "Z";
-}
-
 Schema HistoryColumns() {
   const Type text{TypeKind::kString};
   return Type::Struct({{"version", {TypeKind::kLong}},
@@ -87,48 +83,46 @@ BatchPtr ReadHistory(const TableLog& log, std::optional<std::int64_t> limit) {
   return BatchOfJson(rows, HistoryColumns());
 }
 
+CommitTimes::CommitTimes(const TableContext& context, const LogListing& listing, const TableDefinition& newest)
+    : context_(context), listing_(listing),
+      stamped_since_(newest.HasInCommitTimestamps()
+          ? NumberProperty(newest.metadata.properties, property::kInCommitTimestampsSinceVersion).value_or(0)
+          : INT64_MAX) {
+  for (const Commit& commit : CommitsOf(listing)) file_millis_.emplace_hint(file_millis_.end(), commit.version, commit.file_millis);
+}
+
+std::int64_t CommitTimes::MillisOf(Version version) const {
+  return version >= stamped_since_ ? RequiredTimestamp(context_, listing_.commits.at(version)) : file_millis_.at(version);
+}
+
+std::optional<Version> CommitTimes::LastUntil(std::int64_t millis) const {
+  const auto versions = file_millis_ | std::views::keys | std::ranges::to<std::vector>();
+  // File times and in-commit timestamps each rise, but a copy of the table disturbs their order.
+  const auto stamped = std::ranges::lower_bound(versions, stamped_since_);
+  const bool is_stamped = stamped != versions.end() && MillisOf(*stamped) <= millis;
+  const auto candidates = is_stamped ? std::span(stamped, versions.end()) : std::span(versions.begin(), stamped);
+  const auto later = std::ranges::upper_bound(candidates, millis, {}, [this](Version version) { return MillisOf(version); });
+  return later == candidates.begin() ? std::nullopt : std::optional(*std::prev(later));
+}
+
 Version VersionAtTime(TableLog& log, std::int64_t millis) {
   const TableContext& context = log.context();
   const DefinitionPtr table = log.Latest()->definition;
-  const Properties& properties = table->metadata.properties;
-  const Version stamped_since =
-      table->HasInCommitTimestamps()
-          ? NumberProperty(properties, property::kInCommitTimestampsSinceVersion).value_or(0)
-          : INT64_MAX;
-  const auto time_of = [&](const Commit& commit) {
-    return commit.version >= stamped_since ? RequiredTimestamp(context, *commit.file)
-                                           : commit.file_millis;
-  };
-
   const LogListing listing = log.ListAll();
-  std::vector<Commit> commits = CommitsOf(listing);
-  std::erase_if(commits, [oldest = listing.oldest_readable()](const Commit& commit) {
-    return commit.version < oldest;
-  });
+  const CommitTimes times(context, listing, *table);
   const auto fail = [&](const std::string& why) {
-    Fail(ErrorCode::kVersionNotFound, "cannot read {} as of {}: {}.", context.location,
-         FormatMillis(millis), why);
+    Fail(ErrorCode::kVersionNotFound, "cannot read {} as of {}: {}.", context.location, FormatMillis(millis), why);
   };
-  if (commits.empty())
-    fail("the log has no commit left to tell the time by. Choose a version instead");
-  if (millis > context.environment->NowMillis() && millis > time_of(commits.back())) {
-    fail("that is in the future. The newest version is of " +
-         FormatMillis(time_of(commits.back())));
+  const auto oldest = listing.commits.lower_bound(listing.oldest_readable().value_or(0));
+  if (oldest == listing.commits.end()) fail("the log has no commit left to tell the time by. Choose a version instead");
+  const std::int64_t newest_millis = times.MillisOf(listing.commits.rbegin()->first);
+  if (millis > context.environment->NowMillis() && millis > newest_millis)
+    fail("that is in the future. The newest version is of " + FormatMillis(newest_millis));
+  const Version version = times.LastUntil(millis).value_or(kNoVersion);
+  if (version < oldest->first) {
+    fail(std::format("the oldest readable version, {}, is of {}. Choose that time or a later one", oldest->first, FormatMillis(times.MillisOf(oldest->first))));
   }
-  // File times and in-commit timestamps each rise, but a copy of the table disturbs their order.
-  std::span<const Commit> candidates = commits;
-  const auto stamped = std::ranges::lower_bound(candidates, stamped_since, {}, &Commit::version);
-  if (stamped != candidates.end() && time_of(*stamped) <= millis) {
-    candidates = {stamped, candidates.end()};
-  } else {
-    candidates = {candidates.begin(), stamped};
-  }
-  const auto later = std::ranges::upper_bound(candidates, millis, {}, time_of);
-  if (later == candidates.begin()) {
-    fail(std::format("the oldest readable version, {}, is of {}. Choose that time or a later one",
-                     commits[0].version, FormatMillis(time_of(commits[0]))));
-  }
-  return std::prev(later)->version;
+  return version;
 }
 
 std::optional<std::int64_t> CommitMillis(const TableContext& context, const TableState& state) {
@@ -137,5 +131,11 @@ std::optional<std::int64_t> CommitMillis(const TableContext& context, const Tabl
   return state.in_commit_timestamp ? *state.in_commit_timestamp
                                    : RequiredTimestamp(context, *state.commit_file);
 }
+
+std::string FormatMillis(std::int64_t millis) {
+  constexpr std::int64_t kLimit = INT64_MAX / kMicrosPerMilli;
+  return FormatDateTime(std::clamp(millis, -kLimit, kLimit) * kMicrosPerMilli, 'T', 3) + "Z";
+}
+
 
 }  // namespace fluvial

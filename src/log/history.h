@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 
 #include "base/arrow.h"
@@ -15,10 +16,32 @@ namespace fluvial {
 /// works on a table whose newest version cannot be read.
 BatchPtr ReadHistory(const TableLog& log, std::optional<std::int64_t> limit);
 
+/// The times of the commits in a listing of the whole log. Both outlive it.
+class CommitTimes {
+ public:
+  /// `newest` is the table as it is now.
+  CommitTimes(const TableContext& context, const LogListing& listing, const TableDefinition& newest);
+
+  /// The version is in the listing.
+  std::int64_t MillisOf(Version version) const;
+
+  /// The last version that was committed at or before this time.
+  std::optional<Version> LastUntil(std::int64_t millis) const;
+
+ private:
+  const TableContext& context_;
+  const LogListing& listing_;
+  std::map<Version, std::int64_t> file_millis_;
+  Version stamped_since_;
+};
+
 /// The version that was newest at that time. Throws kVersionNotFound.
 Version VersionAtTime(TableLog& log, std::int64_t millis);
 
 /// The time of the commit that `state` ends with, if its file is still there.
 std::optional<std::int64_t> CommitMillis(const TableContext& context, const TableState& state);
+
+/// For messages.
+std::string FormatMillis(std::int64_t millis);
 
 }  // namespace fluvial

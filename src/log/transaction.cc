@@ -8,6 +8,11 @@
 #include "log/checkpoint.h"
 #include "log/history.h"
 #include "log/json_log.h"
+#include "log/log_cleanup.h"
+#include "log/row_tracking.h"
+#include "protocol/deletion_vector.h"
+#include "base/calendar.h"
+#include "fluvial/table.h"
 #include "log/version_checksum.h"
 #include "protocol/features.h"
 #include "protocol/properties.h"
@@ -24,6 +29,25 @@ std::string Line(const char* name, const Json& action) { return ToText({{name, a
 
 bool RemovesData(const FileAction& file) {
   return file.kind == FileActionKind::kRemove && file.data_change;
+}
+
+bool IsChangeFile(const FileAction& file) { return file.kind == FileActionKind::kChangeData; }
+
+std::string LinesOf(std::span<const FileAction> files) {
+  std::string lines;
+  for (const FileAction& file : files) (lines += file.ToJsonLine()) += '\n';
+  return lines;
+}
+
+/// The data files and deletion vectors that these actions keep in the table.
+std::unordered_set<std::string> LocationsAdded(std::span<const FileAction> files, const std::string& table) {
+  std::unordered_set<std::string> locations;
+  for (const FileAction& file : files) {
+    locations.insert(ResolveLogPath(table, file.path));
+    if (!file.deletion_vector) continue;
+    if (auto extent = LocateVector(*file.deletion_vector, table)) locations.insert(std::move(extent->location));
+  }
+  return locations;
 }
 
 std::map<std::string, std::int64_t> TotalMetrics(std::span<const Change> operations) {
@@ -61,6 +85,7 @@ LogTransaction::LogTransaction(std::shared_ptr<TableLog> log, TransactionOptions
       footprint_{.read_state = log_->LatestOrEmpty(), .isolation = options_.isolation},
       view_(footprint_.read_state),
       created_(context().store) {
+  expressions_.now_micros = context().environment->NowMillis() * kMicrosPerMilli;
   RequireText(options_.user_metadata, "user metadata");
   RequireText(options_.user_name, "user name");
   if (!options_.user_name) options_.user_name = SystemUserName();
@@ -76,10 +101,16 @@ const StatePtr& LogTransaction::view() {
   if (view_) return view_;
   TableState state = *footprint_.read_state;
   if (definition_) state.definition = definition_;
-  LogActions actions = ParseJsonLog(FileActionLines(), kOwnCommit, context().resources.threads);
+  LogActions actions = ParseJsonLog(LinesOf(files_), kOwnCommit, context().resources.threads);
   for (const auto& [name, domain] : domains_) actions.domains.push_back(domain);
   return view_ = std::make_shared<const TableState>(
              state.After(actions, state.version, context().location));
+}
+
+StatePtr LogTransaction::WritableView() {
+  if (!view()->definition) FailNoTable(context());
+  RequireWritable(view()->definition->protocol);
+  return view();
 }
 
 bool LogTransaction::is_repeat() const {
@@ -90,7 +121,7 @@ bool LogTransaction::is_repeat() const {
 }
 
 void LogTransaction::RequireRemovalAllowed() {
-  const DefinitionPtr& table = definition_ ? definition_ : footprint_.read_state->definition;
+  const DefinitionPtr& table = definition();
   if (!table || !FlagProperty(table->metadata.properties, property::kAppendOnly)) return;
   Fail(ErrorCode::kAppendOnly,
        "cannot remove rows from {}: its property {} is true. Append instead, or first set that to "
@@ -100,27 +131,11 @@ void LogTransaction::RequireRemovalAllowed() {
 
 void LogTransaction::Stage(Change change, NewFiles created) {
   for (const DefinitionPtr& table : {footprint_.read_state->definition, change.definition}) {
-    if (table) RequireWritable(table->protocol, table->schema, table->metadata.properties);
+    if (table) RequireWritable(table->protocol);
   }
   if (std::ranges::any_of(change.files, RemovesData)) RequireRemovalAllowed();
 
-  // A file that this transaction added and now removes never reaches the log.
-  std::unordered_map<std::string, std::size_t> staged_adds;
-  for (std::size_t i = 0; i < files_.size(); ++i) {
-    if (files_[i].kind == FileActionKind::kAdd) staged_adds.emplace(files_[i].path, i);
-  }
-  for (FileAction& file : std::exchange(change.files, {})) {
-    const bool is_removal = file.kind == FileActionKind::kRemove;
-    if (const auto staged = staged_adds.find(file.path);
-        is_removal && staged != staged_adds.end()) {
-      files_[staged->second].path.clear();
-      continue;
-    }
-    if (is_removal) footprint_.removed_paths.insert(DecodeLogPath(file.path));
-    files_.push_back(std::move(file));
-  }
-  std::erase_if(files_, [](const FileAction& file) { return file.path.empty(); });
-
+  StageFiles(change);
   for (DomainMetadata& domain : change.domains) {
     footprint_.domains.insert(domain.domain);
     domains_.insert_or_assign(domain.domain, domain);
@@ -133,33 +148,76 @@ void LogTransaction::Stage(Change change, NewFiles created) {
   view_ = nullptr;
 }
 
+void LogTransaction::StageFiles(Change& change) {
+  if (std::ranges::none_of(change.files, IsChangeFile) && std::ranges::any_of(change.files, &FileAction::data_change))
+    unrecorded_changes_.push_back(change.files);
+
+  std::unordered_map<std::string, std::size_t> staged_adds;
+  for (std::size_t i = 0; i < files_.size(); ++i) {
+    if (files_[i].kind == FileActionKind::kAdd) staged_adds.emplace(files_[i].path, i);
+  }
+  for (FileAction& file : std::exchange(change.restated_files, {})) {
+    if (const auto staged = staged_adds.find(file.path); staged != staged_adds.end()) {
+      files_[staged->second].statistics = std::move(file.statistics);
+      continue;
+    }
+    // Should another writer remove it meanwhile, adding it again would revive its rows.
+    footprint_.removed_paths.insert(DecodeLogPath(file.path));
+    restated_paths_.insert(file.path);
+    staged_adds.emplace(file.path, files_.size());
+    files_.push_back(std::move(file));
+  }
+  for (FileAction& file : std::exchange(change.files, {})) {
+    if (file.kind == FileActionKind::kRemove) {
+      // A file that this transaction added and now removes never reaches the log.
+      if (const auto staged = staged_adds.find(file.path); staged != staged_adds.end()) {
+        files_[staged->second].path.clear();
+        if (restated_paths_.erase(file.path) == 0) continue;
+      }
+      footprint_.removed_paths.insert(DecodeLogPath(file.path));
+    }
+    files_.push_back(std::move(file));
+  }
+  std::erase_if(files_, [](const FileAction& file) { return file.path.empty(); });
+}
+
+void LogTransaction::CompleteChangeFiles(const std::function<std::vector<FileAction>(std::span<const FileAction>, NewFiles&)>& record) {
+  if (std::ranges::none_of(files_, IsChangeFile)) return;
+  for (const std::vector<FileAction>& actions : std::exchange(unrecorded_changes_, {})) files_.append_range(record(actions, created_));
+}
+
 CommitResult LogTransaction::Commit(const Control& control) && {
   CommitResult result{.version = footprint_.read_state->version,
                       .metrics = TotalMetrics(operations_),
                       .notices = footprint_.read_state->notices};
-  const bool has_table = definition_ || footprint_.read_state->definition;
   const bool has_actions =
-      definition_ || !files_.empty() || !domains_.empty() || options_.app_version;
+      definition_ || !files_.empty() || !domains_.empty() || options_.app_version || std::ranges::any_of(operations_, &Change::is_recorded_if_empty);
   // The first attempt may have been cut off between publishing its commit and syncing it.
   if (is_repeat()) context().store->SyncFolder(context().LogFolder());
-  if (!has_table || !has_actions || is_repeat()) return result;
+  if (!definition() || !has_actions || is_repeat()) return result;
   if (operations_.empty()) Stage({.operation = "WRITE"}, NewFiles(context().store));
   for (const Change& operation : operations_) result.notices.append_range(operation.notices);
 
-  std::unordered_set<std::string> named;
-  for (const FileAction& file : files_) named.insert(ResolveLogPath(context().location, file.path));
+  const std::unordered_set<std::string> named = LocationsAdded(files_, context().location);
   const auto is_named = [&](const std::string& location) { return named.contains(location); };
-  // Reading the commit back before publishing it shows that readers will be able to.
-  const std::string file_lines = FileActionLines();
-  const LogActions file_actions = ParseJsonLog(file_lines, kOwnCommit, context().resources.threads);
   created_.Sync(context());
 
   ConflictChecker checker(footprint_, context().location);
   StatePtr previous = footprint_.read_state;
+  std::string file_lines;
+  LogActions file_actions;
   // No cap on attempts: each lost race is another writer's commit, so the table is making progress.
   for (int attempt = 0;; ++attempt) {
     previous = CatchUp(previous, checker);
-    const std::string other_lines = OtherActionLines(*previous);
+    std::string other_lines = OtherActionLines(*previous);
+    // Row ids follow on from the winners'.
+    if (const bool numbers_rows = DefinitionAfter(*previous).AssignsRowIds(); numbers_rows || attempt == 0) {
+      std::vector<FileAction> numbered = numbers_rows ? files_ : std::vector<FileAction>();
+      if (const auto mark = numbers_rows ? AssignRowIds(numbered, *previous) : std::nullopt) other_lines += Line("domainMetadata", mark->ToJson());
+      file_lines = LinesOf(numbers_rows ? numbered : files_);
+      // Reading the commit back before publishing it shows that readers will be able to.
+      file_actions = ParseJsonLog(file_lines, kOwnCommit, context().resources.threads);
+    }
     LogActions actions = ParseJsonLog(other_lines, kOwnCommit, 1);
     actions.files = file_actions.files;
     const auto state = std::make_shared<TableState>(
@@ -187,10 +245,8 @@ CommitResult LogTransaction::Commit(const Control& control) && {
   }
 }
 
-std::string LogTransaction::FileActionLines() const {
-  std::string lines;
-  for (const FileAction& file : files_) (lines += file.ToJsonLine()) += '\n';
-  return lines;
+const TableDefinition& LogTransaction::DefinitionAfter(const TableState& previous) const {
+  return definition_ ? *definition_ : *previous.definition;
 }
 
 Json LogTransaction::CommitInfo(std::int64_t now_millis) const {
@@ -221,7 +277,7 @@ Json LogTransaction::CommitInfo(std::int64_t now_millis) const {
 
 std::string LogTransaction::OtherActionLines(const TableState& previous) const {
   const std::int64_t now = context().environment->NowMillis();
-  const TableDefinition& table = definition_ ? *definition_ : *previous.definition;
+  const TableDefinition& table = DefinitionAfter(previous);
   Metadata metadata = table.metadata;
   Json info = CommitInfo(now);
   if (table.HasInCommitTimestamps()) {
@@ -233,6 +289,7 @@ std::string LogTransaction::OtherActionLines(const TableState& previous) const {
       metadata.properties[property::kInCommitTimestampsSinceTime] = std::to_string(timestamp);
     }
   }
+  if (table.IsActive("rowTracking", property::kRowTracking)) info["tags"] = {{"delta.rowTracking.preserved", "true"}};
   std::string lines = Line("commitInfo", info);
   if (!previous.definition || table.protocol != previous.definition->protocol)
     lines += Line("protocol", table.protocol.ToJson());
@@ -304,11 +361,11 @@ void LogTransaction::AfterCommit(const StatePtr& state, std::vector<std::string>
     try {
       work();
     } catch (const std::exception& error) {
-      notices.push_back(std::format("version {} is committed, but its {} was not written: {}",
+      notices.push_back(std::format("version {} is committed, but {} failed: {}",
                                     state->version, what, error.what()));
     }
   };
-  attempt("checksum", [&] {
+  attempt("writing its checksum", [&] {
     context().store->PutIfAbsent(context().LogFile(ChecksumName(state->version)),
                                  ChecksumJson(*state, id_), Durability::kUnsynced);
   });
@@ -317,7 +374,9 @@ void LogTransaction::AfterCommit(const StatePtr& state, std::vector<std::string>
           .value_or(0);
   if (state->version > 0 &&
       state->version % (chosen > 0 ? chosen : kDefaultCheckpointInterval) == 0) {
-    attempt("checkpoint", [&] { WriteCheckpoint(context(), *state); });
+    attempt("writing its checkpoint", [&] { WriteCheckpoint(context(), *state); });
+    if (FlagProperty(state->definition->metadata.properties, property::kLogCleanup, true))
+      attempt("cleaning the log", [&] { CleanLog(*log_, *state); });
   }
 }
 

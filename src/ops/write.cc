@@ -1,14 +1,17 @@
 #include "ops/write.h"
 
-#include <algorithm>
-
+#include "base/error.h"
 #include "base/text.h"
-#include "ops/replaced_rows.h"
-#include "ops/write_definition.h"
+#include "data/row_intake.h"
+#include "data/table_writer.h"
+#include "ops/changes/change_rows.h"
+#include "ops/define/draft.h"
+#include "ops/define/new_columns.h"
+#include "ops/rows/delete_update.h"
 #include "protocol/arrow_types.h"
 #include "protocol/features.h"
-#include "protocol/properties.h"
-#include "protocol/schema_rules.h"
+#include "protocol/json.h"
+#include "protocol/value.h"
 
 namespace fluvial {
 namespace {
@@ -44,80 +47,153 @@ Properties HistoryParameters(const WriteOptions& options, const TableDefinition&
   return parameters;
 }
 
-std::vector<std::string> NoticesOn(const DefinitionPtr& before, const TableDefinition& after) {
-  std::vector<std::string> notices;
-  if (after.mapping == ColumnMapping::kNone) {
-    std::vector<std::string> names = NamesNeedingColumnMapping(after.schema);
-    const auto known =
-        before ? NamesNeedingColumnMapping(before->schema) : std::vector<std::string>();
-    std::erase_if(names,
-                  [&](const std::string& name) { return std::ranges::contains(known, name); });
-    if (!names.empty()) {
-      notices.push_back(std::format(
-          "the column name {}{} is kept as typed. Spark can alter a table with such names only if "
-          "it has the property {}=name, which some other readers do not support.",
-          Quoted(names[0]), names.size() > 1 ? std::format(" (and {} more)", names.size() - 1) : "",
-          property::kColumnMappingMode));
+
+std::string ListedColumns(const std::vector<std::string>& columns) {
+  return columns.empty() ? "nothing" : Join(columns | std::views::transform(Quoted) | std::ranges::to<std::vector>());
+}
+
+DefinitionPtr DefinitionForWrite(LogTransaction& transaction, const Schema& incoming, const WriteOptions& options, Change& change) {
+  DefinitionDraft draft(transaction);
+  std::vector<std::string>& partitions = draft.metadata.partition_columns;
+  if (!transaction.view()->definition || options.schema_mode == SchemaMode::kOverwrite) {
+    draft.schema = incoming;
+    partitions = options.partition_by.value_or(std::vector<std::string>());
+  } else if (options.partition_by && !std::ranges::equal(*options.partition_by, partitions, EqualsIgnoringCase)) {
+    Fail(ErrorCode::kSchemaMismatch, "the table is partitioned by {}, not by {}. Leave the partitioning out, or replace the table's with --overwrite-schema.", ListedColumns(partitions), ListedColumns(*options.partition_by));
+  } else if (options.schema_mode == SchemaMode::kMerge) {
+    draft.Evolve(incoming);
+  }
+  draft.SetProperties(options.properties);
+  return draft.Finish(change);
+}
+
+/// Stores the rows, and enters the metrics and the identity numbers that they took in `change`.
+std::vector<FileAction> WriteNewRows(LogTransaction& transaction, const WriteSpec& spec, std::vector<RowRule> rules, BatchSource& rows, Change& change, NewFiles& created) {
+  const RowIntake intake({spec.table, transaction.expressions(), std::move(rules)}, *rows.schema());
+  IdentityNumbers numbers;
+  DataWriter writer(transaction.context(), spec, created, &intake);
+  while (const BatchPtr batch = rows.Next()) writer.Add(intake.Number(batch, numbers));
+  WrittenRows written = writer.Finish();
+  if (DefinitionPtr numbered = numbers.StoredIn(spec.table); numbered != spec.table) change.definition = std::move(numbered);
+  change.metrics["numOutputRows"] = written.row_count;
+  change.metrics["numFiles"] = std::ssize(written.files);
+  std::int64_t& bytes = change.metrics["numOutputBytes"];
+  for (const FileAction& file : written.files) bytes += file.size_bytes;
+  return std::move(written.files);
+}
+
+FileSelector PartitionsOf(std::span<const FileAction> new_files, const DefinitionPtr& table) {
+  // Other writers spell values in other ways, so each is read and then written in ours.
+  using Key = std::vector<std::optional<std::string>>;
+  const auto keys = std::make_shared<std::set<Key>>();
+  for (const FileAction& file : new_files) keys->insert(file.partition_values | std::views::values | std::ranges::to<Key>());
+  return [table, keys](const FileBatch& files, FileMask& chosen) {
+    std::vector<Key> found(files.size());
+    for (const int column : table->partition_columns) {
+      const Type& type = table->schema.children[column].type;
+      const ArrayPtr values = files.PartitionValues(*table, column, chosen);
+      for (std::int64_t row = 0; row < files.size(); ++row) {
+        found[row].push_back(values->IsNull(row) ? std::nullopt : std::optional(FormatValue(ValueAt(*values, row, type), type)));
+      }
     }
+    for (std::int64_t row = 0; row < files.size(); ++row) chosen[row] &= keys->contains(found[row]) ? 1 : 0;
+  };
+}
+
+void ReplaceRowsWhere(const expr::BoundExpression& condition, std::span<const FileAction> new_files, const WriteSpec& spec, LogTransaction& transaction, Change& change, NewFiles& created) {
+  auto files = FindRowsToDelete(condition, spec.table, transaction, spec.control, change);
+  CountDeletedRows(files, change);
+  RowChanges changes(transaction.context(), spec.table, std::move(files), spec.control, created);
+  changes.Apply();
+  RowChangeCounts counts = changes.Finish(change);
+  if (counts.change_files > 0) {
+    const auto recorded = WriteChangeFiles(transaction.context(), spec.table, new_files, spec.control, created);
+    counts.change_files += std::ssize(recorded);
+    change.files.append_range(recorded);
   }
-  if (before && before->protocol != after.protocol) {
-    notices.push_back(
-        std::format("the table's protocol is now reader version {} and writer version {} "
-                    "(features: {}), which older engines may refuse.",
-                    after.protocol.reader_version, after.protocol.writer_version,
-                    Join(FeaturesOf(after.protocol))));
+  AddRewriteMetrics(counts, change);
+  for (const auto& [own, total] : {std::pair{"numAddedFiles", "numFiles"}, {"numAddedBytes", "numOutputBytes"}})
+    change.metrics[total] += change.metrics.extract(own).mapped();
+}
+
+DefinitionPtr DefinitionForCreate(LogTransaction& transaction, const BatchSource* rows, const CreateOptions& options, Change& change) {
+  DefinitionDraft draft(transaction);
+  draft.StartAnew();
+  draft.schema = rows != nullptr && options.columns.empty() ? FromArrowSchema(*rows->schema()) : DefineColumns(options.columns, transaction.expressions());
+  if (draft.schema.children.empty()) Fail(ErrorCode::kInvalidSchema, "a table needs at least one column. Give columns, or rows that have some.");
+  draft.metadata.name = options.name;
+  draft.metadata.description = options.comment;
+  draft.metadata.partition_columns = options.partition_by;
+  draft.SetProperties(options.properties);
+  for (const auto& [name, condition] : options.constraints) DefineConstraint(name, condition, draft.schema, transaction.expressions(), draft.metadata.properties);
+  if (!options.cluster_by.empty()) {
+    auto& columns = draft.clustering.emplace();
+    for (const std::string& column : options.cluster_by) columns.push_back(ParseColumnNames(column, draft.schema));
   }
-  return notices;
+  return draft.Finish(change);
 }
 
 }  // namespace
 
-void StageWrite(LogTransaction& transaction, BatchSource& rows, const WriteOptions& options) {
-  ValidateOptions(options);
-  const TableContext& context = transaction.context();
-  const DefinitionPtr current = transaction.view()->definition;
-  if (transaction.is_repeat() || (current && options.mode == WriteMode::kIgnore)) return;
-  if (current && options.mode == WriteMode::kErrorIfExists) {
-    Fail(ErrorCode::kTableExists,
-         "there is already a table at {}. Append to it or overwrite it instead.", context.location);
+bool MayCreate(LogTransaction& transaction, IfExists if_exists) {
+  const bool exists = transaction.view()->definition != nullptr;
+  if (transaction.is_repeat() || (exists && if_exists == IfExists::kIgnore)) return false;
+  if (!exists) return true;
+  if (if_exists == IfExists::kFail) {
+    Fail(ErrorCode::kTableExists, "there is already a table at {}. Append to it, overwrite it or replace it instead.", transaction.context().location);
   }
   // Staging would refuse these too, but only after all the rows had been written.
-  if (current) RequireWritable(current->protocol, current->schema, current->metadata.properties);
-  if (Overwrites(options.mode)) transaction.RequireRemovalAllowed();
+  transaction.WritableView();
+  transaction.RequireRemovalAllowed();
+  return true;
+}
 
-  const DefinitionPtr table =
-      DefinitionForWrite(current, FromArrowSchema(*rows.schema()), options, *context.environment);
-  const WriteSpec spec{table, {}, options.target_file_bytes, options.control};
-  WriteSpec new_rows_spec = spec;
+void RemoveFiles(const FileSelector& selector, LogTransaction& transaction, Change& change) {
+  const std::int64_t now = transaction.context().environment->NowMillis();
+  const std::vector<FileRef> files = ReadFiles(selector, transaction, change);
+  std::int64_t& bytes = change.metrics["numRemovedBytes"];
+  for (const FileRef& file : files) bytes += change.files.emplace_back(file.action().AsRemoval(now)).size_bytes;
+  change.metrics["numRemovedFiles"] = std::ssize(files);
+}
+
+void StageWrite(LogTransaction& transaction, BatchSource& rows, const WriteOptions& options) {
+  ValidateOptions(options);
+  if (options.mode == WriteMode::kAppend) {
+    if (transaction.is_repeat()) return;
+    if (transaction.view()->definition) transaction.WritableView();
+  } else if (!MayCreate(transaction, Overwrites(options.mode) ? IfExists::kReplace : options.mode == WriteMode::kIgnore ? IfExists::kIgnore : IfExists::kFail)) {
+    return;
+  }
+
+  Change change{.operation = "WRITE", .yields_creation = options.mode == WriteMode::kAppend};
+  const WriteSpec spec{DefinitionForWrite(transaction, FromArrowSchema(*rows.schema()), options, change), options.target_file_bytes, options.control};
+  change.parameters = HistoryParameters(options, *spec.table);
+  std::vector<RowRule> rules;
   if (options.replace_where) {
     const auto predicate = expr::Expression::Parse(*options.replace_where, expr::Dialect::kUser);
-    new_rows_spec.rules.push_back(
-        {expr::BoundExpression::BindCondition(predicate, table->schema),
-         "the replace-where predicate " + Quoted(*options.replace_where)});
+    rules.push_back({expr::BoundExpression::BindCondition(predicate, spec.table->schema, transaction.expressions()), "the replace-where predicate " + Quoted(*options.replace_where)});
   }
-  NewFiles created(context.store);
-  const WrittenRows written = WriteRows(context, new_rows_spec, rows, created);
 
-  Change change{
-      .operation = "WRITE",
-      .parameters = HistoryParameters(options, *table),
-      .metrics = {{"numOutputRows", written.row_count}, {"numFiles", 0}, {"numOutputBytes", 0}},
-      .definition = table == current ? nullptr : table,
-      .yields_creation = options.mode == WriteMode::kAppend,
-      .notices = NoticesOn(current, *table)};
+  NewFiles created(transaction.context().store);
+  const std::vector<FileAction> written = WriteNewRows(transaction, spec, rules, rows, change, created);
   if (options.replace_where) {
-    RemoveRowsWhere(new_rows_spec.rules[0].condition, spec, transaction, change, created);
-  } else if (options.mode == WriteMode::kOverwritePartitions) {
-    RemovePartitionsOf(written.files, table, transaction, change);
-  } else if (options.mode == WriteMode::kOverwrite) {
-    RemoveAllRows(transaction, change);
+    ReplaceRowsWhere(rules[0].condition, written, spec, transaction, change, created);
+  } else if (Overwrites(options.mode)) {
+    RemoveFiles(options.mode == WriteMode::kOverwrite ? FileSelector() : PartitionsOf(written, spec.table), transaction, change);
   }
-  change.files.append_range(written.files);
-  for (const FileAction& file : change.files) {
-    if (file.kind != FileActionKind::kAdd) continue;
-    ++change.metrics["numFiles"];
-    change.metrics["numOutputBytes"] += file.size_bytes;
-  }
+  change.files.append_range(written);
+  transaction.Stage(std::move(change), std::move(created));
+}
+
+void StageCreate(LogTransaction& transaction, BatchSource* rows, const CreateOptions& options) {
+  if (!MayCreate(transaction, options.if_exists)) return;
+  Change change{.operation = std::format("CREATE {}TABLE{}", options.if_exists == IfExists::kReplace ? "OR REPLACE " : "", rows != nullptr ? " AS SELECT" : ""), .is_recorded_if_empty = true};
+  const DefinitionPtr table = DefinitionForCreate(transaction, rows, options, change);
+  change.parameters = {{"isManaged", "false"}, {"partitionBy", ToText(table->metadata.partition_columns)}, {"clusterBy", ToText(options.cluster_by)}, {"properties", ToText(table->metadata.properties)}};
+  if (options.comment) change.parameters["description"] = *options.comment;
+  NewFiles created(transaction.context().store);
+  if (transaction.view()->definition) RemoveFiles({}, transaction, change);
+  if (rows != nullptr) change.files.append_range(WriteNewRows(transaction, {.table = table, .control = options.control}, {}, *rows, change, created));
   transaction.Stage(std::move(change), std::move(created));
 }
 

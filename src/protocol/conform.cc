@@ -185,11 +185,17 @@ Conformer::Conformer(const arrow::Schema& input, const Schema& table)
       columns_(PlanFields(FromArrowSchema(input), input.fields(), table, "")) {}
 
 BatchPtr Conformer::Apply(const arrow::RecordBatch& batch) const {
-  std::vector<ArrayPtr> columns = ApplyReshape(columns_, batch);
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    CheckColumn(columns[i], table_.children[i], table_.children[i].name);
-  }
-  return arrow::RecordBatch::Make(output_, batch.num_rows(), std::move(columns));
+  BatchPtr rows = Convert(batch);
+  RequireValid(*rows);
+  return rows;
+}
+
+BatchPtr Conformer::Convert(const arrow::RecordBatch& batch) const {
+  return arrow::RecordBatch::Make(output_, batch.num_rows(), ApplyReshape(columns_, batch));
+}
+
+void Conformer::RequireValid(const arrow::RecordBatch& rows) const {
+  for (int i = 0; i < rows.num_columns(); ++i) CheckColumn(rows.column(i), table_.children[i], table_.children[i].name);
 }
 
 }  // namespace fluvial

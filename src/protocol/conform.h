@@ -18,9 +18,18 @@ class Conformer {
 
   const ArrowSchemaPtr& schema() const { return output_; }
 
-  /// Throws kInvalidValue for a value that does not fit its type, and kConstraintViolated for a
-  /// null where the table has NOT NULL.
+  /// Whether the input has this column of the table.
+  bool HasColumn(int column) const { return columns_[column].source.has_value(); }
+
+  /// Convert, then RequireValid.
   BatchPtr Apply(const arrow::RecordBatch& batch) const;
+
+  /// Throws kInvalidValue for a value that does not fit its type.
+  BatchPtr Convert(const arrow::RecordBatch& batch) const;
+
+  /// For converted rows. Throws kConstraintViolated for a null where the table has NOT NULL, and
+  /// kInvalidValue for broken text and decimals.
+  void RequireValid(const arrow::RecordBatch& rows) const;
 
  private:
   Schema table_;

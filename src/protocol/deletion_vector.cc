@@ -3,11 +3,8 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <ranges>
 
-#include <arrow/array.h>
-#include <arrow/util/bit_util.h>
-#include <roaring/roaring.h>
-#include <roaring/roaring64.h>
 #include <zlib.h>
 
 #include "base/environment.h"
@@ -50,15 +47,47 @@ std::string DecodeZ85(std::string_view text) {
   return bytes;
 }
 
+/// `bytes` are whole words.
+std::string EncodeZ85(std::string_view bytes) {
+  std::string text;
+  for (; !bytes.empty(); bytes.remove_prefix(kWordBytes)) {
+    std::uint32_t word = BigEndianWord(bytes);
+    text.append(5, ' ');
+    for (char& digit : text | std::views::reverse | std::views::take(5)) {
+      digit = kZ85Digits[word % kZ85Digits.size()];
+      word /= kZ85Digits.size();
+    }
+  }
+  return text;
+}
+
+std::string BigEndianBytes(std::uint32_t word) {
+  const auto bytes = std::bit_cast<std::array<char, kWordBytes>>(std::byteswap(word));
+  return {bytes.begin(), bytes.end()};
+}
+
+std::uint32_t Crc32(std::string_view bytes) {
+  return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+}
+
+RowSet DecodeBitmap(std::string_view bitmap, std::int64_t cardinality) {
+  if (bitmap.size() < kWordBytes || LittleEndianWord(bitmap) != kPortableMagic)
+    FailDamaged("it is not in the protocol's bitmap format");
+  std::optional<RowSet> rows = RowSet::Parse(bitmap.substr(kWordBytes));
+  if (!rows) FailDamaged("its bitmap is malformed");
+  if (rows->size() != cardinality) FailDamaged("it does not hold the number of rows that the log gives");
+  return *std::move(rows);
+}
+
 }  // namespace
 
-std::optional<DeletionVector::Extent> DeletionVector::Locate(
+std::optional<VectorExtent> LocateVector(
     const DeletionVectorDescriptor& descriptor, std::string_view table) {
   if (descriptor.size_bytes < 0 || descriptor.offset.value_or(0) < 0)
     FailDamaged("its size or offset is negative");
   if (descriptor.storage_type == "i") return std::nullopt;
   // The bitmap lies between its length and its checksum. A file's first byte is its version.
-  Extent extent{.offset = std::max(descriptor.offset.value_or(0), 1),
+  VectorExtent extent{.offset = std::max(descriptor.offset.value_or(0), 1),
                 .size = std::int64_t{descriptor.size_bytes} + std::int64_t{2 * kWordBytes}};
   const std::string_view text = descriptor.path_or_inline;
   if (descriptor.storage_type == "p") {
@@ -76,61 +105,36 @@ std::optional<DeletionVector::Extent> DeletionVector::Locate(
   return extent;
 }
 
-DeletionVector DeletionVector::FromInline(const DeletionVectorDescriptor& descriptor) {
+RowSet DecodeInlineVector(const DeletionVectorDescriptor& descriptor) {
   const std::string padded = DecodeZ85(descriptor.path_or_inline);
-  return {std::string_view(padded).substr(0, descriptor.size_bytes), descriptor.cardinality};
+  return DecodeBitmap(std::string_view(padded).substr(0, descriptor.size_bytes), descriptor.cardinality);
 }
 
-DeletionVector DeletionVector::FromExtent(const DeletionVectorDescriptor& descriptor,
-                                          std::string_view bytes) {
+RowSet DecodeVector(const DeletionVectorDescriptor& descriptor, std::string_view extent) {
   const auto size = static_cast<std::size_t>(descriptor.size_bytes);
-  if (bytes.size() != size + 2 * kWordBytes) FailDamaged("it is cut short");
-  if (BigEndianWord(bytes) != size) FailDamaged("its length is not the one in the log");
-  const std::string_view bitmap = bytes.substr(kWordBytes, size);
-  if (crc32_z(0, reinterpret_cast<const Bytef*>(bitmap.data()), size) !=
-      BigEndianWord(bytes.substr(kWordBytes + size))) {
-    FailDamaged("its checksum does not match");
-  }
-  return {bitmap, descriptor.cardinality};
+  if (extent.size() != size + 2 * kWordBytes) FailDamaged("it is cut short");
+  if (BigEndianWord(extent) != size) FailDamaged("its length is not the one in the log");
+  const std::string_view bitmap = extent.substr(kWordBytes, size);
+  if (Crc32(bitmap) != BigEndianWord(extent.substr(kWordBytes + size))) FailDamaged("its checksum does not match");
+  return DecodeBitmap(bitmap, descriptor.cardinality);
 }
 
-DeletionVector::DeletionVector(std::string_view bitmap, std::int64_t cardinality) {
-  if (bitmap.size() < kWordBytes || LittleEndianWord(bitmap) != kPortableMagic) {
-    FailDamaged("it is not in the protocol's bitmap format");
-  }
-  bitmap.remove_prefix(kWordBytes);
-  roaring64_bitmap_t* rows =
-      roaring64_bitmap_portable_deserialize_safe(bitmap.data(), bitmap.size());
-  if (rows == nullptr) FailDamaged("its bitmap is malformed");
-  rows_.reset(rows, roaring64_bitmap_free);
-  const char* reason = nullptr;
-  if (!roaring64_bitmap_internal_validate(rows, &reason)) FailDamaged("its bitmap is malformed");
-  if (std::cmp_not_equal(roaring64_bitmap_get_cardinality(rows), cardinality)) {
-    FailDamaged("it does not hold the number of rows that the log gives");
-  }
+VectorFile::VectorFile(Environment& environment) {
+  const std::array words = {environment.RandomBits(), environment.RandomBits()};
+  std::memcpy(uuid_.data(), words.data(), uuid_.size());
 }
 
-bool DeletionVector::FitsIn(std::int64_t rows) const {
-  return roaring64_bitmap_is_empty(rows_.get()) ||
-         std::cmp_less(roaring64_bitmap_maximum(rows_.get()), rows);
+DeletionVectorDescriptor VectorFile::Append(const RowSet& rows) {
+  const std::string bitmap = BigEndianBytes(std::byteswap(kPortableMagic)) + rows.Serialize();
+  if (bytes_.size() + bitmap.size() > INT32_MAX) {
+    Fail(ErrorCode::kLimitExceeded, "a deletion vector would exceed 2 GiB. Set delta.enableDeletionVectors to false for this change.");
+  }
+  const auto offset = static_cast<std::int32_t>(bytes_.size());
+  bytes_ += BigEndianBytes(bitmap.size()) + bitmap + BigEndianBytes(Crc32(bitmap));
+  return {"u", EncodeZ85({reinterpret_cast<const char*>(uuid_.data()), uuid_.size()}), offset,
+          static_cast<std::int32_t>(bitmap.size()), rows.size()};
 }
 
-std::shared_ptr<arrow::BooleanArray> DeletionVector::RemainingRows(std::int64_t first,
-                                                                   std::int64_t count) const {
-  const auto end = static_cast<std::uint64_t>(first + count);
-  if (!roaring64_bitmap_intersect_with_range(rows_.get(), first, end)) return nullptr;
-  const BufferPtr bits = Unwrap(arrow::AllocateBitmap(count));
-  std::memset(bits->mutable_data(), 0xFF, bits->size());
-  const std::unique_ptr<roaring64_iterator_t, decltype(&roaring64_iterator_free)> deleted(
-      roaring64_iterator_create(rows_.get()), roaring64_iterator_free);
-  for (bool more = roaring64_iterator_move_equalorlarger(deleted.get(), first);
-       more && roaring64_iterator_value(deleted.get()) < end;
-       more = roaring64_iterator_advance(deleted.get())) {
-    arrow::bit_util::ClearBit(
-        bits->mutable_data(),
-        static_cast<std::int64_t>(roaring64_iterator_value(deleted.get())) - first);
-  }
-  return std::make_shared<arrow::BooleanArray>(count, bits);
-}
+std::string VectorFile::name() const { return "deletion_vector_" + FormatUuid(uuid_) + ".bin"; }
 
 }  // namespace fluvial

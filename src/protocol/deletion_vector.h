@@ -1,45 +1,44 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "base/arrow.h"
+#include "base/environment.h"
 #include "protocol/actions.h"
+#include "protocol/row_set.h"
 
-struct roaring64_bitmap_s;
+// A deletion vector is the set of a data file's rows that are deleted.
 
 namespace fluvial {
 
-/// The rows of one data file that are deleted, by their position in it.
-class DeletionVector {
+/// Where a vector's bytes lie.
+struct VectorExtent {
+  std::string location;
+  std::int64_t offset;
+  std::int64_t size;
+};
+
+/// Absent for a vector that is inline in the log. All three throw kCorruptData.
+std::optional<VectorExtent> LocateVector(const DeletionVectorDescriptor& descriptor, std::string_view table);
+RowSet DecodeInlineVector(const DeletionVectorDescriptor& descriptor);
+RowSet DecodeVector(const DeletionVectorDescriptor& descriptor, std::string_view extent);
+
+/// The contents of a new file of vectors, directly in the table's folder.
+class VectorFile {
  public:
-  /// Where a vector's bytes lie.
-  struct Extent {
-    std::string location;
-    std::int64_t offset;
-    std::int64_t size;
-  };
+  explicit VectorFile(Environment& environment);
 
-  /// Absent for a vector that is inline in the log. All three throw kCorruptData.
-  static std::optional<Extent> Locate(const DeletionVectorDescriptor& descriptor,
-                                      std::string_view table);
-  static DeletionVector FromInline(const DeletionVectorDescriptor& descriptor);
-  static DeletionVector FromExtent(const DeletionVectorDescriptor& descriptor,
-                                   std::string_view bytes);
+  DeletionVectorDescriptor Append(const RowSet& rows);
 
-  /// Whether every deleted row is among the first `rows`.
-  bool FitsIn(std::int64_t rows) const;
-
-  /// True for the rows that remain, of `count` from `first` on. A null pointer if all do.
-  std::shared_ptr<arrow::BooleanArray> RemainingRows(std::int64_t first, std::int64_t count) const;
+  std::string name() const;
+  const std::string& bytes() const { return bytes_; }
 
  private:
-  DeletionVector(std::string_view bitmap, std::int64_t cardinality);
-
-  std::shared_ptr<roaring64_bitmap_s> rows_;
+  std::array<std::uint8_t, 16> uuid_{};
+  std::string bytes_ = "\1";  // The format's version.
 };
 
 }  // namespace fluvial

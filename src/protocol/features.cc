@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "protocol/column_metadata.h"
 #include "protocol/properties.h"
 
 namespace fluvial {
@@ -12,11 +13,7 @@ namespace {
 constexpr int kListingReaderVersion = 3;
 constexpr int kListingWriterVersion = 7;
 
-enum class Writing {
-  kHonoured,
-  kWhileUnused,  // Old version numbers imply these, so tables have them without using them.
-  kRefused,
-};
+enum class Writing { kHonoured, kRefused };
 
 struct Feature {
   std::string_view name;
@@ -32,20 +29,20 @@ struct Feature {
 
 constexpr auto kFeatures = std::to_array<Feature>({
     {"appendOnly", 1, 2, Writing::kHonoured},
-    {"invariants", 1, 2, Writing::kHonoured, "delta.invariants"},
+    {"invariants", 1, 2, Writing::kHonoured, column_key::kInvariant},
     {"checkConstraints", 1, 3, Writing::kHonoured},
     {"changeDataFeed", 1, 4, Writing::kHonoured},
-    {"generatedColumns", 1, 4, Writing::kWhileUnused, "delta.generationExpression"},
+    {"generatedColumns", 1, 4, Writing::kHonoured, column_key::kGeneration},
     {"columnMapping", 2, 5, Writing::kHonoured},
-    {"identityColumns", 1, 6, Writing::kWhileUnused, "delta.identity.start"},
-    {"allowColumnDefaults", 1, 7, Writing::kWhileUnused, "CURRENT_DEFAULT"},
+    {"identityColumns", 1, 6, Writing::kHonoured, column_key::kIdentityStart},
+    {"allowColumnDefaults", 1, 7, Writing::kHonoured, column_key::kDefault},
     {"checkpointProtection", 1, 7, Writing::kHonoured},
-    {"clustering", 1, 7, Writing::kRefused},
+    {"clustering", 1, 7, Writing::kHonoured, "", "domainMetadata"},
     {"domainMetadata", 1, 7, Writing::kHonoured},
     {"icebergCompatV1", 1, 7, Writing::kRefused},
     {"icebergCompatV2", 1, 7, Writing::kRefused},
     {"inCommitTimestamp", 1, 7, Writing::kHonoured},
-    {"rowTracking", 1, 7, Writing::kRefused},
+    {"rowTracking", 1, 7, Writing::kHonoured, "", "domainMetadata"},
     {"deletionVectors", 3, 7, Writing::kHonoured},
     {"timestampNtz", 3, 7, Writing::kHonoured},
     {"typeWidening", 3, 7, Writing::kHonoured},
@@ -63,21 +60,16 @@ const Feature* FindFeature(std::string_view name) {
   return found == kFeatures.end() ? nullptr : found;
 }
 
-/// The name of a column that uses the feature.
-std::optional<std::string> ColumnUsing(const Feature& feature, const Schema& schema) {
-  std::optional<std::string> column;
-  if (feature.column_key.empty()) return column;
-  ForEachField(schema, [&](const Field& field) {
-    if (field.metadata.contains(feature.column_key)) column = field.name;
-  });
-  return column;
+bool IsUsedByColumn(const Feature& feature, const Schema& schema) {
+  bool used = false;
+  if (feature.column_key.empty()) return used;
+  ForEachField(schema, [&](const Field& field) { used |= field.metadata.contains(feature.column_key); });
+  return used;
 }
 
-[[noreturn]] void FailToWrite(std::string_view feature, std::string_view detail = "") {
+[[noreturn]] void FailToWrite(std::string_view feature) {
   Fail(ErrorCode::kUnsupportedFeature,
-       "the table uses the feature {}{}, which Fluvial does not honour when writing. It can read "
-       "the table; write to it with an engine that has the feature.",
-       Quoted(feature), detail);
+       "the table uses the feature {}, which Fluvial does not honour when writing. It can read the table; write to it with an engine that has the feature.", Quoted(feature));
 }
 
 std::vector<std::string_view> FeaturesNeeded(const Schema& schema, const Properties& properties) {
@@ -100,6 +92,9 @@ std::vector<std::string_view> FeaturesNeeded(const Schema& schema, const Propert
   need_if(ContainsKind(schema, TypeKind::kTimestampNtz), "timestampNtz");
   need_if(ContainsKind(schema, TypeKind::kVariant), "variantType");
   need_if(std::ranges::any_of(schema.children, std::not_fn(&Field::nullable)), "invariants");
+  need_if(FlagProperty(properties, property::kRowTracking), "rowTracking");
+  need_if(std::ranges::any_of(properties, [](const auto& entry) { return FoldCase(entry.first).starts_with(property::kConstraintPrefix); }), "checkConstraints");
+  for (const Feature& feature : kFeatures) need_if(IsUsedByColumn(feature, schema), feature.name);
   return needed;
 }
 
@@ -191,19 +186,34 @@ void RequireCheckpointable(const Protocol& protocol) {
   }
 }
 
-void RequireWritable(const Protocol& protocol, const Schema& schema, const Properties& properties) {
+void RequireWritable(const Protocol& protocol) {
   RequireCheckpointable(protocol);
   for (const Feature& feature : kFeatures) {
-    if (feature.writing == Writing::kHonoured || !Supports(protocol, feature.name)) continue;
-    if (feature.writing == Writing::kRefused) FailToWrite(feature.name);
-    if (const auto column = ColumnUsing(feature, schema))
-      FailToWrite(feature.name, " in column " + Quoted(*column));
+    if (feature.writing == Writing::kRefused && Supports(protocol, feature.name)) FailToWrite(feature.name);
   }
-  // Engines that read the table through its manifests would not see our files.
-  if (const char* key = "delta.compatibility.symlinkFormatManifest.enabled";
-      FlagProperty(properties, key)) {
-    FailToWrite(key);
+}
+
+Protocol WithFeatures(Protocol protocol, std::span<const std::string> features) {
+  for (const std::string& name : features) AddFeature(protocol, RequestedFeature(name));
+  return protocol;
+}
+
+Protocol WithoutFeature(const Protocol& protocol, std::string_view feature) {
+  Protocol listed{.writer_version = kListingWriterVersion};
+  std::vector<std::string> others = FeaturesOf(protocol);
+  std::erase(others, feature);
+  listed = WithFeatures(std::move(listed), others);
+  // Old version numbers, where they say just the same, let the most engines in.
+  for (int writer = 1; writer < kListingWriterVersion; ++writer) {
+    const Protocol numbered{.reader_version = listed.reader_version, .writer_version = writer};
+    if (numbered.reader_version < kListingReaderVersion && FeaturesOf(numbered) == others) return numbered;
   }
+  return listed;
+}
+
+bool IsReaderFeature(std::string_view name) {
+  const Feature* feature = FindFeature(name);
+  return feature == nullptr || feature->reader_version > 1;
 }
 
 Protocol RequiredProtocol(const Protocol& current, const Schema& schema, Properties& properties) {

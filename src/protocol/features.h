@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,7 +20,7 @@ std::vector<std::string> FeaturesOf(const Protocol& protocol);
 void RequireReadable(const Protocol& protocol);
 
 /// Throws kUnsupportedFeature unless Fluvial honours all that the table asks of a writer.
-void RequireWritable(const Protocol& protocol, const Schema& schema, const Properties& properties);
+void RequireWritable(const Protocol& protocol);
 
 /// As RequireWritable for a checkpoint, which has only to keep what the log holds.
 void RequireCheckpointable(const Protocol& protocol);
@@ -27,5 +28,13 @@ void RequireCheckpointable(const Protocol& protocol);
 /// The lowest protocol that has all of `current` and all that the schema and properties need.
 /// Takes the properties that only ask for a protocol out of `properties`, as Spark does.
 Protocol RequiredProtocol(const Protocol& current, const Schema& schema, Properties& properties);
+
+/// Throws kUnsupportedFeature for one that Fluvial does not write.
+Protocol WithFeatures(Protocol protocol, std::span<const std::string> features);
+
+/// The lowest protocol that has all the others.
+Protocol WithoutFeature(const Protocol& protocol, std::string_view feature);
+
+bool IsReaderFeature(std::string_view name);
 
 }  // namespace fluvial

@@ -84,6 +84,10 @@ constexpr auto kRules = std::to_array<Rule>({
     {property::kDeletionVectors, Form::kWord, kFlag},
     {property::kIndexedColumnCount, Form::kColumnCount, "a number of columns, or -1 for all"},
     {property::kInCommitTimestamps, Form::kWord, kFlag},
+    {property::kLogCleanup, Form::kWord, kFlag},
+    {property::kLogRetention, Form::kInterval, kInterval},
+    {property::kManifests, Form::kWord, kFlag},
+    {property::kRowTracking, Form::kWord, kFlag},
     {property::kMinReaderVersion, Form::kWord, "1, 2, 3"},
     {property::kMinWriterVersion, Form::kWord, "1, 2, 3, 4, 5, 6, 7"},
     {property::kStatisticsAsJson, Form::kWord, kFlag},
@@ -96,9 +100,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"delta.autoOptimize.autoCompact", Form::kText, ""},
     {"delta.autoOptimize.optimizeWrite", Form::kWord, kFlag},
     {"delta.checkpointRetentionDuration", Form::kInterval, kInterval},
-    {"delta.enableExpiredLogCleanup", Form::kWord, kFlag},
     {"delta.isolationLevel", Form::kWord, "Serializable"},
-    {"delta.logRetentionDuration", Form::kInterval, kInterval},
     {"delta.parquet.format.version", Form::kWord, "1.0.0, 2.12.0"},
     {"delta.randomizeFilePrefixes", Form::kWord, kFlag},
     {"delta.randomPrefixLength", Form::kPositive, kPositive},
@@ -141,6 +143,9 @@ std::pair<std::string, std::string> Validated(const std::string& key, const std:
            Quoted(value));
     }
     return {std::string(prefix) + key.substr(prefix.size()), "supported"};
+  }
+  if (folded.starts_with(property::kConstraintPrefix)) {
+    Fail(ErrorCode::kInvalidArgument, "{} cannot be set as a property. Use ALTER TABLE ... ADD CONSTRAINT, which checks the rows.", Quoted(key));
   }
   const auto* rule = std::ranges::find_if(
       kRules, [&](const Rule& known) { return FoldCase(known.key) == folded; });
@@ -185,6 +190,21 @@ std::optional<std::int64_t> MillisProperty(const Properties& properties, std::st
 
 std::optional<std::int64_t> BytesProperty(const Properties& properties, std::string_view key) {
   return TextProperty(properties, key).and_then(ParseBytes);
+}
+
+std::int64_t DeletedFileRetentionMillis(const Properties& properties) {
+  constexpr std::int64_t kWeekMillis = kTimeUnits.back().factor;
+  return MillisProperty(properties, property::kDeletedFileRetention).value_or(kWeekMillis);
+}
+
+bool EraseProperty(Properties& properties, std::string_view key) {
+  return std::erase_if(properties, [&](const auto& entry) { return EqualsIgnoringCase(entry.first, key); }) > 0;
+}
+
+bool IsMaintainedProperty(std::string_view key) {
+  constexpr std::array kKeys = {property::kInCommitTimestampsSinceTime, property::kInCommitTimestampsSinceVersion, property::kMaxColumnId, property::kProtectedBeforeVersion, property::kRowIdColumn, property::kRowVersionColumn};
+  return std::ranges::any_of(kKeys,
+                             [&](std::string_view known) { return EqualsIgnoringCase(known, key); });
 }
 
 std::vector<std::vector<std::string>> ParseColumnList(std::string_view text) {

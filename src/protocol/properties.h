@@ -23,15 +23,23 @@ inline constexpr const char* kConstraintPrefix = "delta.constraints.";
 inline constexpr const char* kDeletedFileRetention = "delta.deletedFileRetentionDuration";
 inline constexpr const char* kDeletionVectors = "delta.enableDeletionVectors";
 inline constexpr const char* kFeaturePrefix = "delta.feature.";
-inline constexpr const char* kIndexedColumnCount = "delta.dataSkippingNumIndexedCols";
 inline constexpr const char* kInCommitTimestamps = "delta.enableInCommitTimestamps";
 inline constexpr const char* kInCommitTimestampsSinceTime =
     "delta.inCommitTimestampEnablementTimestamp";
 inline constexpr const char* kInCommitTimestampsSinceVersion =
     "delta.inCommitTimestampEnablementVersion";
+inline constexpr const char* kIndexedColumnCount = "delta.dataSkippingNumIndexedCols";
+inline constexpr const char* kLogCleanup = "delta.enableExpiredLogCleanup";
+inline constexpr const char* kLogRetention = "delta.logRetentionDuration";
+inline constexpr const char* kManifests = "delta.compatibility.symlinkFormatManifest.enabled";
 inline constexpr const char* kMaxColumnId = "delta.columnMapping.maxColumnId";
 inline constexpr const char* kMinReaderVersion = "delta.minReaderVersion";
 inline constexpr const char* kMinWriterVersion = "delta.minWriterVersion";
+inline constexpr const char* kProtectedBeforeVersion = "delta.requireCheckpointProtectionBeforeVersion";
+inline constexpr const char* kRowIdColumn = "delta.rowTracking.materializedRowIdColumnName";
+inline constexpr const char* kRowTracking = "delta.enableRowTracking";
+inline constexpr const char* kRowTrackingSuspended = "delta.rowTrackingSuspended";
+inline constexpr const char* kRowVersionColumn = "delta.rowTracking.materializedRowCommitVersionColumnName";
 inline constexpr const char* kStatisticsAsJson = "delta.checkpoint.writeStatsAsJson";
 inline constexpr const char* kStatisticsAsStruct = "delta.checkpoint.writeStatsAsStruct";
 inline constexpr const char* kStatisticsColumns = "delta.dataSkippingStatsColumns";
@@ -50,6 +58,15 @@ std::optional<std::int64_t> MillisProperty(const Properties& properties, std::st
 
 /// Of a value such as "104857600" or "100mb".
 std::optional<std::int64_t> BytesProperty(const Properties& properties, std::string_view key);
+
+/// How long removed files stay for old versions to read.
+std::int64_t DeletedFileRetentionMillis(const Properties& properties);
+
+/// Removes the key, in whatever letter case it is. Returns whether it was there.
+bool EraseProperty(Properties& properties, std::string_view key);
+
+/// Whether Fluvial or another engine keeps this property up, so that users must leave it alone.
+bool IsMaintainedProperty(std::string_view key);
 
 /// Splits a value such as "a, `b.c`.d" into columns, and those into their names.
 std::vector<std::vector<std::string>> ParseColumnList(std::string_view text);

@@ -76,7 +76,8 @@ Schema MergeSchemas(const Schema& table, const Schema& incoming) {
 
 void ValidateSchema(const Schema& schema, std::span<const std::string> partition_columns) {
   if (schema.children.empty()) {
-    Fail(ErrorCode::kInvalidSchema, "a table needs at least one column, and the rows have none.");
+    Fail(ErrorCode::kInvalidSchema,
+         "a table needs at least one column, and this would leave it none.");
   }
   ValidateNames(schema, "");
   std::set<int> partitions;

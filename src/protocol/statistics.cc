@@ -5,6 +5,7 @@
 
 #include "base/calendar.h"
 #include "base/text.h"
+#include "protocol/column_metadata.h"
 
 namespace fluvial {
 namespace {
@@ -118,7 +119,7 @@ void Widen(Value& bound, const Field& column, Side side) {
   } else if (auto* number = std::get_if<double>(&bound)) {
     // The shortest digits of a float, read as the double that the column became, are another
     // number.
-    if (column.metadata.contains("delta.typeChanges"))
+    if (column.metadata.contains(column_key::kTypeChanges))
       *number += direction * (std::abs(*number) * 1e-6 + 1e-44);
     if (std::isnan(*number)) bound = {};
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "protocol/column_metadata.h"
 #include "protocol/features.h"
 #include "protocol/properties.h"
 #include "protocol/schema_json.h"
@@ -26,7 +27,7 @@ ColumnMapping MappingOf(const Protocol& protocol, const Properties& properties) 
 }
 
 void RequireKnownTypeChanges(const Field& field) {
-  const auto changes = field.metadata.find("delta.typeChanges");
+  const auto changes = field.metadata.find(column_key::kTypeChanges);
   if (changes == field.metadata.end()) return;
   for (const Json& change : ParseJson(changes->second)) {
     const auto from = RequiredMember<std::string>(change, "fromType");
@@ -99,11 +100,19 @@ bool TableDefinition::HasInCommitTimestamps() const {
   return IsActive("inCommitTimestamp", property::kInCommitTimestamps);
 }
 
+bool TableDefinition::HasChangeFeed() const { return IsActive("changeDataFeed", property::kChangeDataFeed); }
+
+bool TableDefinition::WritesDeletionVectors() const { return IsActive("deletionVectors", property::kDeletionVectors); }
+
+bool TableDefinition::AssignsRowIds() const {
+  return Supports(protocol, "rowTracking") && !FlagProperty(metadata.properties, property::kRowTrackingSuspended);
+}
+
 std::vector<ColumnPath> TableDefinition::IndexedColumns() const {
   std::vector<ColumnPath> leaves;
   ColumnPath root;
   AppendLeaves(schema, root, leaves);
-  std::erase_if(leaves, [&](const ColumnPath& leaf) { return IsPartitionColumn(leaf[0]); });
+  std::erase_if(leaves, [&](const ColumnPath& leaf) { return IsPartitionColumn(leaf[0]) || leaf[0] >= visible_columns(); });
   if (const auto chosen = TextProperty(metadata.properties, property::kStatisticsColumns)) {
     const auto columns = ParseColumnList(*chosen);
     std::erase_if(leaves, [&](const ColumnPath& leaf) {
@@ -121,6 +130,26 @@ std::vector<ColumnPath> TableDefinition::IndexedColumns() const {
     return type.is_nested() || type.kind == TypeKind::kVariant || type.kind == TypeKind::kVoid;
   });
   return leaves;
+}
+
+DefinitionPtr WithRowIds(const DefinitionPtr& table) {
+  if (!table->IsActive("rowTracking", property::kRowTracking)) return table;
+  const auto view = std::make_shared<TableDefinition>(*table);
+  for (const char* key : {property::kRowIdColumn, property::kRowVersionColumn}) {
+    const auto name = TextProperty(table->metadata.properties, key);
+    if (!name) Fail(ErrorCode::kCorruptLog, "the table tracks rows, but lacks the property {}. Restore the log from a backup.", key);
+    view->schema.children.push_back({*name, {TypeKind::kLong}});
+  }
+  view->hidden_columns = 2;
+  view->has_row_ids = true;
+  return view;
+}
+
+DefinitionPtr WithChangeType(const DefinitionPtr& table) {
+  const auto view = std::make_shared<TableDefinition>(*table);
+  view->schema.children.push_back({kChangeTypeColumn, {TypeKind::kString}});
+  view->hidden_columns = 1;
+  return view;
 }
 
 }  // namespace fluvial

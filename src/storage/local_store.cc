@@ -40,6 +40,28 @@ struct stat StatusOf(const FileDescriptor& file) {
 
 bool IsAbsence(int error_number) { return error_number == ENOENT || error_number == ENOTDIR; }
 
+/// `flags` are those of fstatat(2). A missing folder is empty.
+void ForEachEntry(const std::string& folder, int flags, const std::function<bool(std::string_view)>& skip,
+                  const std::function<void(const char* name, const struct stat& status)>& visit) {
+  const auto close = [](DIR* opened) { closedir(opened); };
+  const std::unique_ptr<DIR, decltype(close)> listing(opendir(folder.c_str()), close);
+  if (!listing && IsAbsence(errno)) return;
+  if (!listing) FailWithErrno(errno, "list", folder);
+  while (true) {
+    errno = 0;
+    const dirent* entry = readdir(listing.get());
+    if (entry == nullptr) break;
+    const std::string_view name = entry->d_name;
+    if (name == "." || name == ".." || skip(name)) continue;
+    if (struct stat status{}; fstatat(dirfd(listing.get()), entry->d_name, &status, flags) == 0) {
+      visit(entry->d_name, status);
+    } else if (errno != ENOENT) {
+      FailWithErrno(errno, "inspect", folder + "/" + entry->d_name);
+    }
+  }
+  if (errno != 0) FailWithErrno(errno, "list", folder);
+}
+
 class LocalInput final : public ReadableFile {
  public:
   // Without O_NONBLOCK, a log that names a pipe would hang its reader.
@@ -145,26 +167,36 @@ class LocalStore final : public Store {
   }
 
   std::vector<FileInfo> List(const std::string& folder, std::string_view start_after) override {
-    const auto close = [](DIR* opened) { closedir(opened); };
-    const std::unique_ptr<DIR, decltype(close)> listing(opendir(folder.c_str()), close);
-    if (!listing && IsAbsence(errno)) return {};
-    if (!listing) FailWithErrno(errno, "list", folder);
     std::vector<FileInfo> files;
-    while (true) {
-      errno = 0;
-      const dirent* entry = readdir(listing.get());
-      if (entry == nullptr) break;
-      if (entry->d_name <= start_after) continue;
-      struct stat status{};
-      if (fstatat(dirfd(listing.get()), entry->d_name, &status, 0) != 0) {
-        if (errno != ENOENT) FailWithErrno(errno, "inspect", folder + "/" + entry->d_name);
-      } else if (S_ISREG(status.st_mode)) {
-        files.push_back(InfoOf(entry->d_name, status));
-      }
-    }
-    if (errno != 0) FailWithErrno(errno, "list", folder);
+    ForEachEntry(folder, 0, [&](std::string_view name) { return name <= start_after; },
+                 [&](const char* name, const struct stat& status) {
+      if (S_ISREG(status.st_mode)) files.push_back(InfoOf(name, status));
+    });
     std::ranges::sort(files, {}, &FileInfo::name);
     return files;
+  }
+
+  std::vector<FileInfo> ListTree(const std::string& folder, const std::function<bool(std::string_view)>& skip) override {
+    std::vector<FileInfo> files;
+    for (std::vector<std::string> pending = {""}; !pending.empty();) {
+      const std::string prefix = std::move(pending.back());
+      pending.pop_back();
+      ForEachEntry(std::format("{}/{}", folder, prefix), AT_SYMLINK_NOFOLLOW, skip, [&](const char* name, const struct stat& status) {
+        if (S_ISREG(status.st_mode)) files.push_back(InfoOf(prefix + name, status));
+        if (S_ISDIR(status.st_mode)) pending.push_back(prefix + name + "/");
+      });
+    }
+    std::ranges::sort(files, {}, &FileInfo::name);
+    return files;
+  }
+
+  void Delete(const std::string& folder, std::span<const std::string> paths) override {
+    for (const std::string& path : paths) {
+      const std::string file = std::format("{}/{}", folder, path);
+      if (unlink(file.c_str()) != 0 && !IsAbsence(errno)) FailWithErrno(errno, "delete", file);
+      std::string above(ParentOf(file));
+      while (above.size() > folder.size() && rmdir(above.c_str()) == 0) above.resize(ParentOf(above).size());
+    }
   }
 
   std::unique_ptr<WritableFile> Create(const std::string& file, Publish publish) override {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -75,6 +76,15 @@ class Store {
   /// The files directly in `folder` whose names sort after `start_after`, in that order. Files
   /// that come during the call may be missed in any order. A missing folder is empty.
   virtual std::vector<FileInfo> List(const std::string& folder, std::string_view start_after) = 0;
+
+  /// The files at any depth under `folder`, sorted and named by their paths from it. Files and
+  /// folders whose own name `skip` holds for are left out, as are symbolic links.
+  virtual std::vector<FileInfo> ListTree(const std::string& folder,
+                                         const std::function<bool(std::string_view name)>& skip) = 0;
+
+  /// Deletes the files at these paths from `folder`, in their order, and the folders below it that
+  /// this empties. A missing file is no error.
+  virtual void Delete(const std::string& folder, std::span<const std::string> paths) = 0;
 
   virtual std::unique_ptr<WritableFile> Create(const std::string& file, Publish publish) = 0;
 

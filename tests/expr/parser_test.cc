@@ -160,15 +160,15 @@ TEST(Parse, NamesWhatItDoesNotSupport) {
                {
                    {"a > b - INTERVAL 1 DAY", "INTERVAL is not supported"},
                    {"a > b + INTERVAL -1 DAY", "INTERVAL is not supported"},
-                   {"a IN (SELECT 1)", "a subquery is not supported"},
-                   {"EXISTS (SELECT 1)", "a subquery is not supported"},
+                   {"1 IN (SELECT 1)", "fluvial sql"},
+                   {"EXISTS (SELECT 1)", "fluvial sql"},
                    {"(a, b) IN ((1, 2))", "a row of several values is not supported"},
                    {"a LIKE ANY ('x')", "LIKE ANY is not supported"},
                    {"a COLLATE UNICODE = 'x'", "COLLATE is not supported"},
                    {"a && b", "the operator && is not supported"},
                    {"exists(a, x -> x)", "a lambda function is not supported"},
                    {"extract(year FROM a)", "extract(... FROM ...) is not supported"},
-                   {"CAST(a AS ARRAY<INT>)", "the type 'ARRAY' is not supported"},
+                   {"CAST(a AS UUID)", "the type 'UUID' is not supported"},
                });
 }
 

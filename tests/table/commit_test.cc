@@ -121,7 +121,7 @@ TEST_F(Commit, AFailedCheckpointPublishesNothingAndOnlyGivesANotice) {
   };
   const CommitResult result = table_.Write(IdRows({2}));
   EXPECT_TRUE(result.committed);
-  EXPECT_THAT(result.notices, ElementsAre(HasSubstr("checkpoint was not written: no space")));
+  EXPECT_THAT(result.notices, ElementsAre(HasSubstr("writing its checkpoint failed: no space")));
   EXPECT_EQ(store_->List(path_ + "/_delta_log", "").size(), 4);  // Two commits and their checksums.
 }
 

@@ -307,14 +307,12 @@ TEST_F(Features, AnUnknownReaderFeatureBlocksAllAndAWriterFeatureOnlyWrites) {
   EXPECT_THAT([&] { table_.Write(IdRows({2})); }, Fails(kUnsupportedFeature, "futureThing"));
 }
 
-TEST_F(Features, AFeatureThatIsNotHonouredBlocksWritesOnlyOnceAColumnUsesIt) {
+TEST_F(Features, AFormulaThatCannotBeEvaluatedBlocksWrites) {
   Append(arrow::int64(), "[1]");
   SetProtocol(R"({"minReaderVersion":1,"minWriterVersion":4})");
-  Transaction unused = Open().Begin();
-  unused.Write(IdRows({2}));
-  EditColumn({{"metadata", {{"delta.generationExpression", "id + 1"}}}});
+  EditColumn({{"metadata", {{"delta.generationExpression", "no_such_function(id)"}}}});
   EXPECT_THAT([&] { table_.Write(IdRows({2})); },
-              Fails(kUnsupportedFeature, "generatedColumns", "'x'"));
+              Fails(kUnsupportedFeature, "no_such_function", "'x'"));
 }
 
 TEST_F(Features, AppendOnlyRefusesEveryOverwrite) {
@@ -343,14 +341,6 @@ TEST_F(Features, ConstraintsInvariantsAndLengthsAreEnforced) {
   Open().Begin().Write(Rows({field("x", arrow::utf8())}, R"([["ééé"]])"));
   set_check("luhn_check(x)");
   EXPECT_THAT([&] { Append(arrow::utf8(), R"(["a"])"); }, Fails(kUnsupportedFeature, "luhn_check"));
-}
-
-TEST_F(Features, TheChangeFeedAllowsOnlyWritesThatNeedNoChangeFiles) {
-  table_.Write(IdRows({1, 2}), {.properties = {{"delta.enableChangeDataFeed", "true"}}});
-  EXPECT_THAT([&] { table_.Write(IdRows({2}), ReplaceWhere("id = 2")); },
-              Fails(kUnsupportedFeature, "changeDataFeed"));
-  table_.Write(IdRows({3}), kOverwrite);
-  EXPECT_EQ(ReadIds(), Ids{3});
 }
 
 TEST_F(Features, AFileOfAnotherTypeIsRefusedNotMisread) {

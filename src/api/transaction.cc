@@ -1,0 +1,95 @@
+#include "api/internals.h"
+#include "data/scan.h"
+#include "fluvial/table.h"
+#include "ops/commit.h"
+#include "ops/define/alter.h"
+#include "ops/merge/merge.h"
+#include "ops/rows/delete_update.h"
+#include "ops/write.h"
+
+namespace fluvial {
+namespace {
+
+template <typename Impl>
+Impl& RequireOpen(const std::unique_ptr<Impl>& impl) {
+  if (!impl) Fail(ErrorCode::kInvalidArgument, "this transaction has ended. Begin another.");
+  return *impl;
+}
+
+template <typename Impl>
+void Perform(const std::unique_ptr<Impl>& impl, const Control& control, const std::function<void(LogTransaction&)>& operation) {
+  AtBoundary([&] { operation(RequireOpen(impl).transaction); });
+  impl->stop = control.stop;
+}
+
+}  // namespace
+
+struct Transaction::Impl {
+  LogTransaction transaction;
+  /// The last operation's, so that its stop also holds back the commit.
+  std::stop_token stop;
+};
+
+Transaction::Transaction(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
+Transaction::Transaction(Transaction&&) noexcept = default;
+Transaction& Transaction::operator=(Transaction&&) noexcept = default;
+Transaction::~Transaction() = default;
+
+Stream Transaction::Scan(const ScanOptions& options) {
+  return AtBoundary([&] {
+    LogTransaction& transaction = RequireOpen(impl_).transaction;
+    const StatePtr state = transaction.view();
+    if (!state->definition) {
+      transaction.RecordRead({});  // That there is no table is also something read.
+      FailNoTable(transaction.context());
+    }
+    ScanSpec spec = BindScan(state->definition, options, transaction.expressions());
+    transaction.RecordRead(SelectorOf(spec));
+    return Internals::MakeStream(ScanState(transaction.context(), *state, std::move(spec), options));
+  });
+}
+
+void Transaction::Create(const CreateOptions& options) {
+  Perform(impl_, options.control, [&](LogTransaction& log) { StageCreate(log, nullptr, options); });
+}
+
+void Transaction::Create(Stream rows, const CreateOptions& options) {
+  Perform(impl_, options.control, [&](LogTransaction& log) { StageCreate(log, Internals::TakeSource(std::move(rows)).get(), options); });
+}
+
+void Transaction::Write(Stream rows, const WriteOptions& options) {
+  Perform(impl_, options.control, [&](LogTransaction& log) { StageWrite(log, *Internals::TakeSource(std::move(rows)), options); });
+}
+
+void Transaction::Delete(const DeleteOptions& options) {
+  Perform(impl_, options.control, [&](LogTransaction& log) { StageDelete(log, options); });
+}
+
+void Transaction::Update(const UpdateOptions& options) {
+  Perform(impl_, options.control, [&](LogTransaction& log) { StageUpdate(log, options); });
+}
+
+void Transaction::Merge(Stream source, const MergeOptions& options) {
+  Perform(impl_, options.control, [&](LogTransaction& log) { StageMerge(log, *Internals::TakeSource(std::move(source)), options); });
+}
+
+void Transaction::Alter(const Alteration& alteration, const Control& control) {
+  Perform(impl_, control, [&](LogTransaction& log) { StageAlter(log, alteration, control); });
+}
+
+
+CommitResult Transaction::Commit() && {
+  const std::unique_ptr<Impl> impl = std::move(impl_);
+  return AtBoundary([&] {
+    Impl& open = RequireOpen(impl);
+    return CommitOperations(std::move(open.transaction), {open.stop});
+  });
+}
+
+LogTransaction& Internals::LogOf(Transaction& transaction) { return RequireOpen(transaction.impl_).transaction; }
+
+Transaction Internals::MakeTransaction(std::shared_ptr<TableLog> log, const TransactionOptions& options) {
+  return Transaction(std::make_unique<Transaction::Impl>(LogTransaction(std::move(log), options)));
+}
+
+}  // namespace fluvial

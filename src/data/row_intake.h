@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "data/row_rules.h"
+#include "protocol/column_metadata.h"
+#include "protocol/conform.h"
+
+namespace fluvial {
+
+/// Gives out the numbers of a table's identity columns. One thread at a time.
+class IdentityNumbers {
+ public:
+  ArrayPtr Take(const Field& column, std::int64_t count);
+
+  /// `table` with its high-water marks moved on, or itself if no number was given out.
+  DefinitionPtr StoredIn(const DefinitionPtr& table) const;
+
+ private:
+  std::map<std::string, IdentityColumn> columns_;
+};
+
+/// What every new or updated row passes: it gets the table's types and the values that the table
+/// supplies, and must satisfy the table's rules.
+class RowIntake {
+ public:
+  struct Spec {
+    DefinitionPtr table;
+    expr::Context expressions;
+    /// Beyond the table's own.
+    std::vector<RowRule> rules;
+    /// For an update: the columns whose values are the table's own, and so are not questioned.
+    std::vector<int> unchanged_columns;
+  };
+
+  /// Throws kSchemaMismatch, or kUnsupportedFeature for a rule that cannot be evaluated.
+  RowIntake(Spec spec, const arrow::Schema& input);
+
+  /// First, and in the order of the rows: adds the identity columns that the input lacks.
+  BatchPtr Number(BatchPtr rows, IdentityNumbers& numbers) const;
+
+  /// Then, on any thread: rows with the table's schema. Throws kInvalidValue or
+  /// kConstraintViolated.
+  BatchPtr Complete(const arrow::RecordBatch& numbered) const;
+
+ private:
+  void PlanSuppliedValues(const Spec& spec);
+
+  DefinitionPtr table_;
+  std::vector<Field> numbered_columns_;
+  Conformer conformer_;
+  /// In the order of evaluation.
+  std::vector<std::pair<int, expr::BoundExpression>> supplied_values_;
+  std::vector<RowRule> rules_;
+};
+
+}  // namespace fluvial

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "log/table_log.h"
+
+namespace fluvial {
+
+/// Deletes the log files that no version within the retention needs, and returns their number.
+/// `newest` gives the retention, unless one is passed.
+std::int64_t CleanLog(const TableLog& log, const TableState& newest,
+                      std::optional<std::int64_t> retention_millis = std::nullopt);
+
+}  // namespace fluvial

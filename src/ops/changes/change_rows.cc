@@ -1,0 +1,85 @@
+#include "ops/changes/change_rows.h"
+
+#include <arrow/array/util.h>
+#include <arrow/scalar.h>
+
+#include "base/batches.h"
+#include "base/uri.h"
+#include "data/file_rows.h"
+#include "data/table_writer.h"
+#include "log/json_log.h"
+
+namespace fluvial {
+namespace {
+
+std::vector<FileRef> ActionsOfKind(std::span<const FileBatchPtr> actions, FileActionKind kind) {
+  std::vector<FileRef> found;
+  for (const FileBatchPtr& files : actions) {
+    for (std::int64_t row = 0; row < files->size(); ++row) {
+      if (files->kind(row) == kind && (kind == FileActionKind::kChangeData || files->data_change(row))) found.push_back({files, row});
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+ArrayPtr RepeatedChangeType(std::string_view type, std::int64_t rows) {
+  return Unwrap(arrow::MakeArrayFromScalar(arrow::StringScalar(std::string(type)), rows));
+}
+
+std::vector<ChangedFile> ChangedFilesOf(std::span<const FileBatchPtr> actions) {
+  const std::vector<FileRef> recorded = ActionsOfKind(actions, FileActionKind::kChangeData);
+  std::vector<ChangedFile> changed(recorded.begin(), recorded.end());
+  if (!changed.empty()) return changed;
+  std::unordered_map<std::string, std::size_t> removed;
+  for (const FileRef& file : ActionsOfKind(actions, FileActionKind::kRemove)) {
+    removed[DecodeLogPath(file.files->path(file.row))] = changed.size();
+    changed.push_back({file});
+  }
+  for (const FileRef& file : ActionsOfKind(actions, FileActionKind::kAdd)) {
+    const auto same = removed.find(DecodeLogPath(file.files->path(file.row)));
+    if (same == removed.end()) {
+      changed.push_back({file});
+    } else {
+      changed[same->second] = {file, changed[same->second].file};
+    }
+  }
+  return changed;
+}
+
+void ReadChangedRows(const TableContext& context, const DefinitionPtr& table, const ChangedFile& changed, const ScanTask& task, const BatchHandler& handle) {
+  if (task.file.kind == FileActionKind::kChangeData) {
+    RunScanTask(context, ScanSpec::Everything(WithChangeType(table)), task, handle);
+    return;
+  }
+  const auto read = [&](std::string_view type, const RowSet* only_rows) {
+    if (only_rows != nullptr && only_rows->empty()) return;
+    const auto label = [&](const BatchPtr& rows) { return handle(WithColumn(rows, kChangeTypeColumn, RepeatedChangeType(type, rows->num_rows()))); };
+    RunScanTask(context, ScanSpec::Everything(table), task, label, only_rows);
+  };
+  if (!changed.before) {
+    read(task.file.kind == FileActionKind::kAdd ? change_type::kInsert : change_type::kDelete, nullptr);
+    return;
+  }
+  const RowSet deleted_after = DeletedRowsOf(context, task.file);
+  RowSet revived = DeletedRowsOf(context, changed.before->action());
+  RowSet deleted = deleted_after;
+  deleted.Remove(revived);
+  revived.Remove(deleted_after);
+  read(change_type::kDelete, &deleted);
+  read(change_type::kInsert, &revived);
+}
+
+std::vector<FileAction> WriteChangeFiles(const TableContext& context, const DefinitionPtr& table, std::span<const FileAction> actions, const Control& control, NewFiles& created) {
+  std::string lines;
+  for (const FileAction& action : actions) (lines += action.ToJsonLine()) += '\n';
+  const std::vector<ChangedFile> changed = ChangedFilesOf(ParseJsonLog(std::move(lines), "(the commit being written)", 1).files);
+  const auto run = [&](const ScanTask& task, const BatchHandler& handle) { ReadChangedRows(context, table, changed[task.file_index], task, handle); };
+  const TableContext half = WithMemoryShare(context, 0.5);
+  DataWriter writer(half, {.table = WithChangeType(table), .control = control, .kind = FileActionKind::kChangeData}, created);
+  writer.AddAll(*StreamTasks(half.resources, nullptr, changed | std::views::transform(&ChangedFile::file) | std::ranges::to<std::vector>(), run, "recording changes", control));
+  return writer.Finish().files;
+}
+
+}  // namespace fluvial

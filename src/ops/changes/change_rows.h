@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "data/scan.h"
+#include "log/new_files.h"
+
+namespace fluvial {
+
+namespace change_type {
+inline constexpr std::string_view kInsert = "insert";
+inline constexpr std::string_view kDelete = "delete";
+inline constexpr std::string_view kPreimage = "update_preimage";
+inline constexpr std::string_view kPostimage = "update_postimage";
+}  // namespace change_type
+
+ArrayPtr RepeatedChangeType(std::string_view type, std::int64_t rows);
+
+/// A file that holds changed rows: a change file, or a data file that was added or removed.
+struct ChangedFile {
+  FileRef file;
+  /// For an added file that the same commit removes with another deletion vector.
+  std::optional<FileRef> before;
+};
+
+/// The files that tell what the file actions of one commit changed, removed ones first.
+std::vector<ChangedFile> ChangedFilesOf(std::span<const FileBatchPtr> actions);
+
+/// As RunScanTask, with rows of WithChangeType(table).
+void ReadChangedRows(const TableContext& context, const DefinitionPtr& table, const ChangedFile& changed, const ScanTask& task, const BatchHandler& handle);
+
+/// Writes change files that say what these adds and removes do, and returns their actions.
+std::vector<FileAction> WriteChangeFiles(const TableContext& context, const DefinitionPtr& table, std::span<const FileAction> actions, const Control& control, NewFiles& created);
+
+}  // namespace fluvial

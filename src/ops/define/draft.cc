@@ -1,0 +1,244 @@
+#include "ops/define/draft.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "base/work_queue.h"
+#include "data/file_rows.h"
+#include "data/scan.h"
+#include "ops/define/clustering.h"
+#include "ops/define/column_users.h"
+#include "protocol/column_metadata.h"
+#include "protocol/features.h"
+#include "protocol/properties.h"
+#include "protocol/schema_json.h"
+#include "protocol/schema_rules.h"
+
+namespace fluvial {
+namespace {
+
+void RequireCompatibleFeatures(const TableDefinition& table, const TableState& before) {
+  const Properties& properties = table.metadata.properties;
+  for (const char* name : {kChangeTypeColumn, "_commit_version", "_commit_timestamp"}) {
+    if (!table.HasChangeFeed() || !table.schema.Find(name)) continue;
+    Fail(ErrorCode::kInvalidSchema,
+         "a table with a change feed cannot have a column {}, since the feed adds one. Rename it.",
+         Quoted(name));
+  }
+  const bool has_vectors =
+      table.WritesDeletionVectors() || before.files.totals().deletion_vectors > 0;
+  if (FlagProperty(properties, property::kManifests) &&
+      (has_vectors || table.mapping != ColumnMapping::kNone)) {
+    Fail(ErrorCode::kInvalidArgument,
+         "a table with {} cannot have deletion vectors or column mapping, which readers of "
+         "manifests do not know. Choose one or the other.",
+         property::kManifests);
+  }
+}
+
+void AddNotices(const DefinitionPtr& before, const TableDefinition& after,
+                std::vector<std::string>& notices) {
+  if (after.mapping == ColumnMapping::kNone) {
+    std::vector<std::string> names = NamesNeedingColumnMapping(after.schema);
+    const auto known =
+        before ? NamesNeedingColumnMapping(before->schema) : std::vector<std::string>();
+    std::erase_if(names,
+                  [&](const std::string& name) { return std::ranges::contains(known, name); });
+    if (!names.empty()) {
+      notices.push_back(std::format(
+          "the column name {}{} is kept as typed. Spark can alter a table with such names only if "
+          "it has the property {}=name, which some other readers do not support.",
+          Quoted(names[0]), names.size() > 1 ? std::format(" (and {} more)", names.size() - 1) : "",
+          property::kColumnMappingMode));
+    }
+  }
+  if (before && before->protocol != after.protocol) {
+    notices.push_back(
+        std::format("the table's protocol is now reader version {} and writer version {} "
+                    "(features: {}), which older engines may refuse.",
+                    after.protocol.reader_version, after.protocol.writer_version,
+                    Join(FeaturesOf(after.protocol))));
+  }
+}
+
+bool TracksRows(const DefinitionPtr& table) {
+  return table && table->IsActive("rowTracking", property::kRowTracking);
+}
+
+void CopyProperty(const char* key, const Properties& from, Properties& to) {
+  EraseProperty(to, key);
+  if (const auto value = TextProperty(from, key)) to[key] = *value;
+}
+
+}  // namespace
+
+void KeepLifelongProperties(const Properties& current, Properties& properties) {
+  for (const char* key :
+       {property::kInCommitTimestamps, property::kInCommitTimestampsSinceTime,
+        property::kInCommitTimestampsSinceVersion, property::kProtectedBeforeVersion})
+    CopyProperty(key, current, properties);
+  // An id is never given out twice.
+  if (NumberProperty(current, property::kMaxColumnId) >
+          NumberProperty(properties, property::kMaxColumnId) &&
+      TextProperty(properties, property::kColumnMappingMode))
+    CopyProperty(property::kMaxColumnId, current, properties);
+}
+
+DefinitionDraft::DefinitionDraft(LogTransaction& transaction)
+    : transaction_(transaction),
+      state_(transaction.view()),
+      keeps_files_(state_->definition != nullptr) {
+  const DefinitionPtr& current = state_->definition;
+  if (!current) {
+    Environment& environment = *transaction.context().environment;
+    metadata = {.id = environment.NewUuid(), .created_millis = environment.NowMillis()};
+    return;
+  }
+  metadata = current->metadata;
+  schema = current->schema;
+  files_mapping_ = current->mapping;
+  clustering = ClusteringOf(*state_);
+}
+
+void DefinitionDraft::StartAnew() {
+  const Properties current = std::move(metadata.properties);
+  metadata = {.id = metadata.id, .created_millis = metadata.created_millis};
+  if (state_->definition && state_->definition->mapping != ColumnMapping::kNone)
+    CopyProperty(property::kColumnMappingMode, current, metadata.properties);
+  KeepLifelongProperties(current, metadata.properties);
+  schema.children.clear();
+  if (clustering) clustering->clear();
+  keeps_files_ = false;
+  files_mapping_.reset();
+}
+
+void DefinitionDraft::Evolve(const Schema& incoming) {
+  schema = MergeSchemas(schema, incoming);
+  if (!FlagProperty(metadata.properties, property::kTypeWidening)) return;
+  for (const Field& given : incoming.children) {
+    Field& column = schema.children[RequireColumn(schema, given.name)];
+    // Stored SQL could mean something else for another type.
+    const bool is_fixed = column.metadata.contains(column_key::kGeneration) ||
+                          IdentityColumn::Of(column) ||
+                          UserOfColumn(schema, metadata.properties, {column.name});
+    if (!is_fixed) WidenField(column, given.type);
+  }
+}
+
+void DefinitionDraft::SetProperties(const Properties& requested) {
+  for (const auto& [key, value] : ValidateProperties(requested)) {
+    // Another engine may have spelled one of Delta's keys in another letter case.
+    if (key.starts_with("delta.")) EraseProperty(metadata.properties, key);
+    metadata.properties[key] = value;
+    sets_mapping_ |= key == property::kColumnMappingMode;
+  }
+}
+
+void DefinitionDraft::MapColumns() {
+  Properties& properties = metadata.properties;
+  const DefinitionPtr& current = state_->definition;
+  const std::string mode =
+      FoldCase(TextProperty(properties, property::kColumnMappingMode).value_or("none"));
+  const ColumnMapping before = files_mapping_.value_or(ColumnMapping::kNone);
+  const ColumnMapping after = mode == "name" ? ColumnMapping::kName
+                              : mode == "id" ? ColumnMapping::kId
+                                             : ColumnMapping::kNone;
+  const bool switching = files_mapping_ && after != before;
+  if (switching && before == ColumnMapping::kNone && !sets_mapping_) {
+    // A mode that the protocol left without effect must not come to life unasked.
+    EraseProperty(properties, property::kColumnMappingMode);
+    return;
+  }
+  if (switching && (before != ColumnMapping::kNone || after != ColumnMapping::kName)) {
+    Fail(ErrorCode::kInvalidArgument,
+         "{} cannot become {} on this table, whose files would no longer be found. It can only go "
+         "from none to name, and back with ALTER TABLE ... DROP FEATURE columnMapping.",
+         property::kColumnMappingMode, Quoted(mode));
+  }
+  if (after == ColumnMapping::kNone) return;
+  std::int64_t max_id = NumberProperty(properties, property::kMaxColumnId).value_or(0);
+  if (current) {
+    ForEachField(current->schema, [&](const Field& field) {
+      max_id = std::max<std::int64_t>(max_id, FieldId(field, current->mapping).value_or(0));
+    });
+  }
+  AssignColumnMapping(schema, max_id, /*keep_names=*/switching,
+                      *transaction_.context().environment);
+  properties[property::kMaxColumnId] = std::to_string(max_id);
+}
+
+void DefinitionDraft::SettleFeatureProperties() {
+  Properties& properties = metadata.properties;
+  if (!FlagProperty(properties, property::kInCommitTimestamps)) {
+    EraseProperty(properties, property::kInCommitTimestampsSinceTime);
+    EraseProperty(properties, property::kInCommitTimestampsSinceVersion);
+  }
+  if (!FlagProperty(properties, property::kRowTracking)) return;
+  EraseProperty(properties, property::kRowTrackingSuspended);
+  for (const auto& [key, prefix] : {std::pair{property::kRowIdColumn, "_row-id-col-"},
+                                    {property::kRowVersionColumn, "_row-commit-version-col-"}}) {
+    if (!TextProperty(properties, key))
+      properties[key] = prefix + transaction_.context().environment->NewUuid();
+  }
+}
+
+/// The commit gives ids to the files that it adds, so those without are added again.
+void DefinitionDraft::BackfillRowIds(Change& change) const {
+  const TableContext& context = transaction_.context();
+  change.reads.emplace_back();
+  std::vector<FileAction>& files = change.restated_files;
+  for (const FileRef& file : SelectFiles(*state_, {}, context.resources.threads)) {
+    FileAction action = file.action();
+    action.data_change = false;
+    if (!action.base_row_id || !action.default_row_commit_version)
+      files.push_back(std::move(action));
+  }
+  ParallelFor(files.size(), context.resources.threads,
+              [&](std::size_t i) { EnsureRowCount(context, files[i]); });
+}
+
+DefinitionPtr DefinitionDraft::Finish(Change& change) {
+  const DefinitionPtr& current = state_->definition;
+  const bool is_untouched = current && schema == current->schema && metadata == current->metadata &&
+                            features.empty() && !sets_mapping_ &&
+                            clustering == ClusteringOf(*state_);
+  if (is_untouched) return current;
+
+  ValidateSchema(schema, metadata.partition_columns);
+  for (std::string& name : metadata.partition_columns)
+    name = schema.children[RequireColumn(schema, name)].name;
+  for (const ColumnNames& names : ParseColumnList(
+           TextProperty(metadata.properties, property::kStatisticsColumns).value_or("")))
+    RequirePath(schema, names);
+  MapColumns();
+  SettleFeatureProperties();
+  if (clustering && !clustering->empty()) features.emplace_back("clustering");
+  for (const std::string& feature : features)
+    metadata.properties[property::kFeaturePrefix + feature] = "supported";
+  Protocol protocol =
+      RequiredProtocol(current ? current->protocol : Protocol(), schema, metadata.properties);
+  metadata.schema_json =
+      current && schema == current->schema ? current->metadata.schema_json : SchemaToJson(schema);
+  const bool is_same = current && protocol == current->protocol && metadata == current->metadata;
+  DefinitionPtr table = is_same ? current : TableDefinition::Make(std::move(protocol), metadata);
+
+  RequireCompatibleFeatures(*table, keeps_files_ ? *state_ : TableState());
+  if (Supports(table->protocol, "clustering")) {
+    if (!table->partition_columns.empty() && (!clustering || clustering->empty())) {
+      Fail(ErrorCode::kInvalidSchema,
+           "a table that is or was clustered cannot be partitioned. Leave the partitioning out, or "
+           "write to a new table.");
+    }
+    DomainMetadata domain =
+        ClusteringDomain(*table, clustering.value_or(std::vector<ColumnNames>()));
+    const auto old = state_->domains.find(kClusteringDomain);
+    if (old == state_->domains.end() || old->second.configuration != domain.configuration)
+      change.domains.push_back(std::move(domain));
+  }
+  if (keeps_files_ && TracksRows(table) && !TracksRows(current)) BackfillRowIds(change);
+  if (!is_same) change.definition = table;
+  AddNotices(current, *table, change.notices);
+  return table;
+}
+
+}  // namespace fluvial

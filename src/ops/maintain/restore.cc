@@ -1,0 +1,147 @@
+#include "ops/maintain/restore.h"
+
+#include "base/control.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "base/uri.h"
+#include "base/work_queue.h"
+#include "data/file_rows.h"
+#include "log/history.h"
+#include "ops/commit.h"
+#include "ops/define/clustering.h"
+#include "ops/define/draft.h"
+#include "ops/rows/delete_update.h"
+#include "ops/write.h"
+#include "protocol/column_metadata.h"
+#include "protocol/deletion_vector.h"
+#include "protocol/features.h"
+#include "protocol/properties.h"
+
+namespace fluvial {
+namespace {
+
+/// Makes `draft` the definition of `source`, but for what must hold across the table's history.
+void AdoptDefinition(const TableState& source, const DefinitionPtr& current, DefinitionDraft& draft) {
+  const TableDefinition& wanted = *source.definition;
+  draft.StartAnew();
+  Metadata metadata = wanted.metadata;
+  metadata.id = draft.metadata.id;
+  metadata.created_millis = draft.metadata.created_millis;
+  for (const char* key : {property::kInCommitTimestampsSinceTime, property::kInCommitTimestampsSinceVersion, property::kProtectedBeforeVersion}) EraseProperty(metadata.properties, key);
+  if (current) KeepLifelongProperties(current->metadata.properties, metadata.properties);
+  draft.metadata = std::move(metadata);
+  draft.schema = wanted.schema;
+  draft.AdoptFiles(wanted.mapping);
+  if (auto clustering = ClusteringOf(source)) draft.clustering = std::move(clustering);
+  for (const std::string& feature : FeaturesOf(wanted.protocol)) {
+    if (feature != "checkpointProtection" && !(current && Supports(current->protocol, feature))) draft.features.push_back(feature);
+  }
+}
+
+/// A number that has been given out may live on elsewhere, so it is not given out again.
+void KeepIdentityMarks(const TableDefinition& current, ColumnMapping mapping, Schema& schema) {
+  for (Field& column : schema.children) {
+    auto identity = IdentityColumn::Of(column);
+    for (const Field& newer : current.schema.children) {
+      const auto reached = IdentityColumn::Of(newer).and_then([](const IdentityColumn& each) { return each.last; });
+      if (!identity || !reached || PhysicalName(newer, current.mapping) != PhysicalName(column, mapping)) continue;
+      identity->MovePast(*reached, column);
+      identity->StoreIn(column);
+    }
+  }
+}
+
+std::string LogicalFileId(const FileAction& file) {
+  return DecodeLogPath(file.path) + '\0' + (file.deletion_vector ? file.deletion_vector->UniqueId() : "");
+}
+
+std::vector<FileAction> ActionsOf(const std::vector<FileRef>& files) { return files | std::views::transform(&FileRef::action) | std::ranges::to<std::vector>(); }
+
+/// Enters the removal of the table's files that are not `wanted` in `change`, and returns the
+/// wanted ones that the table lacks.
+std::vector<FileAction> RemoveAllBut(std::vector<FileAction> wanted, LogTransaction& transaction, Change& change) {
+  const std::int64_t now = transaction.context().environment->NowMillis();
+  auto lacking = wanted | std::views::transform(LogicalFileId) | std::ranges::to<std::unordered_set>();
+  for (const FileAction& file : ActionsOf(ReadFiles({}, transaction, change))) {
+    if (lacking.erase(LogicalFileId(file)) == 0) change.files.push_back(file.AsRemoval(now));
+  }
+  std::erase_if(wanted, [&](const FileAction& file) { return !lacking.contains(LogicalFileId(file)); });
+  return wanted;
+}
+
+/// Makes sure that these files of an old version are still there, and that they can be added.
+void PrepareToAdd(const TableContext& owner, Version version, const TableDefinition& table, const Control& control, std::vector<FileAction>& files) {
+  ParallelFor(files.size(), owner.resources.threads, [&](std::size_t i) {
+    CheckStop(control);
+    FileAction& file = files[i];
+    std::vector<std::string> locations = {ResolveLogPath(owner.location, file.path)};
+    if (const auto extent = file.deletion_vector ? LocateVector(*file.deletion_vector, owner.location) : std::nullopt) locations.push_back(extent->location);
+    for (const std::string& location : locations) {
+      if (owner.store->Stat(location)) continue;
+      Fail(ErrorCode::kFileNotFound, "version {} needs the file {}, which is gone, most likely by a vacuum. Choose a newer version; nothing was changed.", version, location);
+    }
+    file.data_change = true;
+    if (table.AssignsRowIds()) EnsureRowCount(owner, file);
+  });
+}
+
+std::int64_t TotalBytes(std::span<const FileAction> files) {
+  return std::ranges::fold_left(files | std::views::transform(&FileAction::size_bytes), std::int64_t{0}, std::plus());
+}
+
+}  // namespace
+
+CommitResult RestoreTable(LogTransaction transaction, const RestoreOptions& options) {
+  if (options.version.has_value() == options.timestamp.has_value()) Fail(ErrorCode::kInvalidArgument, "give one version or one time to restore.");
+  const StatePtr current = transaction.WritableView();
+  const TableContext& context = transaction.context();
+  const std::int64_t millis = options.timestamp.value_or(Timestamp()).time_since_epoch().count();
+  const StatePtr wanted = transaction.log().At(options.version ? *options.version : VersionAtTime(transaction.log(), millis));
+
+  Change change{.operation = "RESTORE", .parameters = {{"version", std::to_string(wanted->version)}}, .is_recorded_if_empty = true};
+  if (options.timestamp) change.parameters["timestamp"] = FormatMillis(millis);
+  DefinitionDraft draft(transaction);
+  AdoptDefinition(*wanted, current->definition, draft);
+  KeepIdentityMarks(*current->definition, wanted->definition->mapping, draft.schema);
+  const DefinitionPtr table = draft.Finish(change);
+
+  std::vector<FileAction> restored = RemoveAllBut(ActionsOf(SelectFiles(*wanted, {}, context.resources.threads)), transaction, change);
+  PrepareToAdd(context, wanted->version, *table, options.control, restored);
+  change.metrics = {{"numRemovedFiles", std::ssize(change.files)}, {"removedFilesSize", TotalBytes(change.files)},
+                    {"numRestoredFiles", std::ssize(restored)}, {"restoredFilesSize", TotalBytes(restored)},
+                    {"numOfFilesAfterRestore", wanted->files.totals().files}, {"tableSizeAfterRestore", wanted->files.totals().bytes}};
+  change.files.append_range(restored);
+  return CommitChange(std::move(transaction), std::move(change), options.control);
+}
+
+CommitResult CloneTable(LogTransaction transaction, const TableContext& source_context, const TableState& source, const CloneOptions& options) {
+  if (!MayCreate(transaction, options.if_exists)) return CommitOperations(std::move(transaction), options.control);
+  const DefinitionPtr current = transaction.definition();
+  if (current && current->metadata.id == source.definition->metadata.id)
+    Fail(ErrorCode::kInvalidArgument, "a table cannot be made a clone of itself. To go back to an old version, restore it.");
+
+  Change change{.operation = "CLONE", .parameters = {{"source", source_context.location}, {"sourceVersion", std::to_string(source.version)}, {"isShallow", "true"}}, .is_recorded_if_empty = true};
+  DefinitionDraft draft(transaction);
+  AdoptDefinition(source, current, draft);
+  draft.metadata.name = current ? current->metadata.name : std::nullopt;
+  draft.SetProperties(options.properties);
+  const DefinitionPtr table = draft.Finish(change);
+
+  std::vector<FileAction> files = ActionsOf(SelectFiles(source, {}, source_context.resources.threads));
+  PrepareToAdd(source_context, source.version, *table, options.control, files);
+  for (FileAction& file : files) {
+    file.path = UriOf(ResolveLogPath(source_context.location, file.path));
+    file.default_row_commit_version.reset();
+    if (const auto extent = file.deletion_vector ? LocateVector(*file.deletion_vector, source_context.location) : std::nullopt) {
+      file.deletion_vector.value().storage_type = "p";
+      file.deletion_vector.value().path_or_inline = UriOf(extent->location);
+    }
+  }
+  files = RemoveAllBut(std::move(files), transaction, change);
+  change.metrics = {{"numRemovedFiles", std::ssize(change.files)}, {"removedFilesSize", TotalBytes(change.files)},
+                    {"sourceNumOfFiles", source.files.totals().files}, {"sourceTableSize", source.files.totals().bytes}, {"numCopiedFiles", 0}, {"copiedFilesSize", 0}};
+  change.files.append_range(files);
+  return CommitChange(std::move(transaction), std::move(change), options.control);
+}
+
+}  // namespace fluvial

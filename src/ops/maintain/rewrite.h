@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "data/scan.h"
+#include "data/table_writer.h"
+#include "log/transaction.h"
+
+namespace fluvial {
+
+using FileGroup = std::vector<FileRef>;
+
+/// One group for each partition, each in the order given.
+std::vector<FileGroup> ByPartition(const std::vector<FileRef>& files);
+
+/// The live files of the partitions that a user's condition chooses. Records no read.
+std::vector<FileRef> FilesOfPartitions(LogTransaction& transaction, const std::optional<std::string>& where);
+
+/// Those of `files` for which `is_wanted` holds. It is called on all threads.
+std::vector<FileRef> FilesWhere(const TableContext& context, const std::vector<FileRef>& files, const Control& control, const std::function<bool(const FileAction&)>& is_wanted);
+
+/// Replaces files by others with the same rows.
+struct Rewrite {
+  /// How the old files are read, and how the new ones are written.
+  DefinitionPtr from;
+  DefinitionPtr to = from;
+  std::optional<std::int64_t> target_file_bytes;
+  Control control;
+  /// The columns to order each partition's rows by. With none they keep their order.
+  std::vector<ColumnPath> zorder_by;
+
+  /// Enters the actions and OPTIMIZE's metrics in `change`.
+  void Run(const TableContext& context, std::span<const FileGroup> partitions, Change& change, NewFiles& created) const;
+};
+
+}  // namespace fluvial

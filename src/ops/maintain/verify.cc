@@ -1,0 +1,176 @@
+#include "ops/maintain/verify.h"
+
+#include "base/control.h"
+#include "base/text.h"
+#include "base/uri.h"
+#include "base/work_queue.h"
+#include "data/file_rows.h"
+#include "data/scan.h"
+#include "log/checkpoint.h"
+#include "log/version_checksum.h"
+#include "protocol/deletion_vector.h"
+
+namespace fluvial {
+namespace {
+
+/// Runs `check`, and returns the damage that it meets. Other failures end the verification.
+std::optional<Problem> DamageIn(const std::string& location, const std::function<void()>& check) {
+  try {
+    check();
+    return std::nullopt;
+  } catch (const Error& error) {
+    constexpr std::array kDamage = {ErrorCode::kCorruptLog, ErrorCode::kChecksumMismatch, ErrorCode::kCorruptData, ErrorCode::kFileNotFound, ErrorCode::kPermissionDenied};
+    if (!std::ranges::contains(kDamage, error.code())) throw;
+    return Problem{error.code(), location, error.what()};
+  }
+}
+
+/// All that a checkpoint must keep of a version, as comparable lines.
+std::set<std::string> FactsOf(const TableState& state) {
+  std::set<std::string> facts = {"the protocol " + ToText(state.definition->protocol.ToJson()), "the columns " + ToString(state.definition->schema), "the properties " + ToText(state.definition->metadata.properties)};
+  for (const FileRef& file : SelectFiles(state, {}, 1)) {
+    const auto vector = file.files->deletion_vector(file.row);
+    facts.insert(std::format("the file {} of {} bytes{}", DecodeLogPath(file.files->path(file.row)), file.files->size_bytes(file.row), vector ? " with the deletion vector " + vector->UniqueId() : ""));
+  }
+  for (const auto& [name, domain] : state.domains) facts.insert(std::format("the domain {} as {}", name, domain.configuration));
+  return facts;
+}
+
+/// Replays the log one version at a time. After damage it goes on from the next checkpoint.
+class LogVerifier {
+ public:
+  LogVerifier(const TableLog& log, VerifyResult& result) : log_(log), context_(log.context()), listing_(log.ListAll()), result_(result) {}
+
+  /// Returns the newest state that could be built, if any.
+  std::optional<TableState> Run(const Control& control) {
+    std::set<Version> versions(std::from_range, listing_.commits | std::views::keys);
+    for (const LogListing::Checkpoint& checkpoint : listing_.checkpoints) versions.insert(checkpoint.version);
+    const bool is_cleaned = !listing_.checkpoints.empty() && !versions.empty() && *versions.begin() > 0;
+    Version expected = is_cleaned ? *versions.begin() : 0;
+    if (!is_cleaned) state_.emplace();
+    for (const Version version : versions) {
+      ReportProgress(control, {.activity = "checking the log", .bytes_done = version, .bytes_total = listing_.highest_mentioned + 1});
+      const bool has_commit = listing_.commits.contains(version);
+      ReportMissing(expected, has_commit || version == *versions.begin() ? version - 1 : version);
+      if (has_commit) CheckCommit(version);
+      CheckCheckpoints(version);
+      if (state_ && listing_.checksums.contains(version)) Check(ChecksumName(version), [&] { VerifyChecksum(context_, *state_); });
+      if (state_) newest_ = state_;
+      expected = version + 1;
+    }
+    ReportMissing(expected, listing_.highest_mentioned);
+    CheckHint();
+    return newest_;
+  }
+
+ private:
+  bool Check(const std::string& name, const std::function<void()>& check) {
+    auto problem = DamageIn(context_.LogFile(name), check);
+    if (problem) result_.problems.push_back(*problem);
+    return !problem;
+  }
+
+  void ReportMissing(Version first, Version last) {
+    if (first > last) return;
+    const std::string which = first == last ? std::format("the commit of version {} is", first) : std::format("the commits of versions {} to {} are", first, last);
+    result_.problems.push_back({ErrorCode::kCorruptLog, context_.LogFile(CommitName(first)), which + " missing. Restore the log from a backup."});
+    state_.reset();
+  }
+
+  void CheckCommit(Version version) {
+    ++result_.commits;
+    const FileInfo& commit = listing_.commits.at(version);
+    const bool is_sound = Check(commit.name, [&] {
+      const LogActions actions = log_.ReadCommit(commit, context_.resources.threads);
+      if (state_) state_ = state_->After(actions, version, context_.location);
+    });
+    if (!is_sound) state_.reset();
+  }
+
+  void CheckCheckpoints(Version version) {
+    for (const LogListing::Checkpoint& checkpoint : std::ranges::equal_range(listing_.checkpoints, version, {}, &LogListing::Checkpoint::version)) {
+      ++result_.checkpoints;
+      Check(checkpoint.parts[0].name, [&] {
+        TableState stored = StateOfCheckpoint(context_, checkpoint);
+        if (state_) {
+          RequireSameFacts(FactsOf(stored), FactsOf(*state_), version);
+        } else {
+          state_ = std::move(stored);
+        }
+      });
+    }
+  }
+
+  static void RequireSameFacts(const std::set<std::string>& stored, const std::set<std::string>& replayed, Version version) {
+    const auto [ours, theirs] = std::ranges::mismatch(stored, replayed);
+    if (ours == stored.end() && theirs == replayed.end()) return;
+    const bool has_more = theirs == replayed.end() || (ours != stored.end() && *ours < *theirs);
+    Fail(ErrorCode::kCorruptLog, "the checkpoint of version {} disagrees with the commits: it {} {}. Delete it, and write a new one (fluvial checkpoint).", version, has_more ? "has" : "lacks", has_more ? *ours : *theirs);
+  }
+
+  void CheckHint() {
+    if (!hint_ || std::ranges::contains(listing_.checkpoints, *hint_, &LogListing::Checkpoint::version)) return;
+    result_.problems.push_back({ErrorCode::kCorruptLog, context_.LogFile(kLastCheckpointName), std::format("it names the checkpoint of version {}, which is missing or incomplete. Write a new one (fluvial checkpoint).", *hint_)});
+  }
+
+  const TableLog& log_;
+  const TableContext& context_;
+  const std::optional<Version> hint_ = LastCheckpointHint(context_);  // Before the listing, which is then as new.
+  const LogListing listing_;
+  VerifyResult& result_;
+  std::optional<TableState> state_;
+  std::optional<TableState> newest_;
+};
+
+std::vector<Problem> ProblemsOfFile(const TableContext& context, const DefinitionPtr& table, const FileAction& file, const VerifyOptions& options) {
+  std::vector<Problem> problems;
+  const std::string location = ResolveLogPath(context.location, file.path);
+  const auto check = [&](const std::string& where, const std::function<void()>& work) {
+    if (auto problem = DamageIn(where, work)) problems.push_back(*std::move(problem));
+  };
+  check(location, [&] {
+    const auto found = context.store->Stat(location);
+    if (!found) Fail(ErrorCode::kFileNotFound, "the data file is missing. Restore it from a backup.");
+    if (found->size != file.size_bytes) Fail(ErrorCode::kCorruptData, "the data file has {} bytes, and {} by the log. Restore it from a backup.", found->size, file.size_bytes);
+  });
+  if (file.deletion_vector) {
+    std::string place = location;
+    check(location, [&] {
+      if (const auto extent = LocateVector(*file.deletion_vector, context.location)) place = extent->location;
+    });
+    check(place, [&] { DeletedRowsOf(context, file); });
+  }
+  if (!problems.empty() || !options.read_data) return problems;
+  check(location, [&] {
+    RunScanTask(context, ScanSpec::Everything(table), {file}, [&](const BatchPtr& /*rows*/) {
+      CheckStop(options.control);
+      return true;
+    });
+  });
+  return problems;
+}
+
+}  // namespace
+
+VerifyResult VerifyTable(TableLog& log, const VerifyOptions& options) {
+  const TableContext& context = log.context();
+  VerifyResult result;
+  const std::optional<TableState> state = LogVerifier(log, result).Run(options.control);
+  if (!state || !state->definition) return result;
+
+  const std::vector<FileRef> files = SelectFiles(*state, {}, context.resources.threads);
+  Progress progress{.activity = "checking files", .bytes_total = state->files.totals().bytes};
+  WorkQueue<std::vector<Problem>> checks(context.resources.threads);
+  for (std::size_t started = 0; const FileRef& file : files) {
+    while (started < files.size() && std::cmp_less(checks.size(), 2 * context.resources.threads)) {
+      checks.Push([&, next = files[started++]] { return ProblemsOfFile(context, state->definition, next.action(), options); });
+    }
+    result.problems.append_range(checks.Pop());
+    ++result.data_files;
+    progress.bytes_done += file.files->size_bytes(file.row);
+    ReportProgress(options.control, progress);
+  }
+  return result;
+}
+
+}  // namespace fluvial

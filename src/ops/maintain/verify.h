@@ -1,0 +1,10 @@
+#pragma once
+
+#include "fluvial/maintenance.h"
+#include "log/table_log.h"
+
+namespace fluvial {
+
+VerifyResult VerifyTable(TableLog& log, const VerifyOptions& options);
+
+}  // namespace fluvial

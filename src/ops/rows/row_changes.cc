@@ -1,0 +1,229 @@
+#include "ops/rows/row_changes.h"
+
+#include "base/batches.h"
+#include "base/control.h"
+#include "base/work_queue.h"
+#include "data/file_rows.h"
+#include "ops/changes/change_rows.h"
+#include "protocol/arrow_types.h"
+#include "protocol/deletion_vector.h"
+#include "protocol/statistics.h"
+
+namespace fluvial {
+namespace {
+
+// Of the memory budget. A merge's source takes the rest.
+constexpr double kReadingShare = 0.25;
+constexpr double kDataShare = 0.45;
+constexpr double kChangeFileShare = 0.15;
+
+/// Spark starts another file of deletion vectors at this size.
+constexpr std::size_t kVectorFileBytes = 2 << 20;
+
+/// The rows of all parts in the order of their places, which are distinct and below `count`.
+BatchPtr Interleaved(const std::vector<PlacedRows>& parts, std::int64_t count) {
+  if (parts.size() == 1 && std::ranges::is_sorted(parts[0].places)) return parts[0].rows;
+  std::vector<BatchPtr> batches;
+  std::vector<std::int32_t> order(count, -1);
+  for (std::int32_t next = 0; const PlacedRows& part : parts) {
+    batches.push_back(part.rows);
+    for (const std::int32_t place : part.places) order[place] = next++;
+  }
+  std::erase(order, -1);
+  return TakeRows(Concatenated(batches), order);
+}
+
+/// Packs deletion vectors into durable files.
+class VectorWriter {
+ public:
+  VectorWriter(const TableContext& context, NewFiles& created) : context_(context), created_(created) {}
+
+  DeletionVectorDescriptor Add(const RowSet& rows) {
+    if (file_ && file_->bytes().size() >= kVectorFileBytes) Flush();
+    return (file_ ? *file_ : file_.emplace(*context_.environment)).Append(rows);
+  }
+
+  void Flush() {
+    if (!file_) return;
+    const std::string location = context_.location + "/" + file_->name();
+    created_.Add(location);
+    const auto out = context_.store->Create(location, Publish::kUnderNewName);
+    out->Append(file_->bytes());
+    out->Close();
+    file_.reset();
+  }
+
+ private:
+  const TableContext& context_;
+  NewFiles& created_;
+  std::optional<VectorFile> file_;
+};
+
+}  // namespace
+
+RowChanges::RowChanges(TableContext context, const DefinitionPtr& table, std::vector<TouchedFile> files, Control control, NewFiles& created)
+    : context_(std::move(context)),
+      stored_(WithRowIds(table)),
+      stored_schema_(ToArrowSchema(stored_->schema)),
+      change_schema_(ToArrowSchema(WithChangeType(table)->schema)),
+      control_(std::move(control)),
+      uses_vectors_(table->WritesDeletionVectors()),
+      files_(std::move(files)),
+      created_(created),
+      data_(WithMemoryShare(context_, kDataShare), {.table = stored_, .control = control_}, created) {
+  for (TouchedFile& touched : files_) touched.is_dropped |= LoggedLiveRows(touched.file.action()) == touched.deleted.size();
+  const bool hides_changes = std::ranges::any_of(files_, [this](const TouchedFile& file) { return IsCopied(file) || !file.updated.empty(); });
+  if (table->HasChangeFeed() && hides_changes) {
+    changes_.emplace(WithMemoryShare(context_, kChangeFileShare), WriteSpec{.table = WithChangeType(table), .control = control_, .kind = FileActionKind::kChangeData}, created);
+  }
+}
+
+void RowChanges::Apply(const RowUpdater& update) {
+  std::vector<std::size_t> indices;
+  std::vector<FileRef> to_read;
+  for (std::size_t i = 0; i < files_.size(); ++i) {
+    if (!changes_ && !IsCopied(files_[i]) && files_[i].updated.empty()) continue;
+    indices.push_back(i);
+    to_read.push_back(files_[i].file);
+  }
+  const auto run = [&](const ScanTask& task, const BatchHandler& handle) { RunTask(indices[task.file_index], task, update, handle); };
+  const auto batches = StreamTasks(WithMemoryShare(context_, kReadingShare).resources, nullptr, std::move(to_read), run, "changing", control_);
+  while (const BatchPtr rows = batches->Next()) (changes_ && rows->schema() == change_schema_ ? *changes_ : data_).Add(rows);
+}
+
+void RowChanges::RunTask(std::size_t file, const ScanTask& task, const RowUpdater& update, const BatchHandler& handle) const {
+  const TouchedFile& touched = files_[file];
+  ScanSpec spec = ScanSpec::Everything(stored_);
+  spec.with_positions = true;
+  std::optional<RowSet> wanted;
+  if (uses_vectors_ && !touched.is_dropped) {
+    wanted = touched.updated;
+    if (changes_) wanted->Add(touched.deleted);
+  }
+  const auto change = [&](const BatchPtr& rows) {
+    return handle(rows->Slice(0, 0)) && (rows->num_rows() == 0 || std::ranges::all_of(Changed(file, rows, update), handle));
+  };
+  RunScanTask(context_, spec, task, change, wanted ? &*wanted : nullptr);
+}
+
+/// The rows to store and the change rows that these rows of a file become.
+std::vector<BatchPtr> RowChanges::Changed(std::size_t file, const BatchPtr& rows, const RowUpdater& update) const {
+  const TouchedFile& touched = files_[file];
+  if (touched.is_dropped) return {AsChange(*rows, change_type::kDelete)};
+  const MaskPtr deleted = RowsIn(touched.deleted, *rows);
+  const MaskPtr updated = RowsIn(touched.updated, *rows);
+  std::vector<std::int32_t> updated_places;
+  PlacedRows copied;
+  for (std::int32_t row = 0; row < rows->num_rows(); ++row) {
+    if (updated->Value(row)) {
+      updated_places.push_back(row);
+    } else if (!deleted->Value(row)) {
+      copied.places.push_back(row);
+    }
+  }
+
+  std::vector<BatchPtr> results;
+  std::vector<PlacedRows> parts;
+  if (changes_) results.push_back(AsChange(*Filtered(rows, deleted), change_type::kDelete));
+  if (!updated_places.empty()) {
+    const BatchPtr before = Filtered(rows, updated);
+    if (changes_) results.push_back(AsChange(*before, change_type::kPreimage));
+    parts = update(file, before);
+    for (PlacedRows& part : parts) {
+      if (changes_) results.push_back(AsChange(*part.rows, change_type::kPostimage));
+      for (std::int32_t& place : part.places) place = updated_places[place];
+    }
+  }
+  if (!copied.places.empty()) {
+    std::vector<ArrayPtr> columns = rows->columns();
+    columns.pop_back();
+    copied.rows = arrow::RecordBatch::Make(stored_schema_, rows->num_rows(), std::move(columns));
+    if (std::ssize(copied.places) < rows->num_rows()) copied.rows = TakeRows(copied.rows, copied.places);
+    parts.push_back(std::move(copied));
+  }
+  if (!parts.empty()) results.push_back(Interleaved(parts, rows->num_rows()));
+  return results;
+}
+
+BatchPtr RowChanges::AsChange(const arrow::RecordBatch& rows, std::string_view change_type) const {
+  std::vector<ArrayPtr> columns = rows.columns();
+  columns.resize(stored_->visible_columns());
+  columns.push_back(RepeatedChangeType(change_type, rows.num_rows()));
+  return arrow::RecordBatch::Make(change_schema_, rows.num_rows(), std::move(columns));
+}
+
+void RowChanges::AddUpdated(const BatchPtr& rows) { AddNew(rows, change_type::kPostimage); }
+
+void RowChanges::AddInserted(const BatchPtr& rows) {
+  inserted_rows_ += rows->num_rows();
+  AddNew(rows, change_type::kInsert);
+}
+
+void RowChanges::AddNew(const BatchPtr& rows, std::string_view change_type) {
+  data_.Add(rows);
+  if (changes_) changes_->Add(AsChange(*rows, change_type));
+}
+
+void RowChanges::ReplaceFiles(Change& change, RowChangeCounts& counts) {
+  const std::int64_t now = context_.environment->NowMillis();
+  VectorWriter vectors(context_, created_);
+  for (const TouchedFile& touched : files_) {
+    CheckStop(control_);
+    FileAction file = touched.file.action();
+    const int had_vector = file.deletion_vector ? 1 : 0;
+    change.files.push_back(file.AsRemoval(now));
+    counts.vectors_removed += had_vector;
+    if (uses_vectors_ && !touched.is_dropped) {
+      const std::int64_t row_count = RowCountOf(context_, file);
+      RowSet gone = DeletedRowsOf(context_, file, row_count);
+      gone.Add(touched.deleted);
+      gone.Add(touched.updated);
+      if (gone.size() < row_count) {
+        file.deletion_vector = vectors.Add(gone);
+        file.statistics = RestatedStatistics(file.statistics.value_or(""), row_count, /*has_deleted_rows=*/true);
+        file.data_change = true;
+        change.files.push_back(std::move(file));
+        ++counts.vectors_added;
+        counts.vectors_updated += had_vector;
+        continue;
+      }
+    }
+    ++counts.removed_files;
+    counts.removed_bytes += file.size_bytes;
+  }
+  vectors.Flush();
+}
+
+RowChangeCounts RowChanges::Finish(Change& change) {
+  const WrittenRows written = data_.Finish();
+  RowChangeCounts counts{.copied_rows = written.row_count - inserted_rows_, .added_files = std::ssize(written.files)};
+  for (const TouchedFile& touched : files_) counts.copied_rows -= touched.updated.size();
+  for (const FileAction& file : written.files) counts.added_bytes += file.size_bytes;
+  ReplaceFiles(change, counts);
+  change.files.append_range(written.files);
+  if (changes_) {
+    const WrittenRows recorded = changes_->Finish();
+    counts.change_files = std::ssize(recorded.files);
+    change.files.append_range(recorded.files);
+  }
+  return counts;
+}
+
+void AddRewriteMetrics(const RowChangeCounts& counts, Change& change) {
+  change.metrics.insert({{"numCopiedRows", counts.copied_rows},
+                         {"numAddedFiles", counts.added_files},
+                         {"numAddedBytes", counts.added_bytes},
+                         {"numRemovedFiles", counts.removed_files},
+                         {"numRemovedBytes", counts.removed_bytes},
+                         {"numAddedChangeFiles", counts.change_files},
+                         {"numDeletionVectorsAdded", counts.vectors_added},
+                         {"numDeletionVectorsRemoved", counts.vectors_removed},
+                         {"numDeletionVectorsUpdated", counts.vectors_updated}});
+}
+
+void PhaseClock::AddMetrics(Change& change) const {
+  const std::int64_t now = environment_.NowMillis();
+  change.metrics.insert({{"executionTimeMs", now - started_}, {"scanTimeMs", scanned_ - started_}, {"rewriteTimeMs", now - scanned_}});
+}
+
+}  // namespace fluvial

@@ -1,0 +1,74 @@
+#include "ops_fixture.h"
+
+namespace fluvial {
+namespace {
+
+/// Versions 0 to 3, with a checkpoint at 1 and a deletion vector.
+class Verifying : public OpsTest {
+ protected:
+  Verifying() {
+    table_.Write(Counted(0, 1000), {.properties = {{kVectors, "true"}}});
+    table_.Write(Counted(1000, 1));
+    table_.Checkpoint();
+    table_.Delete({"id = 1"});
+    table_.Write(Counted(2000, 1));
+  }
+
+  std::string DataFile(Version version) const {
+    return path_ + "/" + Actions(version, "add")[0]["path"].get<std::string>();
+  }
+
+  Texts Damaged(bool read_data = true) const {
+    Texts locations;
+    for (const Problem& problem : Open().Verify({read_data}).problems)
+      locations.push_back(problem.location);
+    return locations;
+  }
+};
+
+TEST_F(Verifying, ASoundTableHasNoProblem) {
+  const VerifyResult result = Open().Verify();
+  EXPECT_THAT(result.problems, IsEmpty());
+  EXPECT_EQ(std::tuple(result.commits, result.checkpoints, result.data_files), std::tuple(4, 1, 3));
+}
+
+TEST_F(Verifying, NamesEveryMissingOrDamagedFile) {
+  const std::string vector = path_ + "/" + DataFilesOnDisk()[0];
+  std::filesystem::remove(DataFile(1));
+  std::filesystem::resize_file(DataFile(3), 10);
+  WriteText(vector, std::string(std::filesystem::file_size(vector), 'x'));
+  EXPECT_THAT(Damaged(false), testing::UnorderedElementsAre(DataFile(1), DataFile(3), vector));
+}
+
+TEST_F(Verifying, FindsAFlippedBitOnlyByReading) {
+  std::string bytes = ReadText(DataFile(0));
+  bytes[200] ^= 1;
+  WriteText(DataFile(0), bytes);
+  EXPECT_THAT(Damaged(false), IsEmpty());
+  EXPECT_THAT(Damaged(), ElementsAre(DataFile(0)));
+}
+
+TEST_F(Verifying, FindsDamageBeforeACheckpointThatHidesItFromReaders) {
+  WriteText(LogFile(0), "{");
+  EXPECT_EQ(ReadIds().size(), 1001);
+  EXPECT_THAT(Damaged(), ElementsAre(LogFile(0)));
+}
+
+TEST_F(Verifying, NamesAMissingCommitAtTheEndOrBefore) {
+  std::filesystem::remove(LogFile(3));
+  EXPECT_THAT(Damaged(), ElementsAre(LogFile(3)));
+  std::filesystem::remove(LogFile(1));
+  EXPECT_THAT(Damaged(), ElementsAre(LogFile(1), LogFile(3)));
+}
+
+TEST_F(Verifying, ComparesACheckpointWithTheCommits) {
+  std::filesystem::copy_file(LogFile(1, ".checkpoint.parquet"), LogFile(2, ".checkpoint.parquet"));
+  const VerifyResult result = Open().Verify();
+  ASSERT_EQ(result.problems.size(), 1);
+  EXPECT_THAT(result.problems[0].message, HasSubstr("checkpoint of version 2 disagrees"));
+  std::filesystem::remove(LogFile(1, ".checkpoint.parquet"));
+  EXPECT_THAT(Damaged(), testing::Contains(path_ + "/_delta_log/_last_checkpoint"));
+}
+
+}  // namespace
+}  // namespace fluvial
