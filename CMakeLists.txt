@@ -58,12 +58,14 @@ fluvial_layer(data fluvial_log)
 fluvial_layer(ops fluvial_data)
 fluvial_layer(formats fluvial_columnar ${ICONV_LIBRARY})
 fluvial_layer(api fluvial_ops fluvial_formats)
+fluvial_layer(sql fluvial_api ${CMAKE_DL_LIBS})
 set_property(SOURCE src/base/version.cc PROPERTY COMPILE_DEFINITIONS FLUVIAL_VERSION="${PROJECT_VERSION}")
 
 add_library(fluvial SHARED)
 add_library(Fluvial::fluvial ALIAS fluvial)
 target_sources(fluvial PRIVATE cmake/empty.cc)
-target_link_libraries(fluvial PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,fluvial_api>")
+target_link_libraries(fluvial PRIVATE fluvial_sql)
+set_property(TARGET fluvial PROPERTY LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,fluvial_api,fluvial_sql")
 target_compile_features(fluvial INTERFACE cxx_std_20)
 target_include_directories(fluvial INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                              $<INSTALL_INTERFACE:include>)
@@ -74,7 +76,7 @@ set_target_properties(fluvial PROPERTIES VERSION ${PROJECT_VERSION}
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(fluvial_cli ${cli_sources})
-target_link_libraries(fluvial_cli PRIVATE fluvial CLI11::CLI11 Threads::Threads)
+target_link_libraries(fluvial_cli PRIVATE fluvial CLI11::CLI11 Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(fluvial_cli PROPERTIES OUTPUT_NAME fluvial)
 
 include(cmake/Install.cmake)

@@ -74,5 +74,6 @@ Command RestoreCommand();
 Command ConvertCommand();
 Command CloneCommand();
 Command VerifyCommand();
+Command SqlCommand();
 
 }  // namespace fluvial::cli

@@ -23,7 +23,7 @@ int Run(int argc, char** argv) {
   const std::vector<Command> commands = {
       ImportCommand(),   ShowCommand(),  ExportCommand(),     HistoryCommand(),
       DescribeCommand(), FilesCommand(), CheckpointCommand(),
-DeleteCommand(), UpdateCommand(), MergeCommand(), ChangesCommand(), OptimizeCommand(), VacuumCommand(), RestoreCommand(), ConvertCommand(), CloneCommand(), VerifyCommand(),
+DeleteCommand(), UpdateCommand(), MergeCommand(), ChangesCommand(), OptimizeCommand(), VacuumCommand(), RestoreCommand(), ConvertCommand(), CloneCommand(), VerifyCommand(), SqlCommand(),
   };
   Session session;
   try {

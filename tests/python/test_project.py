@@ -90,12 +90,17 @@ def test_the_protocol_page_has_every_feature_and_property():
 
 def test_the_demo_takes_a_table_through_its_life(tmp_path):
     shown = output_of("bash", ROOT / "tools/demo.sh")
-    old_version = shown.partition("--version 1")[2].partition("# Print the history")[0]
-    assert re.findall(r"([\d.]+)$", old_version, re.MULTILINE) == ["4.5", "12.25", "1.5"]
-    assert re.findall(r"mode\W+(\w+)", shown.partition("fluvial history")[2]) == [
-        "Overwrite",
-        "Append",
-        "Append",
+
+    def numbers_after(command):
+        step = shown.partition(command)[2].partition("\n#")[0]
+        return re.findall(r" ([\d.]+)$", step, re.MULTILINE)
+
+    assert numbers_after("show demo --version 1") == ["4.5", "12.25", "1.5"]
+    assert numbers_after("GROUP BY city") == ["12.25", "9.0", "7.75", "1.5"]
+    assert "day" not in shown.partition("DROP COLUMN day")[2]
+    assert re.findall(r"Z  (.*)", shown.partition("table_history")[2])[::-1] == [
+        *["WRITE", "WRITE", "WRITE", "RESTORE", "UPDATE", "DELETE", "MERGE"],
+        *["SET TBLPROPERTIES", "DROP COLUMNS"],
     ]
 
     (tmp_path / "my file.csv").write_text("word\nriver\n")

@@ -134,6 +134,15 @@ TEST_F(Log, ATableWithV2CheckpointsGetsOne) {
   EXPECT_THAT([&] { Open().Latest(); }, Fails(kCorruptLog, "checkpoint of another version"));
 }
 
+TEST_F(Log, AV2CheckpointKeepsItsFilesInASidecar) {
+  table_.Write(IdRows({1}), {.properties = {{"delta.checkpointPolicy", "v2"}}});
+  table_.Checkpoint();
+  RemoveCommitsUpTo(0);
+  EXPECT_EQ(ReadIds(), Ids{1});
+  EXPECT_EQ(fs::remove_all(path_ + "/_delta_log/_sidecars"), 2);
+  EXPECT_THAT([&] { ReadIds(); }, testing::ThrowsMessage<Error>(testing::HasSubstr("_sidecars")));
+}
+
 TEST_F(Log, ManyFilesGoThroughACheckpointOfSeveralRowGroups) {
   constexpr int kFiles = 70'000;
   AppendUpTo(0);

@@ -1,0 +1,81 @@
+#include <unistd.h>
+
+#include <memory>
+
+#include "arguments.h"
+#include "sql_runner.h"
+#include "sql_script.h"
+#include "sql_shell.h"
+
+namespace fluvial::cli {
+namespace {
+
+constexpr const char* kSqlFooter =
+    R"(Without -c or -f it reads a pipe, or on a terminal starts a shell. A script stops at its first
+error. Each statement commits by itself.
+
+A table is named by its path: delta.`PATH`. The statements are Delta Spark's:
+  CREATE [OR REPLACE] TABLE, REPLACE TABLE, ALTER TABLE, COMMENT ON TABLE, CONVERT TO DELTA,
+  INSERT, UPDATE, DELETE, MERGE, TRUNCATE, OPTIMIZE, REORG, VACUUM, RESTORE, GENERATE,
+  DESCRIBE [HISTORY|DETAIL], SHOW TBLPROPERTIES, CREATE TEMP VIEW, DROP VIEW, SET
+Queries are DuckDB's. They also read csv.`PATH`, json.`PATH`, parquet.`PATH`, table_changes(),
+table_history() and table_files().
+
+Examples:
+  fluvial sql -c 'CREATE TABLE delta.`sales` AS SELECT * FROM csv.`sales.csv`'
+  fluvial sql -c 'SELECT region, sum(amount) FROM delta.`sales` GROUP BY region' --format csv
+  fluvial sql -c 'SELECT count(*) FROM delta.`sales` VERSION AS OF 0'
+  fluvial sql -f nightly.sql)";
+
+struct SqlArguments {
+  std::optional<std::string> text;
+  std::optional<std::string> file;
+  FileFormat format = FileFormat::kTable;
+  TableArguments limits;
+
+  void Run(Session& session) const {
+    if (text && file) throw UsageError("give -c or -f, not both.");
+    SqlRunner runner(session, limits.resources(), format);
+    if (!text && !file && isatty(STDIN_FILENO) == 1) {
+      RunShell(runner, session);
+      return;
+    }
+    const SqlScript script = SplitSql(text ? *text : ReadScript(file.value_or("-")));
+    // Ctrl-C also ends the program that feeds the pipe, perhaps in the middle of a statement.
+    if (Session::interrupted()) throw Error(ErrorCode::kCancelled, "interrupted.");
+    for (const SqlStatement& statement : script.statements) {
+      const std::string place =
+          (file && file != "-" ? *file + ", " : "") + "line " + std::to_string(statement.line);
+      if (runner.commits() > 0)
+        session.SetInterruptionNote("the statements before " + place +
+                                    " have been committed; that one and the rest changed nothing.");
+      try {
+        runner.Run(statement, session.control().stop);
+      } catch (const Error& error) {
+        if (error.code() != ErrorCode::kCancelled) {
+          if (text && script.statements.size() == 1) throw;
+          throw Error(error.code(), "in the statement at " + place + ": " + error.what());
+        }
+        if (Session::interrupted() || &statement == &script.statements.back()) throw;
+        throw Error(ErrorCode::kStorageFailure, "the output was closed at " + place +
+                                                    ", so the statements after it were not run.");
+      }
+    }
+  }
+};
+
+}  // namespace
+
+Command SqlCommand() {
+  const auto arguments = std::make_shared<SqlArguments>();
+  Command command{"sql", "Run SQL on tables, from text, a file or a shell", kSqlFooter};
+  command.arguments.push_back(Text("-c", "TEXT", "Run these statements", arguments->text));
+  command.arguments.push_back(
+      Text("-f", "FILE", "Run the statements in this file, or - for a pipe", arguments->file));
+  command.arguments.push_back(PrintFormat(arguments->format));
+  arguments->limits.AddResourcesTo(command);
+  command.run = [arguments](Session& session) { arguments->Run(session); };
+  return command;
+}
+
+}  // namespace fluvial::cli

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <stop_token>
+
+#include "fluvial/files.h"
+#include "fluvial/sql.h"
+#include "session.h"
+
+namespace fluvial::cli {
+
+/// Runs statements and prints what comes of them.
+class SqlRunner {
+ public:
+  SqlRunner(Session& session, const Resources& resources, FileFormat format);
+
+  /// Throws Error: kCancelled also if the reader of the output has left.
+  void Run(const SqlStatement& statement, const std::stop_token& stop);
+
+  /// The versions that were committed so far.
+  std::int64_t commits() const { return commits_; }
+
+ private:
+  bool IsForPeople() const {
+    return output_.format == FileFormat::kTable || output_.format == FileFormat::kVertical;
+  }
+
+  Session& session_;
+  SqlSession sql_;
+  WriteFileOptions output_;
+  std::int64_t commits_ = 0;
+};
+
+}  // namespace fluvial::cli

@@ -1,0 +1,176 @@
+#include <vector>
+
+#include "base/text.h"
+#include "sql/parse/parse.h"
+#include "sql/parse/reader.h"
+
+namespace fluvial::sql {
+namespace {
+
+/// DuckDB has a lower limit of its own on most nesting, but not on all.
+constexpr std::size_t kMaxQueryDepth = 256;
+
+bool AtTableFunction(const Reader& reader) {
+  return reader.Peek(1).Is("(") && IsOneOf(reader.Peek(), {"table_changes", "table_changes_by_path",
+                                                           "table_history", "table_files"});
+}
+
+bool AtRelation(const Reader& reader) {
+  if (AtTableFunction(reader) ||
+      (reader.Peek().is_name() && !reader.Peek(1).Is(".") && reader.AtTimeTravel(1)))
+    return true;
+  return IsOneOf(reader.Peek(), {"delta", "csv", "json", "parquet"}) && reader.Peek(1).Is(".");
+}
+
+/// In a query, where a backslash is no escape.
+std::string PlainString(Reader& reader, std::string_view wanted) {
+  const expr::Token& token = reader.Peek();
+  const std::string lexed = reader.String(wanted);
+  const std::string_view written =
+      std::string_view(reader.statement()->text).substr(token.offset, token.end - token.offset);
+  if (!written.starts_with('\'')) return lexed;
+  std::string text;
+  for (std::size_t i = 1; i + 1 < written.size(); i += written[i] == '\'' ? 2 : 1)
+    text += written[i];
+  return text;
+}
+
+/// Spark puts the table's name in a string.
+TableName TableArgument(Reader& reader) {
+  const expr::Token& token = reader.Peek();
+  if (token.kind != expr::TokenKind::kString) return reader.Table();
+  const std::string text = PlainString(reader, "a table");
+  if (!text.contains('`')) return {TableName::Kind::kName, text};
+  try {
+    Reader inner(std::make_shared<const SqlStatement>(text));
+    TableName table = inner.Table();
+    if (!inner.AtEnd()) inner.FailExpected("the end");
+    return table;
+  } catch (const Error&) {
+    reader.tokens().FailAt(token, "this names no table. Write 'delta.`PATH`'");
+  }
+}
+
+AsOf ChangesBound(Reader& reader) {
+  if (reader.Peek().kind == expr::TokenKind::kNumber) return reader.Integer("a version");
+  return expr::Expression::Parse(reader.tokens());
+}
+
+bool AtAlias(const Reader& reader) {
+  return reader.Peek().is_name() &&
+         !IsOneOf(reader.Peek(),
+                  {"ANTI",    "ASOF",   "CROSS", "EXCEPT",      "FETCH", "FOR",        "FULL",
+                   "GROUP",   "HAVING", "INNER", "INTERSECT",   "JOIN",  "LEFT",       "LIMIT",
+                   "NATURAL", "OFFSET", "ON",    "ORDER",       "PIVOT", "POSITIONAL", "QUALIFY",
+                   "RIGHT",   "SELECT", "SEMI",  "TABLESAMPLE", "UNION", "UNPIVOT",    "USING",
+                   "WHERE",   "WINDOW", "WITH"});
+}
+
+/// Knows where a query names a table, so that delta.`x` elsewhere stays a column.
+class TablePlaces {
+ public:
+  bool expects_table() const { return expects_table_; }
+  std::size_t depth() const { return in_from_.size() - 1; }
+
+  void PassTable() { expects_table_ = false; }
+
+  void Pass(const expr::Token& token) {
+    const bool after_distinct = std::exchange(after_distinct_, token.Is("DISTINCT"));
+    const bool was_expected = std::exchange(expects_table_, false);
+    if (IsOneOf(token, {"(", "[", "{"})) {
+      in_from_.push_back(was_expected);
+      expects_table_ = was_expected;
+    } else if (IsOneOf(token, {")", "]", "}"})) {
+      in_from_.pop_back();
+    } else if ((token.Is("FROM") && !after_distinct) || token.Is("JOIN")) {
+      in_from_.back() = true;
+      expects_table_ = true;
+    } else if (IsOneOf(token, {"SELECT", "WHERE", "GROUP", "HAVING", "ORDER", "QUALIFY", "WINDOW",
+                               "VALUES"})) {
+      in_from_.back() = false;
+    } else if (token.Is(",")) {
+      expects_table_ = in_from_.back();
+    } else {
+      expects_table_ = IsOneOf(token, {"PIVOT", "UNPIVOT", "SUMMARIZE"});
+    }
+  }
+
+ private:
+  /// For each open bracket, whether its commas separate tables.
+  std::vector<bool> in_from_ = {false};
+  bool expects_table_ = false;
+  bool after_distinct_ = false;
+};
+
+}  // namespace
+
+Relation ParseRelation(Reader& reader) {
+  Relation relation;
+  if (!AtTableFunction(reader)) {
+    relation.table = reader.Table();
+    relation.as_of = reader.TimeTravel();
+    return relation;
+  }
+  const expr::Token& function = reader.tokens().Next();
+  reader.Expect("(");
+  relation.table = function.Is("table_changes_by_path")
+                       ? TableName{TableName::Kind::kDelta, PlainString(reader, "a path")}
+                       : TableArgument(reader);
+  if (function.Is("table_history")) {
+    relation.kind = Relation::Kind::kHistory;
+  } else if (function.Is("table_files")) {
+    relation.kind = Relation::Kind::kFiles;
+    relation.as_of = reader.TimeTravel();
+  } else {
+    relation.kind = Relation::Kind::kChanges;
+    if (!reader.Accept(","))
+      reader.FailExpected("',' and the version or time at which the changes start");
+    relation.as_of = ChangesBound(reader);
+    if (reader.Accept(",")) relation.until = ChangesBound(reader);
+  }
+  reader.Expect(")");
+  return relation;
+}
+
+bool AtQuery(const Reader& reader) {
+  std::size_t ahead = 0;
+  while (reader.Peek(ahead).Is("(")) ++ahead;
+  const expr::Token& first = reader.Peek(ahead);
+  // In brackets, a word with no more than a comma or a bracket after it is the name of a column.
+  return IsOneOf(first, {"SELECT", "FROM", "WITH", "VALUES", "PIVOT", "UNPIVOT", "SUMMARIZE"}) &&
+         !IsOneOf(reader.Peek(ahead + 1), {",", ")"});
+}
+
+Query ParseQuery(Reader& reader) {
+  if (!AtQuery(reader)) reader.FailExpected("a query");
+  Query query{.statement = reader.statement(), .begin = reader.Peek().offset};
+  TablePlaces places;
+  bool in_with = reader.At("WITH");
+  while (!reader.AtEnd() && (places.depth() > 0 || !IsOneOf(reader.Peek(), {")", "]", "}"}))) {
+    const expr::Token& token = reader.Peek();
+    if (places.depth() == 0 && IsOneOf(token, {"SELECT", "FROM"})) in_with = false;
+    if (in_with && places.depth() == 0 && IsOneOf(token, {"INSERT", "UPDATE", "DELETE", "MERGE"}) &&
+        !IsOneOf(reader.Peek(1), {"AS", "("})) {
+      reader.Unsupported("WITH before a change", "Put it inside the query");
+    }
+    if (places.expects_table() && AtRelation(reader)) {
+      Relation relation = ParseRelation(reader);
+      const std::string alias =
+          AtAlias(reader) ? " " : " AS " + InDoubleQuotes(relation.table.text) + " ";
+      query.edits.push_back({token.offset, reader.Peek().offset, std::move(relation), alias});
+      places.PassTable();
+      continue;
+    }
+    if (token.kind == expr::TokenKind::kBacktickName)
+      query.edits.push_back({token.offset, token.end, std::nullopt, InDoubleQuotes(token.text)});
+    if (places.depth() > kMaxQueryDepth) {
+      Fail(ErrorCode::kLimitExceeded,
+           "the query has brackets more than {} levels deep. Simplify it.", kMaxQueryDepth);
+    }
+    places.Pass(reader.tokens().Next());
+  }
+  query.end = reader.Peek().offset;
+  return query;
+}
+
+}  // namespace fluvial::sql

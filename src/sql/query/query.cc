@@ -1,0 +1,265 @@
+#include "sql/query/query.h"
+
+#include <algorithm>
+#include <map>
+
+#include <arrow/record_batch.h>
+
+#include "base/control.h"
+#include "base/text.h"
+#include "protocol/arrow_types.h"
+#include "sql/parse/parse.h"
+#include "sql/query/connection.h"
+#include "sql/query/pushdown.h"
+
+namespace fluvial::sql {
+namespace {
+
+constexpr std::size_t kMaxViewDepth = 32;
+
+/// A query as DuckDB gets it.
+struct EngineSql {
+  std::string text;
+  /// From an offset in the text to that in the statement, at each place where they part.
+  std::map<std::size_t, std::size_t> origins;
+  std::shared_ptr<const SqlStatement> statement;
+
+  [[noreturn]] void FailWith(const EngineFailure& failure) const {
+    if (failure.kind == "Out of Memory") {
+      Fail(ErrorCode::kOutOfMemory,
+           "the query ran out of memory: {}. Raise the memory budget, or use fewer threads.",
+           failure.message.substr(0, failure.message.find('\n')));
+    }
+    const ErrorCode code =
+        failure.kind == "Parser" ? ErrorCode::kInvalidExpression : ErrorCode::kQueryFailed;
+    std::string message(Trim(failure.message));
+    std::ranges::replace(message, '\n', ' ');
+    if (message.starts_with("Table with name"))
+      message += " Name a table by its path, as in delta.`PATH`";
+    if (!failure.offset || !statement || origins.upper_bound(*failure.offset) == origins.begin())
+      throw Error(code, message);
+    const auto [start, origin] = *std::prev(origins.upper_bound(*failure.offset));
+    FailInStatement(*statement, std::min(origin + *failure.offset - start, statement->text.size()),
+                    code, message);
+  }
+};
+
+/// Types that Arrow would give as bytes or as a wrong number.
+bool IsOpaque(std::string_view type_name) {
+  constexpr std::array<std::string_view, 4> kNames = {"BIT", "BIGNUM", "UHUGEINT", "GEOMETRY"};
+  return std::ranges::contains(kNames, type_name.substr(0, type_name.find_first_of("[(")));
+}
+
+class RunningQuery final : public BatchSource {
+ public:
+  RunningQuery(const Query& query, const QueryContext& context)
+      : engine_(context.engine), forward_stop_(context.stop, [this] { stop_.request_stop(); }) {
+    Guarded([&] {
+      connection_.emplace(*engine_, stop_.get_token());
+      sql_ = Rewrite(query, "", context);
+      statement_ = PrepareWithViews(sql_, context);
+      if (duck::Api().prepared_statement_type(statement_.get()) != duck::StatementType::kSelect)
+        Fail(ErrorCode::kUnsupportedFeature,
+             "only a query may stand here, and this is another kind of statement.");
+      if (duck::Api().nparams(statement_.get()) > 0)
+        Fail(ErrorCode::kUnsupportedFeature,
+             "parameters such as ? and $1 are not supported. Write the values out.");
+      PlanScans(context.pushes_filters);
+      PlanColumns();
+    });
+  }
+
+  RunningQuery(const RunningQuery&) = delete;
+  RunningQuery& operator=(const RunningQuery&) = delete;
+  ~RunningQuery() override { stop_.request_stop(); }
+
+  ArrowSchemaPtr schema() const override { return schema_; }
+
+  BatchPtr Next() override {
+    BatchPtr batch;
+    if (ended_) return batch;
+    Guarded([&] {
+      CheckStop({.stop = stop_.get_token()});
+      if (!cursor_) cursor_.emplace(connection_.value(), statement_.get());
+      const duck::OwnedChunk chunk = cursor_->Next();
+      CheckStop({.stop = stop_.get_token()});  // Rows that were cut short must not seem complete.
+      if (chunk.get() == nullptr) return;
+      const BatchPtr received = receiver_.value().Receive(chunk.get());
+      batch = arrow::RecordBatch::Make(schema_, received->num_rows(),
+                                       ApplyReshape(columns_, *received));
+    });
+    ended_ = !batch;
+    return batch;
+  }
+
+ private:
+  void Guarded(const std::function<void()>& work) {
+    try {
+      work();
+    } catch (const EngineFailure& failure) {
+      FailWith(failure, sql_);
+    }
+  }
+
+  [[noreturn]] void FailWith(const EngineFailure& failure, const EngineSql& sql) {
+    CheckStop({.stop = stop_.get_token()});
+    for (const auto& [number, scan] : scans_) {
+      const std::scoped_lock lock(scan->mutex);
+      if (scan->failure) std::rethrow_exception(scan->failure);
+    }
+    sql.FailWith(failure);
+  }
+
+  std::string AddScan(Input input) {
+    const auto scan = std::make_shared<Scan>(std::move(input), stop_.get_token());
+    for (const Field& column : scan->input.schema.children)
+      scan->columns.emplace_back(engine_->idle_connection(), column.type);
+    const std::int64_t number = engine_->scans().Add(scan);
+    scans_.emplace(number, scan);
+    return std::format(" {}({})", kScanFunction, number);
+  }
+
+  EngineSql Rewrite(const Query& query, std::string prefix, const QueryContext& context) {
+    EngineSql sql{.text = std::move(prefix), .statement = query.statement};
+    std::size_t copied = query.begin;
+    const auto copy_until = [&](std::size_t end) {
+      sql.origins[sql.text.size()] = copied;
+      sql.text.append(query.statement->text, copied, end - copied);
+    };
+    for (const Query::Edit& edit : query.edits) {
+      copy_until(edit.begin);
+      if (edit.relation) sql.text += AddScan(context.open(*edit.relation));
+      sql.text += edit.text;
+      copied = edit.end;
+    }
+    copy_until(query.end);
+    sql.text += '\n';  // It may end in a comment.
+    return sql;
+  }
+
+  /// Only DuckDB can tell the name of a table from that of a CTE or a column, so a name is looked
+  /// up once DuckDB has missed it.
+  duck::OwnedPrepared PrepareWithViews(const EngineSql& sql, const QueryContext& context) {
+    while (true) {
+      try {
+        return connection_.value().Prepare(sql.text);
+      } catch (const EngineFailure& failure) {
+        if (!failure.missing_table || std::ranges::contains(defined_views_, *failure.missing_table))
+          FailWith(failure, sql);
+        DefineView(*failure.missing_table, context);
+      }
+    }
+  }
+
+  void DefineView(const std::string& name, const QueryContext& context) {
+    if (std::ranges::contains(open_views_, FoldCase(name)))
+      Fail(ErrorCode::kQueryFailed, "the view {} would read itself. Give the new one another name.",
+           Quoted(name));
+    if (open_views_.size() == kMaxViewDepth)
+      Fail(ErrorCode::kLimitExceeded,
+           "views are built on one another more than {} levels deep. Store one as a table.",
+           kMaxViewDepth);
+    open_views_.push_back(FoldCase(name));
+    std::string head = "CREATE TEMP VIEW " + InDoubleQuotes(name);
+    if (const View* view = context.find_view(name)) {
+      std::vector<std::string> columns;
+      for (const std::string& column : view->columns) columns.push_back(InDoubleQuotes(column));
+      if (!columns.empty()) head += " (" + Join(columns) + ")";
+      const EngineSql sql = Rewrite(view->query, head + " AS ", context);
+      Connection::Cursor(connection_.value(), PrepareWithViews(sql, context).get());
+    } else {
+      connection_.value().Run(head + " AS FROM" + AddScan(context.open({.table = {.text = name}})));
+    }
+    open_views_.pop_back();
+    defined_views_.push_back(name);
+  }
+
+  void PlanScans(bool pushes_filters) {
+    std::map<std::int64_t, const Schema*> filterable;
+    for (const auto& [number, scan] : scans_) {
+      if (pushes_filters && scan->input.takes_filter)
+        filterable.emplace(number, &scan->input.schema);
+    }
+    if (!filterable.empty()) {
+      for (auto& [number, filter] : FiltersOfScans(connection_.value(), sql_.text, filterable))
+        scans_.at(number)->filter = std::move(filter);
+    }
+    for (const auto& [number, scan] : scans_) {
+      if (const auto on_planned = std::exchange(scan->input.on_planned, nullptr))
+        on_planned(scan->filter);
+    }
+  }
+
+  /// What typeof() says of each column. It computes no row of the query.
+  std::vector<std::string> TypeNames() {
+    std::vector<std::string> calls;
+    for (duck::Index i = 1; i <= duck::Api().prepared_statement_column_count(statement_.get()); ++i)
+      calls.push_back(std::format("typeof(#{})", i));
+    return connection_.value().FirstRow(
+        std::format("SELECT {} FROM (FROM ({}) LIMIT 0) RIGHT JOIN (SELECT 1) ON true", Join(calls),
+                    sql_.text));
+  }
+
+  /// Absent if Delta has no such type.
+  std::optional<Type> ColumnType(duck::Index column, const std::string& type_name) {
+    try {
+      if (IsOpaque(type_name)) return std::nullopt;
+      return ReceivedType(
+          *connection_.value().ReceiverFor(statement_.get(), column, 1).schema()->field(0),
+          type_name);
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::kLimitExceeded) throw;
+      return std::nullopt;
+    }
+  }
+
+  void PlanColumns() {
+    const std::vector<std::string> type_names = TypeNames();
+    Schema schema = Type::Struct({});
+    std::vector<std::string> selected;
+    bool converts = false;
+    for (std::size_t i = 0; i < type_names.size(); ++i) {
+      const std::unique_ptr<char, duck::Call<void(void*)>> name(
+          duck::Api().prepared_statement_column_name(statement_.get(), i), duck::Api().free);
+      const bool is_own_variant = type_names[i] == "VARIANT";
+      const auto type = is_own_variant ? std::nullopt : ColumnType(i, type_names[i]);
+      schema.children.push_back(
+          {name.get(),
+           type.value_or(Type{is_own_variant ? TypeKind::kVariant : TypeKind::kString})});
+      columns_.push_back(ReshapeReceived(schema.children.back(), static_cast<int>(i)));
+      const std::string column = std::format("#{}", i + 1);
+      selected.push_back(is_own_variant ? "parse_json(" + column + "::JSON::VARCHAR)"
+                                        : column + (type ? "" : "::VARCHAR"));
+      converts |= !type;
+    }
+    if (converts) {
+      sql_ = {std::format("SELECT {} FROM ({})", Join(selected), sql_.text)};
+      statement_ = connection_.value().Prepare(sql_.text);
+    }
+    schema_ = ToArrowSchema(schema);
+    receiver_ = connection_.value().ReceiverFor(statement_.get(), 0, type_names.size());
+  }
+
+  std::shared_ptr<Engine> engine_;
+  std::stop_source stop_;
+  std::stop_callback<std::function<void()>> forward_stop_;
+  std::map<std::int64_t, std::shared_ptr<Scan>> scans_;
+  std::vector<std::string> open_views_;
+  std::vector<std::string> defined_views_;
+  std::optional<Connection> connection_;
+  EngineSql sql_;
+  duck::OwnedPrepared statement_;
+  ArrowSchemaPtr schema_;
+  std::vector<Reshape> columns_;
+  std::optional<ChunkReceiver> receiver_;
+  std::optional<Connection::Cursor> cursor_;
+  bool ended_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<BatchSource> StartQuery(const Query& query, const QueryContext& context) {
+  return std::make_unique<RunningQuery>(query, context);
+}
+
+}  // namespace fluvial::sql

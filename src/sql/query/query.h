@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <variant>
+
+#include "base/batch_source.h"
+#include "sql/parse/statement.h"
+#include "sql/query/engine.h"
+#include "sql/query/input.h"
+
+namespace fluvial::sql {
+
+/// What a query needs from its statement. It is used only until StartQuery returns.
+struct QueryContext {
+  std::shared_ptr<Engine> engine;
+  std::function<Input(const Relation&)> open;
+  /// The view that has this name, or null if something else has. Throws if nothing has.
+  std::function<const View*(const std::string&)> find_view;
+  bool pushes_filters = true;
+  std::stop_token stop;
+};
+
+/// Checks and plans the query, whose rows are then computed as they are read. They have the types
+/// of ToArrowType, and are text where Delta has no type for them. Throws kQueryFailed.
+std::unique_ptr<BatchSource> StartQuery(const Query& query, const QueryContext& context);
+
+}  // namespace fluvial::sql

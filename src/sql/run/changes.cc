@@ -1,0 +1,117 @@
+#include <arrow/record_batch.h>
+
+#include "api/internals.h"
+#include "log/transaction.h"
+#include "sql/run/run.h"
+
+namespace fluvial::sql {
+namespace {
+
+class RenamedColumns final : public BatchSource {
+ public:
+  RenamedColumns(std::unique_ptr<BatchSource> rows, const std::vector<std::string>& names)
+      : rows_(std::move(rows)) {
+    if (std::ssize(names) != rows_->schema()->num_fields()) {
+      Fail(ErrorCode::kInvalidArgument,
+           "the source's alias names {} columns, and it has {}. Name each once.", names.size(),
+           rows_->schema()->num_fields());
+    }
+    schema_ = Unwrap(rows_->schema()->WithNames(names));
+  }
+
+  ArrowSchemaPtr schema() const override { return schema_; }
+
+  BatchPtr Next() override {
+    const BatchPtr batch = rows_->Next();
+    return batch ? arrow::RecordBatch::Make(schema_, batch->num_rows(), batch->columns()) : nullptr;
+  }
+
+ private:
+  std::unique_ptr<BatchSource> rows_;
+  ArrowSchemaPtr schema_;
+};
+
+SqlResult RunClone(const CreateTable& create, const Relation& source, Execution& execution) {
+  const CloneOptions options{.if_exists = create.options.if_exists,
+                             .properties = create.options.properties};
+  return WithMetrics(
+      execution.TableOf(create.table)
+          .CloneFrom(execution.SnapshotOf(source.table, source.as_of),
+                     execution.WithControl(options), execution.transaction_options()),
+      {{"source_table_size", {"sourceTableSize"}},
+       {"source_num_of_files", {"sourceNumOfFiles"}},
+       {"num_removed_files", {"numRemovedFiles"}},
+       {"num_copied_files", {"numCopiedFiles"}},
+       {"removed_files_size", {"removedFilesSize"}},
+       {"copied_files_size", {"copiedFilesSize"}}});
+}
+
+}  // namespace
+
+SqlResult Run(const CreateTable& create, Execution& execution) {
+  const Table table = execution.TableOf(create.table);
+  if (create.must_exist && !table.Exists()) {
+    Fail(ErrorCode::kTableNotFound,
+         "there is no table at {} to replace. Use CREATE OR REPLACE TABLE.", table.location());
+  }
+  if (create.clone_of) return RunClone(create, *create.clone_of, execution);
+  const CreateOptions options = execution.WithControl(create.options);
+  Transaction& transaction = execution.Begin(create.table);
+  if (create.query) {
+    transaction.Create(Internals::MakeStream(execution.Read(*create.query)), options);
+  } else {
+    transaction.Create(options);
+  }
+  if (create.must_exist)
+    Internals::LogOf(transaction)
+        .RenameLastOperation(create.query ? "REPLACE TABLE AS SELECT" : "REPLACE TABLE");
+  try {
+    return {.commit = execution.Commit()};
+  } catch (const Error& error) {
+    // The table came into being meanwhile, which is just what IF NOT EXISTS is for.
+    if (error.code() != ErrorCode::kProtocolChanged || options.if_exists != IfExists::kIgnore)
+      throw;
+    return {.commit = CommitResult{.version = table.Latest().version()}};
+  }
+}
+
+SqlResult Run(const Alter& alter, Execution& execution) {
+  Transaction& transaction = execution.Begin(alter.table);
+  for (const Alteration& alteration : alter.options)
+    transaction.Alter(alteration, execution.control());
+  return {.commit = execution.Commit()};
+}
+
+SqlResult Run(const Truncate& truncate, Execution& execution) {
+  Transaction& transaction = execution.Begin(truncate.table);
+  transaction.Delete({.control = execution.control()});
+  Internals::LogOf(transaction).RenameLastOperation("TRUNCATE");
+  return {.commit = execution.Commit()};
+}
+
+SqlResult Run(const Delete& statement, Execution& execution) {
+  execution.Begin(statement.table).Delete(execution.WithControl(statement.options));
+  return WithMetrics(execution.Commit(), {{"num_affected_rows", {"numDeletedRows"}}});
+}
+
+SqlResult Run(const Update& update, Execution& execution) {
+  execution.Begin(update.table).Update(execution.WithControl(update.options));
+  return WithMetrics(execution.Commit(), {{"num_affected_rows", {"numUpdatedRows"}}});
+}
+
+SqlResult Run(const Merge& merge, Execution& execution) {
+  Transaction& transaction = execution.Begin(merge.table);
+  std::unique_ptr<BatchSource> source = execution.Read(merge.source);
+  if (!merge.source_columns.empty())
+    source = std::make_unique<RenamedColumns>(std::move(source), merge.source_columns);
+  transaction.Merge(Internals::MakeStream(std::move(source)), execution.WithControl(merge.options));
+  constexpr const char* kUpdated = "numTargetRowsUpdated";
+  constexpr const char* kDeleted = "numTargetRowsDeleted";
+  constexpr const char* kInserted = "numTargetRowsInserted";
+  return WithMetrics(execution.Commit(), {{"num_affected_rows", {kUpdated, kDeleted, kInserted}},
+                                          {"num_updated_rows", {kUpdated}},
+                                          {"num_deleted_rows", {kDeleted}},
+                                          {"num_inserted_rows", {kInserted}}});
+}
+
+}  // namespace fluvial::sql

@@ -1,0 +1,308 @@
+#include "sql/run/execution.h"
+
+#include <filesystem>
+
+#include <arrow/array.h>
+#include <arrow/record_batch.h>
+
+#include "api/internals.h"
+#include "base/calendar.h"
+#include "base/control.h"
+#include "base/text.h"
+#include "base/uri.h"
+#include "expr/literals.h"
+#include "fluvial/files.h"
+#include "log/transaction.h"
+#include "protocol/arrow_types.h"
+#include "protocol/conform.h"
+#include "sql/parse/parse.h"
+#include "sql/query/query.h"
+
+namespace fluvial::sql {
+namespace {
+
+/// A rough size of a compressed value, for want of a count of rows that costs nothing.
+constexpr std::int64_t kStoredBytesPerValue = 4;
+
+/// The same for every path to one table.
+std::string RealLocation(const Table& table) {
+  if (!SchemeOf(table.location()).empty()) return table.location();
+  std::error_code error;
+  const std::filesystem::path real = std::filesystem::weakly_canonical(table.location(), error);
+  return error ? table.location() : real.native();
+}
+
+Input InputOf(std::shared_ptr<const HeldRows> rows) {
+  Input input{rows->schema};
+  for (const BatchPtr& batch : rows->batches) input.estimated_rows += batch->num_rows();
+  input.open = [rows = std::move(rows)](const ScanOptions&) {
+    return SourceOfBatches(ToArrowSchema(rows->schema), rows->batches);
+  };
+  return input;
+}
+
+Schema ColumnsOf(Stream rows) {
+  return FromArrowSchema(*Internals::TakeSource(std::move(rows))->schema());
+}
+
+/// `start` gives the same rows each time.
+Input InputOf(Schema schema, std::int64_t estimated_rows,
+              std::function<Stream(const Control&)> start) {
+  return {.schema = std::move(schema),
+          .estimated_rows = estimated_rows,
+          .open = [start = std::move(start)](const ScanOptions& options) {
+            return Internals::TakeSource(start(options.control));
+          }};
+}
+
+std::int64_t EstimatedRows(const Snapshot& snapshot) {
+  return Internals::StateOf(snapshot)->files.totals().bytes / kStoredBytesPerValue /
+         std::max<std::int64_t>(std::ssize(Internals::SchemaOf(snapshot).children), 1);
+}
+
+/// As Spark does, it leaves out what has a name that starts with a point or an underscore.
+std::vector<std::string> FilesIn(const std::string& folder) {
+  std::vector<std::string> files;
+  std::error_code error;
+  if (std::filesystem::exists(folder + "/_delta_log", error)) {
+    Fail(ErrorCode::kInvalidArgument,
+         "{} is a Delta table, whose files may hold rows that it no longer has. Read it as "
+         "delta.{}.",
+         folder, expr::InBackticks(folder));
+  }
+  for (std::filesystem::recursive_directory_iterator entry(folder, error), end;
+       !error && entry != end; entry.increment(error)) {
+    if (entry->path().filename().native().find_first_of("._") == 0) {
+      entry.disable_recursion_pending();
+    } else if (!entry->is_directory(error)) {
+      files.push_back(entry->path());
+    }
+  }
+  if (error) FailWithErrno(error.value(), "list", folder);
+  if (files.empty())
+    Fail(ErrorCode::kFileNotFound, "the folder {} has no files. Name one that has.", folder);
+  std::ranges::sort(files);
+  return files;
+}
+
+}  // namespace
+
+std::shared_ptr<const HeldRows> Hold(Stream rows) {
+  const auto source = Internals::TakeSource(std::move(rows));
+  auto held = std::make_shared<HeldRows>(FromArrowSchema(*source->schema()));
+  const Conformer conformer(*source->schema(), held->schema);
+  while (const BatchPtr batch = source->Next()) held->batches.push_back(conformer.Apply(*batch));
+  return held;
+}
+
+ArrayPtr EvaluateAlone(const expr::BoundExpression& expression) {
+  return expression.Evaluate(*arrow::RecordBatch::Make(arrow::schema({}), 1, arrow::ArrayVector()));
+}
+
+void Execution::Notify(std::string_view notice) {
+  if (!std::ranges::contains(notices_, notice)) notices_.emplace_back(notice);
+}
+
+void Execution::Resolve(const AsOf& as_of, std::optional<Version>& version,
+                        std::optional<Timestamp>& time) const {
+  if (const auto* number = std::get_if<Version>(&as_of)) version = *number;
+  const auto* expression = std::get_if<expr::Expression>(&as_of);
+  if (expression == nullptr) return;
+  const auto bound = expr::BoundExpression::Bind(
+      *expression, Type::Struct({}),
+      {.now_micros = SystemEnvironment()->NowMillis() * kMicrosPerMilli});
+  const bool is_time =
+      bound.type().kind == TypeKind::kString || expr::IsDateOrTimestamp(bound.type());
+  const ArrayPtr value =
+      is_time ? EvaluateAlone(bound.AssignedTo({"TIMESTAMP AS OF", {TypeKind::kTimestamp}},
+                                               expr::FieldMatching::kByPosition))
+              : nullptr;
+  if (!value || value->IsNull(0))
+    Fail(ErrorCode::kInvalidArgument, "{} is not a time. Write one as '2025-03-01 12:30:00'.",
+         expression->ToSql());
+  time = Timestamp(std::chrono::milliseconds(
+      FloorDivide(static_cast<const arrow::TimestampArray&>(*value).Value(0), kMicrosPerMilli)));
+}
+
+Snapshot Execution::SnapshotOf(const TableName& name, const AsOf& as_of) {
+  const Table table = TableOf(name);
+  std::optional<Version> version;
+  std::optional<Timestamp> time;
+  Resolve(as_of, version, time);
+  const Snapshot snapshot = [&] {
+    if (version) return table.AtVersion(*version);
+    if (time) return table.AtTimestamp(*time);
+    const std::string location = RealLocation(table);
+    if (const auto found = newest_.find(location); found != newest_.end()) return found->second;
+    // It did not exist when the transaction began.
+    if (location == changed_location_)
+      FailNoTable(Internals::LogOf(transaction_.value()).context());
+    return newest_.emplace(location, table.Latest()).first->second;
+  }();
+  for (const std::string& notice : snapshot.notices()) Notify(notice);
+  return snapshot;
+}
+
+Transaction& Execution::Begin(const TableName& name) {
+  const Table table = TableOf(name);
+  Transaction& transaction = transaction_.emplace(table.Begin(transaction_options()));
+  LogTransaction& log = Internals::LogOf(transaction);
+  log.expressions().run_subquery = [this](std::string_view text) { return RunSubquery(text); };
+  changed_location_ = RealLocation(table);
+  if (log.view()->definition)
+    newest_.emplace(changed_location_, Internals::MakeSnapshot(log.context(), log.view()));
+  return transaction;
+}
+
+expr::Context::Column Execution::RunSubquery(std::string_view text) {
+  if (const auto found = subqueries_.find(text); found != subqueries_.end()) return found->second;
+  std::unique_ptr<BatchSource> rows;
+  try {
+    rows = Read(ParseLoneQuery(text));
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kQueryFailed && error.code() != ErrorCode::kInvalidExpression)
+      throw;
+    const bool may_be_correlated = std::string_view(error.what()).starts_with("Referenced");
+    Fail(ErrorCode::kQueryFailed, "in a subquery{}: {}",
+         may_be_correlated ? ", which cannot refer to the row outside it (IN and MERGE do that job)"
+                           : "",
+         error.what());
+  }
+  if (rows->schema()->num_fields() != 1) {
+    Fail(ErrorCode::kInvalidExpression,
+         "the subquery gives {} columns where one is needed. Select one, or use MERGE.",
+         rows->schema()->num_fields());
+  }
+  expr::Context::Column column{FromArrowField(*rows->schema()->field(0)).type};
+  while (const BatchPtr batch = rows->Next()) column.chunks.push_back(batch->column(0));
+  return subqueries_.emplace(text, std::move(column)).first->second;
+}
+
+std::unique_ptr<BatchSource> Execution::Read(const Query& query) {
+  if (!session_.engine) session_.engine = std::make_shared<Engine>(session_.options.resources);
+  return StartQuery(query, {.engine = session_.engine,
+                            .open = [this](const Relation& relation) { return Open(relation); },
+                            .find_view =
+                                [this](const std::string& name) {
+                                  return std::get_if<View>(&session_.catalog.Require(name));
+                                },
+                            .pushes_filters = session_.pushes_filters,
+                            .stop = control_.stop});
+}
+
+std::unique_ptr<BatchSource> Execution::Read(const Relation& relation) {
+  const bool is_plain_name = relation.kind == Relation::Kind::kRows &&
+                             relation.table.kind == TableName::Kind::kName &&
+                             relation.as_of.index() == 0;
+  if (is_plain_name &&
+      std::holds_alternative<View>(session_.catalog.Require(relation.table.text))) {
+    return Read(ParseLoneQuery("FROM " + expr::InBackticks(relation.table.text)));
+  }
+  const Input input = Open(relation);
+  if (input.on_planned) input.on_planned(std::nullopt);
+  return input.open({.control = {.stop = control_.stop}});
+}
+
+std::unique_ptr<BatchSource> Execution::Read(const std::variant<Relation, Query>& either) {
+  return std::visit([this](const auto& source) { return Read(source); }, either);
+}
+
+Input Execution::Open(const Relation& relation) {
+  switch (relation.kind) {
+    case Relation::Kind::kRows:
+      return OpenRows(relation);
+    case Relation::Kind::kChanges:
+      return OpenChanges(relation);
+    case Relation::Kind::kHistory: {
+      const Table table = TableOf(relation.table);
+      auto& history = histories_[RealLocation(table)];
+      if (!history) history = Hold(table.History());
+      return InputOf(history);
+    }
+    case Relation::Kind::kFiles: {
+      const Snapshot snapshot = SnapshotOf(relation.table, relation.as_of);
+      return InputOf(ColumnsOf(snapshot.Files()),
+                     Internals::StateOf(snapshot)->files.totals().files,
+                     [snapshot](const Control&) { return snapshot.Files(); });
+    }
+  }
+  std::unreachable();
+}
+
+Input Execution::OpenRows(const Relation& relation) {
+  const TableName& name = relation.table;
+  const bool is_newest = std::holds_alternative<std::monostate>(relation.as_of);
+  if (is_newest && name.kind == TableName::Kind::kName) {
+    if (const auto* rows =
+            std::get_if<std::shared_ptr<const HeldRows>>(&session_.catalog.Require(name.text)))
+      return InputOf(*rows);
+  } else if (is_newest && name.kind != TableName::Kind::kDelta) {
+    return OpenFile(name);
+  }
+  const Snapshot snapshot = SnapshotOf(name, relation.as_of);
+  Input input{.schema = Internals::SchemaOf(snapshot),
+              .estimated_rows = EstimatedRows(snapshot),
+              .takes_filter = true,
+              .open = [snapshot](const ScanOptions& options) {
+                return Internals::TakeSource(snapshot.Scan(options));
+              }};
+  if (is_newest && RealLocation(TableOf(name)) == changed_location_) {
+    // This records the read. The rows come from the same version's snapshot, since DuckDB asks for
+    // them on its own threads while the transaction is busy writing.
+    input.on_planned = [this](const std::optional<std::string>& filter) {
+      transaction_.value().Scan({.filter = filter});
+    };
+  }
+  return input;
+}
+
+Input Execution::OpenChanges(const Relation& relation) {
+  const Snapshot newest = SnapshotOf(relation.table);
+  ChangesOptions range;
+  Resolve(relation.as_of, range.from_version, range.from_timestamp);
+  Resolve(relation.until, range.to_version, range.to_timestamp);
+  if (!range.to_timestamp)
+    range.to_version = std::min(range.to_version.value_or(newest.version()), newest.version());
+  const auto start = [table = TableOf(relation.table), range](const Control& control) {
+    ChangesOptions options = range;
+    options.control = control;
+    return table.Changes(options);
+  };
+  return InputOf(ColumnsOf(start({})), EstimatedRows(newest), start);
+}
+
+Input Execution::OpenFile(const TableName& name) {
+  const std::string path = LocationOf(name.text);
+  std::error_code ignored;
+  const bool is_folder = std::filesystem::is_directory(path, ignored);
+  const std::vector<std::string> files = is_folder ? FilesIn(path) : std::vector{path};
+  ReadFileOptions options{.resources = session_.options.resources,
+                          .control = {.stop = control_.stop},
+                          .partition_folders = is_folder};
+  if (name.kind == TableName::Kind::kParquet) options.format = FileFormat::kParquet;
+  if (name.kind == TableName::Kind::kCsv) options.format = FileFormat::kCsv;
+  if (name.kind == TableName::Kind::kJson) options.format = FileFormat::kJsonLines;
+
+  // The stream may outlive this statement, so only what is found before the first row is heard of.
+  const auto heard = std::make_shared<std::vector<std::string>>();
+  ReadFileOptions listening = options;
+  listening.on_notice = [heard](std::string_view notice) { heard->emplace_back(notice); };
+  const auto first = std::make_shared<std::unique_ptr<BatchSource>>(
+      Internals::TakeSource(ReadFiles(files, listening)));
+  for (const std::string& notice : *heard) Notify(notice);
+
+  const ArrowSchemaPtr columns = (*first)->schema();
+  const auto bytes = static_cast<std::int64_t>(std::filesystem::file_size(files[0], ignored));
+  return InputOf(
+      FromArrowSchema(*columns),
+      std::max<std::int64_t>(bytes, 0) * std::ssize(files) / kStoredBytesPerValue /
+          std::max(columns->num_fields(), 1),
+      [=](const Control&) {
+        auto rows = *first ? std::move(*first) : Internals::TakeSource(ReadFiles(files, options));
+        if (!rows->schema()->Equals(*columns))
+          Fail(ErrorCode::kInvalidInput, "{} changed while it was being read. Try again.", path);
+        return Internals::MakeStream(std::move(rows));
+      });
+}
+
+}  // namespace fluvial::sql

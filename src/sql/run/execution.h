@@ -1,0 +1,78 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/batch_source.h"
+#include "sql/query/input.h"
+#include "sql/run/session_state.h"
+
+namespace fluvial::sql {
+
+/// One statement at work. It sees one version of each table, and what it reads of the table that it
+/// changes counts in that table's conflict check.
+class Execution {
+ public:
+  Execution(SessionState& session, Control control)
+      : session_(session), control_(std::move(control)) {}
+  Execution(const Execution&) = delete;
+  Execution& operator=(const Execution&) = delete;
+  ~Execution() = default;
+
+  SessionState& session() { return session_; }
+  const TransactionOptions& transaction_options() const { return session_.options.transaction; }
+  std::vector<std::string>& notices() { return notices_; }
+  const Control& control() const { return control_; }
+
+  template <typename Options>
+  Options WithControl(Options options) const {
+    options.control = control_;
+    return options;
+  }
+
+  Table TableOf(const TableName& name) { return session_.catalog.TableOf(name); }
+  Snapshot SnapshotOf(const TableName& name, const AsOf& as_of = {});
+
+  /// At most once, and before anything is read.
+  Transaction& Begin(const TableName& name);
+  CommitResult Commit() { return std::move(transaction_.value()).Commit(); }
+
+  std::unique_ptr<BatchSource> Read(const Query& query);
+  std::unique_ptr<BatchSource> Read(const Relation& relation);
+  std::unique_ptr<BatchSource> Read(const std::variant<Relation, Query>& either);
+
+  /// For the options' pairs of a version and a time.
+  void Resolve(const AsOf& as_of, std::optional<Version>& version,
+               std::optional<Timestamp>& time) const;
+
+ private:
+  Input Open(const Relation& relation);
+  Input OpenRows(const Relation& relation);
+  Input OpenChanges(const Relation& relation);
+  Input OpenFile(const TableName& name);
+  expr::Context::Column RunSubquery(std::string_view text);
+  void Notify(std::string_view notice);
+
+  SessionState& session_;
+  Control control_;
+  std::vector<std::string> notices_;
+  /// The newest version that the statement sees, by the table's real location.
+  std::map<std::string, Snapshot> newest_;
+  std::map<std::string, std::shared_ptr<const HeldRows>> histories_;
+  /// An operation may bind an expression more than once, and must get the same values.
+  std::map<std::string, expr::Context::Column, std::less<>> subqueries_;
+  std::string changed_location_;
+  std::optional<Transaction> transaction_;
+};
+
+/// Reads all the rows into memory.
+std::shared_ptr<const HeldRows> Hold(Stream rows);
+
+/// An expression's value for no columns, as an array of one.
+ArrayPtr EvaluateAlone(const expr::BoundExpression& expression);
+
+}  // namespace fluvial::sql

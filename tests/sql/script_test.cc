@@ -1,0 +1,193 @@
+// Runs the *.test files beside this one. Each holds cases, which start with a line "== name" and
+// get a new folder and session. A statement ends with a semicolon, and is followed by what is
+// expected:
+//
+//   >> a | b     the names of the columns, if they matter
+//   > 1 | x      a row, or "> (none)". Their order counts only under ORDER BY or DESCRIBE.
+//   ! text       it fails, and this is in the message
+//   ~ text       this is in a notice
+//
+// A case that has $PROPERTIES runs once for each of kLayouts. Besides, every query must give the
+// same rows without filter pushdown, a statement that fails must leave every file as it was, and
+// every table must pass Verify at the end.
+
+#include <fstream>
+#include <regex>
+#include <set>
+
+#include "base/text.h"
+#include "sql_fixture.h"
+
+namespace fluvial {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::array<std::pair<const char*, const char*>, 3> kLayouts = {{
+    {"plain", "'layout' = 'plain'"},
+    {"vectors", "'delta.enableDeletionVectors' = 'true'"},
+    {"mapped",
+     "'delta.columnMapping.mode' = 'name', 'delta.enableDeletionVectors' = 'true', "
+     "'delta.enableRowTracking' = 'true', 'delta.enableInCommitTimestamps' = 'true', "
+     "'delta.checkpointPolicy' = 'v2', 'delta.checkpointInterval' = '2'"},
+}};
+
+struct Step {
+  int line = 0;
+  std::string sql;
+  std::optional<std::string> header;
+  Lines rows;
+  Lines errors;
+  Lines notices;
+};
+
+struct Case {
+  fs::path file;
+  std::string name;
+  std::vector<Step> steps;
+};
+
+std::vector<Case> ReadCases(const fs::path& file) {
+  std::vector<Case> cases;
+  std::ifstream input(file);
+  bool in_statement = false;
+  int number = 0;
+  for (std::string line; std::getline(input, line);) {
+    ++number;
+    const std::string mark = in_statement ? "" : line.substr(0, line.find(' '));
+    const std::string rest = line.substr(std::min(mark.size() + 1, line.size()));
+    if (line.empty() || mark == "--") continue;
+    if (mark == "==") {
+      cases.push_back({file, rest});
+      continue;
+    }
+    std::vector<Step>& steps = cases.at(cases.size() - 1).steps;
+    if (mark == ">>") {
+      steps.back().header = rest;
+    } else if (mark == ">") {
+      steps.back().rows.push_back(rest);
+    } else if (mark == "!") {
+      steps.back().errors.push_back(rest);
+    } else if (mark == "~") {
+      steps.back().notices.push_back(rest);
+    } else {
+      if (!in_statement) steps.push_back({number});
+      steps.back().sql += line + "\n";
+      in_statement = !line.ends_with(';');
+    }
+  }
+  return cases;
+}
+
+std::set<std::string> AllFiles() {
+  std::set<std::string> files;
+  for (const auto& entry : fs::recursive_directory_iterator(".")) {
+    if (entry.is_regular_file()) files.insert(entry.path());
+  }
+  return files;
+}
+
+class ScriptTest : public SqlTest {
+ public:
+  ScriptTest(Case script, std::string properties)
+      : script_(std::move(script)), properties_(std::move(properties)) {}
+
+  void TestBody() override {
+    for (Step step : script_.steps) {
+      SCOPED_TRACE(std::format("{}:{}: {}", script_.file.filename().native(), step.line, step.sql));
+      step.sql = std::regex_replace(step.sql, std::regex(R"(\$PROPERTIES)"), properties_);
+      step.errors.empty() ? ExpectSuccess(step) : ExpectFailure(step);
+      if (HasFatalFailure()) return;
+    }
+    for (const auto& entry : fs::directory_iterator(".")) {
+      const Table table(entry.path().native());
+      if (!entry.is_directory() || !table.Exists()) continue;
+      for (const Problem& problem : table.Verify().problems)
+        ADD_FAILURE() << problem.location << ": " << problem.message;
+    }
+  }
+
+ private:
+  void ExpectFailure(const Step& step) {
+    const std::set<std::string> before = AllFiles();
+    try {
+      SqlResult result = session_.Execute(step.sql);
+      if (result.rows) LinesOf(*std::move(result.rows));
+      ADD_FAILURE() << "it did not fail";
+    } catch (const Error& error) {
+      EXPECT_NE(error.code(), ErrorCode::kBug);
+      for (const std::string& part : step.errors)
+        EXPECT_THAT(error.what(), testing::HasSubstr(part));
+      EXPECT_EQ(AllFiles(), before);
+    }
+  }
+
+  void ExpectSuccess(const Step& step) {
+    const bool is_query = step.sql.starts_with("SELECT") || step.sql.starts_with("WITH") ||
+                          step.sql.starts_with("FROM");
+    ASSERT_FALSE(is_query && step.rows.empty()) << "the script expects nothing of this query";
+    try {
+      ExpectResult(step, session_.Execute(step.sql));
+      if (!is_query) return;
+      SCOPED_TRACE("without filter pushdown");
+      session_.Execute("SET fluvial.filterPushdown = false");
+      ExpectResult(step, session_.Execute(step.sql));
+      session_.Execute("SET fluvial.filterPushdown = true");
+    } catch (const Error& error) {
+      if (!is_query) FAIL() << error.what();
+      ADD_FAILURE() << error.what();
+    }
+  }
+
+  static void ExpectResult(const Step& step, SqlResult result) {
+    for (const std::string& part : step.notices)
+      EXPECT_THAT(result.notices, testing::Contains(testing::HasSubstr(part)));
+    if (step.rows.empty() && !step.header) return;
+    ASSERT_TRUE(result.rows);
+    Lines rows = LinesOf(std::move(result.rows.value()));
+    EXPECT_EQ(rows[0], step.header.value_or(rows[0]));
+    if (step.rows.empty()) return;
+    rows.erase(rows.begin());
+    if (rows.empty()) rows = {"(none)"};
+    for (std::string& row : rows) row.erase(row.find_last_not_of(' ') + 1);
+    Lines expected = step.rows;
+    if (!step.sql.contains("ORDER BY") && !step.sql.starts_with("DESC")) {
+      std::ranges::sort(rows);
+      std::ranges::sort(expected);
+    }
+    EXPECT_EQ(Join(rows, "\n"), Join(expected, "\n"));
+  }
+
+  Case script_;
+  std::string properties_;
+};
+
+void RegisterCase(const Case& script) {
+  const bool has_layouts = std::ranges::any_of(
+      script.steps, [](const Step& step) { return step.sql.contains("$PROPERTIES"); });
+  for (const auto& [layout, properties] :
+       std::span(kLayouts).first(has_layouts ? kLayouts.size() : 1)) {
+    const std::string name = std::regex_replace(script.name, std::regex(R"(\W+)"), "_") +
+                             (has_layouts ? std::string("/") + layout : "");
+    testing::RegisterTest(script.file.stem().c_str(), name.c_str(), nullptr, nullptr,
+                          script.file.c_str(), script.steps.at(0).line,
+                          [=] { return new ScriptTest(script, properties); });
+  }
+}
+
+int RegisterScripts() noexcept {
+  int count = 0;
+  for (const auto& entry : fs::directory_iterator(SQL_SCRIPTS)) {
+    if (entry.path().extension() != ".test") continue;
+    std::ranges::for_each(ReadCases(entry.path()), RegisterCase);
+    ++count;
+  }
+  return count;
+}
+
+const int script_count = RegisterScripts();
+
+TEST(Scripts, AreFound) { EXPECT_GT(script_count, 0); }
+
+}  // namespace
+}  // namespace fluvial
