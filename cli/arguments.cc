@@ -109,7 +109,9 @@ void TableArguments::AddTo(Command& command) {
 
 void TableArguments::AddTimeTravelTo(Command& command) {
   command.arguments.push_back(Count("--version", "Read this version, not the newest", version_));
-  command.arguments.push_back(Time("--timestamp", "Read the version that was newest then; UTC unless a zone is given", timestamp_));
+  command.arguments.push_back(
+      Time("--timestamp", "Read the version that was newest then; UTC unless a zone is given",
+           timestamp_));
 }
 
 void TableArguments::AddResourcesTo(Command& command) {

@@ -26,6 +26,7 @@ Argument PropertyArgument(std::map<std::string, std::string>& properties);
 Argument TargetFileSize(std::optional<std::int64_t>& bytes);
 
 /// Prints the notices, and "{done} as version N of TABLE." or "{idle}: TABLE stays at version N."
-void PrintCommit(const CommitResult& result, const std::string& done, const std::string& idle, const std::string& table, Session& session);
+void PrintCommit(const CommitResult& result, const std::string& done, const std::string& idle,
+                 const std::string& table, Session& session);
 
 }  // namespace fluvial::cli

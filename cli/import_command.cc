@@ -75,7 +75,10 @@ class Import {
     read_.on_notice = [&session](std::string_view text) { session.PrintMessage("note", text); };
 
     CommitResult result = table.Write(ReadFiles(paths_, read_), write_, transaction);
-    PrintCommit(result, "Wrote " + Counted(result.metrics["numOutputRows"], "row") + " in " + Counted(result.metrics["numFiles"], "file"), "Wrote nothing", table_.location(), session);
+    PrintCommit(result,
+                "Wrote " + Counted(result.metrics["numOutputRows"], "row") + " in " +
+                    Counted(result.metrics["numFiles"], "file"),
+                "Wrote nothing", table_.location(), session);
   }
 
  private:
@@ -120,7 +123,8 @@ class Import {
 }  // namespace
 
 Command ImportCommand() {
-  return CommandOf<Import>("import", "Write files into a table, creating it if need be", kImportFooter);
+  return CommandOf<Import>("import", "Write files into a table, creating it if need be",
+                           kImportFooter);
 }
 
 }  // namespace fluvial::cli

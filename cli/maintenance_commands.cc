@@ -17,12 +17,17 @@ struct Optimize {
 
   void AddTo(Command& command) {
     table.AddTo(command);
-    const auto take_columns = [this](const std::string& text) { options.zorder_by = ParseNames(text); };
+    const auto take_columns = [this](const std::string& text) {
+      options.zorder_by = ParseNames(text);
+    };
     const std::vector<Argument> arguments = {
-        Text("--where", "CONDITION", "Only the partitions for which this SQL is true", options.where),
-        {"--zorder-by", "A,B", "Bring rows together that are near in all these columns", take_columns},
+        Text("--where", "CONDITION", "Only the partitions for which this SQL is true",
+             options.where),
+        {"--zorder-by", "A,B", "Bring rows together that are near in all these columns",
+         take_columns},
         Switch("--full", "Rewrite a clustered table's clustered files too", options.full),
-        Switch("--purge", "Rewrite just the files that hold deleted rows or dropped columns", purge),
+        Switch("--purge", "Rewrite just the files that hold deleted rows or dropped columns",
+               purge),
         TargetFileSize(options.target_file_bytes),
     };
     command.arguments.append_range(arguments);
@@ -31,10 +36,16 @@ struct Optimize {
   }
 
   void Run(Session& session) {
-    if (purge && (options.full || options.target_file_bytes || !options.zorder_by.empty())) throw UsageError("--purge does not go with --zorder-by, --full or --target-file-size.");
+    if (purge && (options.full || options.target_file_bytes || !options.zorder_by.empty()))
+      throw UsageError("--purge does not go with --zorder-by, --full or --target-file-size.");
     options.control = session.control();
-    CommitResult result = purge ? table.Open().Purge({options.where, options.control}, commit.options()) : table.Open().Optimize(options, commit.options());
-    PrintCommit(result, "Rewrote " + Counted(result.metrics["numRemovedFiles"], "file") + " into " + Counted(result.metrics["numAddedFiles"], "file"), "Found nothing to rewrite", table.location(), session);
+    CommitResult result =
+        purge ? table.Open().Purge({options.where, options.control}, commit.options())
+              : table.Open().Optimize(options, commit.options());
+    PrintCommit(result,
+                "Rewrote " + Counted(result.metrics["numRemovedFiles"], "file") + " into " +
+                    Counted(result.metrics["numAddedFiles"], "file"),
+                "Found nothing to rewrite", table.location(), session);
   }
 };
 
@@ -42,7 +53,8 @@ std::chrono::milliseconds ParseHours(const std::string& text) {
   constexpr double kMaxHours = 1e9;
   double hours = -1;
   const char* end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, hours).ptr != end || !(hours >= 0 && hours <= kMaxHours)) throw UsageError("'" + text + "' is not a number of hours from 0 up.");
+  if (std::from_chars(text.data(), end, hours).ptr != end || !(hours >= 0 && hours <= kMaxHours))
+    throw UsageError("'" + text + "' is not a number of hours from 0 up.");
   return std::chrono::milliseconds(std::llround(hours * 3'600'000));
 }
 
@@ -53,8 +65,11 @@ struct Vacuum {
   void AddTo(Command& command) {
     table.AddTo(command);
     const std::vector<Argument> arguments = {
-        Switch("--execute", "Delete the files. Without this they are only listed", options.dry_run, false),
-        {"--retain-hours", "N", "Keep what versions this recent need (default: the table's, or 168)", [this](const std::string& text) { options.retention = ParseHours(text); }},
+        Switch("--execute", "Delete the files. Without this they are only listed", options.dry_run,
+               false),
+        {"--retain-hours", "N",
+         "Keep what versions this recent need (default: the table's, or 168)",
+         [this](const std::string& text) { options.retention = ParseHours(text); }},
         Switch("--force", "Allow a retention below the table's", options.force),
     };
     command.arguments.append_range(arguments);
@@ -65,13 +80,16 @@ struct Vacuum {
     if (!options.dry_run) session.SetInterruptionNote("some of the unneeded files may be deleted.");
     const VacuumResult result = table.Open().Vacuum(options);
     for (const std::string& notice : result.notices) session.PrintMessage("note", notice);
-    const std::string amount = Counted(std::ssize(result.files), "file") + " (" + Counted(result.bytes, "byte") + ")";
+    const std::string amount =
+        Counted(std::ssize(result.files), "file") + " (" + Counted(result.bytes, "byte") + ")";
     if (!options.dry_run) {
       session.PrintResult("Deleted " + amount + " from " + table.location() + ".");
       return;
     }
     for (const std::string& file : result.files) session.PrintResult(file);
-    session.PrintMessage("dry run", result.files.empty() ? "there is nothing to delete." : "--execute would delete " + amount + ".");
+    session.PrintMessage("dry run", result.files.empty()
+                                        ? "there is nothing to delete."
+                                        : "--execute would delete " + amount + ".");
   }
 };
 
@@ -83,15 +101,19 @@ struct Restore {
   void AddTo(Command& command) {
     table.AddTo(command);
     command.arguments.push_back(Count("--version", "The version to go back to", options.version));
-    command.arguments.push_back(Time("--timestamp", "Go back to the version that was newest then", options.timestamp));
+    command.arguments.push_back(
+        Time("--timestamp", "Go back to the version that was newest then", options.timestamp));
     commit.AddTo(command);
   }
 
   void Run(Session& session) {
-    if (options.version.has_value() == options.timestamp.has_value()) throw UsageError("give either --version or --timestamp.");
+    if (options.version.has_value() == options.timestamp.has_value())
+      throw UsageError("give either --version or --timestamp.");
     options.control = session.control();
-    const std::string which = options.version ? "version " + std::to_string(*options.version) : "the version of that time";
-    PrintCommit(table.Open().Restore(options, commit.options()), "Restored " + which, "Restored nothing", table.location(), session);
+    const std::string which = options.version ? "version " + std::to_string(*options.version)
+                                              : "the version of that time";
+    PrintCommit(table.Open().Restore(options, commit.options()), "Restored " + which,
+                "Restored nothing", table.location(), session);
   }
 };
 
@@ -107,8 +129,12 @@ struct Convert {
       if (!options.partition_by) options.partition_by.emplace();
       options.partition_by->push_back({std::move(name), std::move(type)});
     };
-    command.arguments.push_back({"--partition", "COLUMN=TYPE", "Each level of folders, in order (default: worked out)", take_column, true});
-    command.arguments.push_back(Switch("--no-statistics", "Do not copy the files' bounds into the log", options.collect_statistics, false));
+    command.arguments.push_back({"--partition", "COLUMN=TYPE",
+                                 "Each level of folders, in order (default: worked out)",
+                                 take_column, true});
+    command.arguments.push_back(Switch("--no-statistics",
+                                       "Do not copy the files' bounds into the log",
+                                       options.collect_statistics, false));
     command.arguments.push_back(PropertyArgument(options.properties));
     commit.AddTo(command);
     table.AddResourcesTo(command);
@@ -117,7 +143,8 @@ struct Convert {
   void Run(Session& session) {
     options.control = session.control();
     CommitResult result = table.Open().Convert(options, commit.options());
-    PrintCommit(result, "Took in " + Counted(result.metrics["numConvertedFiles"], "file"), "Converted nothing", table.location(), session);
+    PrintCommit(result, "Took in " + Counted(result.metrics["numConvertedFiles"], "file"),
+                "Converted nothing", table.location(), session);
   }
 };
 
@@ -132,7 +159,8 @@ struct Clone {
     source.AddTo(command);
     command.arguments.push_back(Text("CLONE", "", "The folder of the new table", target));
     source.AddTimeTravelTo(command);
-    command.arguments.push_back(Switch("--replace", "Replace the table that is there, in a new version", replace));
+    command.arguments.push_back(
+        Switch("--replace", "Replace the table that is there, in a new version", replace));
     command.arguments.push_back(PropertyArgument(options.properties));
     commit.AddTo(command);
   }
@@ -141,7 +169,9 @@ struct Clone {
     options.control = session.control();
     if (replace) options.if_exists = IfExists::kReplace;
     const Snapshot snapshot = source.OpenSnapshot(session);
-    PrintCommit(Table(target).CloneFrom(snapshot, options, commit.options()), "Cloned version " + std::to_string(snapshot.version()) + " of " + source.location(), "Cloned nothing", target, session);
+    PrintCommit(Table(target).CloneFrom(snapshot, options, commit.options()),
+                "Cloned version " + std::to_string(snapshot.version()) + " of " + source.location(),
+                "Cloned nothing", target, session);
   }
 };
 
@@ -151,16 +181,23 @@ struct Verify {
 
   void AddTo(Command& command) {
     table.AddTo(command);
-    command.arguments.push_back(Switch("--quick", "Look for the data files without reading them", options.read_data, false));
+    command.arguments.push_back(Switch("--quick", "Look for the data files without reading them",
+                                       options.read_data, false));
     table.AddResourcesTo(command);
   }
 
   void Run(Session& session) {
     options.control = session.control();
     const VerifyResult result = table.Open().Verify(options);
-    for (const Problem& problem : result.problems) session.PrintResult(problem.location + ": " + problem.message);
-    const std::string checked = Counted(result.commits, "commit") + ", " + Counted(result.checkpoints, "checkpoint") + " and " + Counted(result.data_files, "data file");
-    if (!result.problems.empty()) throw Error(result.problems[0].code, table.location() + " is damaged: " + Counted(std::ssize(result.problems), "problem") + " in " + checked + ".");
+    for (const Problem& problem : result.problems)
+      session.PrintResult(problem.location + ": " + problem.message);
+    const std::string checked = Counted(result.commits, "commit") + ", " +
+                                Counted(result.checkpoints, "checkpoint") + " and " +
+                                Counted(result.data_files, "data file");
+    if (!result.problems.empty())
+      throw Error(result.problems[0].code, table.location() + " is damaged: " +
+                                               Counted(std::ssize(result.problems), "problem") +
+                                               " in " + checked + ".");
     session.PrintResult(table.location() + " is sound: checked " + checked + ".");
   }
 };
@@ -168,7 +205,9 @@ struct Verify {
 }  // namespace
 
 Command OptimizeCommand() {
-  return CommandOf<Optimize>("optimize", "Join small files, or order rows so that filters skip more", R"(No row changes, and appends may go on meanwhile. The old files stay until a vacuum.
+  return CommandOf<Optimize>(
+      "optimize", "Join small files, or order rows so that filters skip more",
+      R"(No row changes, and appends may go on meanwhile. The old files stay until a vacuum.
 
 Examples:
   fluvial optimize sales
@@ -177,7 +216,8 @@ Examples:
 }
 
 Command VacuumCommand() {
-  return CommandOf<Vacuum>("vacuum", "List or delete the files that recent versions do not need", R"(Versions older than the retention can no longer be read afterwards.
+  return CommandOf<Vacuum>("vacuum", "List or delete the files that recent versions do not need",
+                           R"(Versions older than the retention can no longer be read afterwards.
 
 Examples:
   fluvial vacuum sales
@@ -192,7 +232,8 @@ Command RestoreCommand() {
 }
 
 Command ConvertCommand() {
-  return CommandOf<Convert>("convert", "Make a table of a folder of Parquet files, in place", R"(Folders named COLUMN=VALUE become partitions. No data is copied.
+  return CommandOf<Convert>("convert", "Make a table of a folder of Parquet files, in place",
+                            R"(Folders named COLUMN=VALUE become partitions. No data is copied.
 
 Examples:
   fluvial convert events
@@ -200,7 +241,9 @@ Examples:
 }
 
 Command CloneCommand() {
-  return CommandOf<Clone>("clone", "Make a table that shares another's data files", R"(Changes to either table leave the other alone, but a vacuum of TABLE can delete files that
+  return CommandOf<Clone>(
+      "clone", "Make a table that shares another's data files",
+      R"(Changes to either table leave the other alone, but a vacuum of TABLE can delete files that
 the clone needs.
 
 Examples:
@@ -209,7 +252,8 @@ Examples:
 }
 
 Command VerifyCommand() {
-  return CommandOf<Verify>("verify", "Check a table's log and files, and name any damage", R"(Exit status 1 means that something is missing or damaged.
+  return CommandOf<Verify>("verify", "Check a table's log and files, and name any damage",
+                           R"(Exit status 1 means that something is missing or damaged.
 
 Examples:
   fluvial verify sales

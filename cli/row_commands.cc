@@ -17,7 +17,8 @@ struct Delete {
 
   void AddTo(Command& command) {
     table.AddTo(command);
-    command.arguments.push_back(Text("--where", "CONDITION", "Delete the rows for which this SQL is true", options.where));
+    command.arguments.push_back(
+        Text("--where", "CONDITION", "Delete the rows for which this SQL is true", options.where));
     command.arguments.push_back(Switch("--all", "Delete every row", all));
     commit.AddTo(command);
     table.AddResourcesTo(command);
@@ -28,7 +29,10 @@ struct Delete {
     options.control = session.control();
     CommitResult result = table.Open().Delete(options, commit.options());
     const auto rows = result.metrics.find("numDeletedRows");
-    const std::string what = rows != result.metrics.end() ? Counted(rows->second, "row") : "the rows of " + Counted(result.metrics["numRemovedFiles"], "file");
+    const std::string what =
+        rows != result.metrics.end()
+            ? Counted(rows->second, "row")
+            : "the rows of " + Counted(result.metrics["numRemovedFiles"], "file");
     PrintCommit(result, "Deleted " + what, "Deleted nothing", table.location(), session);
   }
 };
@@ -55,8 +59,12 @@ struct Update {
 
   void AddTo(Command& command) {
     table.AddTo(command);
-    command.arguments.push_back({"--set", "COLUMN=SQL", "A column or field, and its new value", [this](const std::string& text) { options.set.push_back(ParseSet(text)); }, true, "", /*takes_several=*/true});
-    command.arguments.push_back(Text("--where", "CONDITION", "Only the rows for which this SQL is true", options.where));
+    command.arguments.push_back(
+        {"--set", "COLUMN=SQL", "A column or field, and its new value",
+         [this](const std::string& text) { options.set.push_back(ParseSet(text)); }, true, "",
+         /*takes_several=*/true});
+    command.arguments.push_back(
+        Text("--where", "CONDITION", "Only the rows for which this SQL is true", options.where));
     commit.AddTo(command);
     table.AddResourcesTo(command);
   }
@@ -65,7 +73,8 @@ struct Update {
     if (options.set.empty()) throw UsageError("give at least one --set COLUMN=SQL.");
     options.control = session.control();
     CommitResult result = table.Open().Update(options, commit.options());
-    PrintCommit(result, "Updated " + Counted(result.metrics["numUpdatedRows"], "row"), "Updated nothing", table.location(), session);
+    PrintCommit(result, "Updated " + Counted(result.metrics["numUpdatedRows"], "row"),
+                "Updated nothing", table.location(), session);
   }
 };
 
@@ -89,9 +98,16 @@ struct Merge {
   void AddTo(Command& command) {
     table.AddTo(command);
     const std::vector<Argument> arguments = {
-        {"FILE", "", "The files, or - for standard input", [this](const std::string& path) { paths.push_back(path); }, true},
-        {"--on", "A,B", "The columns in which matching rows are equal", [this](const std::string& text) { keys = ParseNames(text); }},
-        Choice<std::optional<MergeAction>>("--when-matched", "What becomes of a row that the files have too (default: update)", {{"update", MergeAction::kUpdate}, {"delete", MergeAction::kDelete}, {"ignore", std::nullopt}}, when_matched),
+        {"FILE", "", "The files, or - for standard input",
+         [this](const std::string& path) { paths.push_back(path); }, true},
+        {"--on", "A,B", "The columns in which matching rows are equal",
+         [this](const std::string& text) { keys = ParseNames(text); }},
+        Choice<std::optional<MergeAction>>(
+            "--when-matched", "What becomes of a row that the files have too (default: update)",
+            {{"update", MergeAction::kUpdate},
+             {"delete", MergeAction::kDelete},
+             {"ignore", std::nullopt}},
+            when_matched),
         Switch("--no-insert", "Leave out the rows that only the files have", inserts, false),
         Switch("--delete-missing", "Delete the rows that only the table has", deletes_missing),
         Switch("--merge-schema", "Add the columns that the table lacks", merges_schema),
@@ -105,12 +121,18 @@ struct Merge {
   MergeOptions Options() const {
     if (keys.empty()) throw UsageError("name the key columns with --on.");
     MergeOptions options{.evolve_schema = merges_schema, .allow_missing_columns = true};
-    for (const std::string& key : keys) options.on += (options.on.empty() ? "target." : " AND target.") + QuotedName(key) + " = source." + QuotedName(key);
+    for (const std::string& key : keys)
+      options.on += (options.on.empty() ? "target." : " AND target.") + QuotedName(key) +
+                    " = source." + QuotedName(key);
     const bool updates = when_matched == MergeAction::kUpdate;
-    if (when_matched) options.clauses.push_back({.action = *when_matched, .except = updates ? keys : std::vector<std::string>()});
+    if (when_matched)
+      options.clauses.push_back(
+          {.action = *when_matched, .except = updates ? keys : std::vector<std::string>()});
     // Rows that name what to delete are not rows to add.
-    if (inserts && when_matched != MergeAction::kDelete) options.clauses.push_back({MergeWhen::kNotMatched, MergeAction::kInsert});
-    if (deletes_missing) options.clauses.push_back({MergeWhen::kNotMatchedBySource, MergeAction::kDelete});
+    if (inserts && when_matched != MergeAction::kDelete)
+      options.clauses.push_back({MergeWhen::kNotMatched, MergeAction::kInsert});
+    if (deletes_missing)
+      options.clauses.push_back({MergeWhen::kNotMatchedBySource, MergeAction::kDelete});
     if (options.clauses.empty()) throw UsageError("these flags leave nothing to do.");
     return options;
   }
@@ -120,12 +142,19 @@ struct Merge {
     const TransactionOptions transaction = commit.options();
     const Table target = table.Open();
     read.table = target.Latest();
-    read.refuse_new_columns = !merges_schema;
+    const auto sets_columns = [](const MergeClause& clause) {
+      return clause.action != MergeAction::kDelete;
+    };
+    read.refuse_new_columns = !merges_schema && std::ranges::any_of(options.clauses, sets_columns);
+    read.partial_rows = true;
     read.resources = table.resources();
     read.control = options.control = session.control();
     read.on_notice = [&session](std::string_view text) { session.PrintMessage("note", text); };
     CommitResult result = target.Merge(ReadFiles(paths, read), options, transaction);
-    const std::string done = "Inserted " + Counted(result.metrics["numTargetRowsInserted"], "row") + ", updated " + Counted(result.metrics["numTargetRowsUpdated"], "row") + " and deleted " + Counted(result.metrics["numTargetRowsDeleted"], "row");
+    const std::string done = "Inserted " + Counted(result.metrics["numTargetRowsInserted"], "row") +
+                             ", updated " + Counted(result.metrics["numTargetRowsUpdated"], "row") +
+                             " and deleted " +
+                             Counted(result.metrics["numTargetRowsDeleted"], "row");
     PrintCommit(result, done, "Changed nothing", table.location(), session);
   }
 };
@@ -141,7 +170,9 @@ Examples:
 }
 
 Command UpdateCommand() {
-  return CommandOf<Update>("update", "Change values in rows", R"(Every value is SQL, computed from the row as it was. Text goes in single quotes.
+  return CommandOf<Update>(
+      "update", "Change values in rows",
+      R"(Every value is SQL, computed from the row as it was. Text goes in single quotes.
 
 Examples:
   fluvial update sales --set "amount = amount * 1.1" --where "region = 'north'"
@@ -149,7 +180,9 @@ Examples:
 }
 
 Command MergeCommand() {
-  return CommandOf<Merge>("merge", "Update the rows that files have too, and insert the others", R"(A column that the files lack keeps its value in updated rows. A null key matches nothing.
+  return CommandOf<Merge>(
+      "merge", "Update the rows that files have too, and insert the others",
+      R"(A column that the files lack keeps its value in updated rows. A null key matches nothing.
 For other conditions and clauses, use MERGE in `fluvial sql`.
 
 Examples:

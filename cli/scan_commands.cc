@@ -26,7 +26,8 @@ std::vector<std::string> ParseColumns(const std::string& text) {
 
 void PrepareOutput(const std::string& path, std::optional<FileFormat> format, Session& session) {
   if (path != "-" || !OutputIsTerminal()) return;
-  if (format == FileFormat::kParquet || format == FileFormat::kArrow) throw UsageError("this format is not text. Name a file, or redirect the output.");
+  if (format == FileFormat::kParquet || format == FileFormat::kArrow)
+    throw UsageError("this format is not text. Name a file, or redirect the output.");
   session.HideProgress();
 }
 
@@ -76,7 +77,8 @@ struct Show {
 /// Standard output, by any of its names, holds the rows and nothing else.
 void ReportRowsWritten(std::int64_t rows, const std::string& path, Session& session) {
   std::error_code ignored;
-  if (path != "-" && std::filesystem::is_regular_file(path, ignored) && !std::filesystem::equivalent(path, "/dev/stdout", ignored)) {
+  if (path != "-" && std::filesystem::is_regular_file(path, ignored) &&
+      !std::filesystem::equivalent(path, "/dev/stdout", ignored)) {
     session.PrintResult("Wrote " + Counted(rows, "row") + " to " + path + ".");
   }
 }
@@ -94,8 +96,10 @@ struct Changes {
     const std::vector<Argument> arguments = {
         Count("--from-version", "The first version whose changes are wanted", options.from_version),
         Count("--to-version", "The last one (default: the newest)", options.to_version),
-        Time("--from-timestamp", "Start with the first version at or after this time", options.from_timestamp),
-        Time("--to-timestamp", "End with the last version at or before this time", options.to_timestamp),
+        Time("--from-timestamp", "Start with the first version at or after this time",
+             options.from_timestamp),
+        Time("--to-timestamp", "End with the last version at or before this time",
+             options.to_timestamp),
         Text("--output", "OUT", "Write to this file, of the type of its extension", path),
         Choice("--format", "How to print or write: json is one object a line", formats, format),
     };
@@ -104,13 +108,18 @@ struct Changes {
   }
 
   void Run(Session& session) {
-    if (options.from_version.has_value() == options.from_timestamp.has_value()) throw UsageError("give either --from-version or --from-timestamp.");
-    if (options.to_version && options.to_timestamp) throw UsageError("give --to-version or --to-timestamp, not both.");
+    if (options.from_version.has_value() == options.from_timestamp.has_value())
+      throw UsageError("give either --from-version or --from-timestamp.");
+    if (options.to_version && options.to_timestamp)
+      throw UsageError("give --to-version or --to-timestamp, not both.");
     if (!path && !format) format = FileFormat::kTable;
     const std::string out = path.value_or("-");
     PrepareOutput(out, format, session);
     options.control = session.control();
-    ReportRowsWritten(WriteFile(table.Open().Changes(options), out, {.format = format, .resources = table.resources(), .control = options.control}), out, session);
+    ReportRowsWritten(
+        WriteFile(table.Open().Changes(options), out,
+                  {.format = format, .resources = table.resources(), .control = options.control}),
+        out, session);
   }
 };
 
@@ -142,7 +151,9 @@ Command ShowCommand() {
 }
 
 Command ChangesCommand() {
-  return CommandOf<Changes>("changes", "Print the rows that versions inserted, updated and deleted", R"(The table needs the property delta.enableChangeDataFeed=true in all those versions.
+  return CommandOf<Changes>(
+      "changes", "Print the rows that versions inserted, updated and deleted",
+      R"(The table needs the property delta.enableChangeDataFeed=true in all those versions.
 
 Examples:
   fluvial changes sales --from-version 3

@@ -1,7 +1,5 @@
 #include <unistd.h>
 
-#include <memory>
-
 #include "arguments.h"
 #include "sql_runner.h"
 #include "sql_script.h"
@@ -33,6 +31,14 @@ struct SqlArguments {
   FileFormat format = FileFormat::kTable;
   TableArguments limits;
 
+  void AddTo(Command& command) {
+    command.arguments.push_back(Text("-c", "TEXT", "Run these statements", text));
+    command.arguments.push_back(
+        Text("-f", "FILE", "Run the statements in this file, or - for a pipe", file));
+    command.arguments.push_back(PrintFormat(format));
+    limits.AddResourcesTo(command);
+  }
+
   void Run(Session& session) const {
     if (text && file) throw UsageError("give -c or -f, not both.");
     SqlRunner runner(session, limits.resources(), format);
@@ -46,9 +52,8 @@ struct SqlArguments {
     for (const SqlStatement& statement : script.statements) {
       const std::string place =
           (file && file != "-" ? *file + ", " : "") + "line " + std::to_string(statement.line);
-      if (runner.commits() > 0)
-        session.SetInterruptionNote("the statements before " + place +
-                                    " have been committed; that one and the rest changed nothing.");
+      session.SetInterruptionNote("stopped the statement at " + place +
+                                  ". Any before it have been run.");
       try {
         runner.Run(statement, session.control().stop);
       } catch (const Error& error) {
@@ -67,15 +72,8 @@ struct SqlArguments {
 }  // namespace
 
 Command SqlCommand() {
-  const auto arguments = std::make_shared<SqlArguments>();
-  Command command{"sql", "Run SQL on tables, from text, a file or a shell", kSqlFooter};
-  command.arguments.push_back(Text("-c", "TEXT", "Run these statements", arguments->text));
-  command.arguments.push_back(
-      Text("-f", "FILE", "Run the statements in this file, or - for a pipe", arguments->file));
-  command.arguments.push_back(PrintFormat(arguments->format));
-  arguments->limits.AddResourcesTo(command);
-  command.run = [arguments](Session& session) { arguments->Run(session); };
-  return command;
+  return CommandOf<SqlArguments>("sql", "Run SQL on tables, from text, a file or a shell",
+                                 kSqlFooter);
 }
 
 }  // namespace fluvial::cli

@@ -29,7 +29,6 @@ void SqlRunner::Run(const SqlStatement& statement, const std::stop_token& stop) 
   Control control = session_.control();
   control.stop = stop;
   SqlResult result = sql_.Execute(statement, control);
-  if (result.commit && result.commit->committed) ++commits_;
   for (const std::string& notice : result.notices) session_.PrintMessage("note", notice);
   if (result.commit && IsForPeople()) {
     const std::string version = std::to_string(result.commit->version);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <stop_token>
 
 #include "fluvial/files.h"
@@ -17,9 +16,6 @@ class SqlRunner {
   /// Throws Error: kCancelled also if the reader of the output has left.
   void Run(const SqlStatement& statement, const std::stop_token& stop);
 
-  /// The versions that were committed so far.
-  std::int64_t commits() const { return commits_; }
-
  private:
   bool IsForPeople() const {
     return output_.format == FileFormat::kTable || output_.format == FileFormat::kVertical;
@@ -28,7 +24,6 @@ class SqlRunner {
   Session& session_;
   SqlSession sql_;
   WriteFileOptions output_;
-  std::int64_t commits_ = 0;
 };
 
 }  // namespace fluvial::cli

@@ -26,6 +26,12 @@ fluvial_test(base base)
 fluvial_test(storage storage)
 fluvial_test(protocol protocol)
 fluvial_test(expr expr)
+target_compile_definitions(expr_test PRIVATE
+                           FLUVIAL_EXPRESSIONS_PAGE="${PROJECT_SOURCE_DIR}/docs/expressions.md")
+# Fluvial's side of spark/test_expressions.py.
+add_executable(evaluate_expressions expr/evaluate/main.cc)
+target_link_libraries(evaluate_expressions PRIVATE fluvial_expr)
+add_dependencies(expr_test evaluate_expressions)
 fluvial_test(formats formats)
 fluvial_test(table api)
 fluvial_test(sql sql)

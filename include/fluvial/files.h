@@ -77,6 +77,9 @@ struct ReadFileOptions {
   bool partition_folders = false;
   /// Throws kSchemaMismatch, naming the file, for a column that `table` lacks.
   bool refuse_new_columns = false;
+  /// For rows that update some of `table`'s columns: a file may lack any, even a NOT NULL one, but
+  /// not one that another file has.
+  bool partial_rows = false;
 };
 
 /// The rows of the files, one file after another. "-" is standard input. To choose the types of

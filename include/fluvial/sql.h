@@ -35,7 +35,8 @@ FLUVIAL_API SqlScript SplitSql(std::string_view text);
 
 struct SqlOptions {
   Resources resources{};
-  /// For each statement that changes a table.
+  /// For each statement that changes a table. So with an `app_version`, a table takes only the
+  /// first.
   TransactionOptions transaction{};
 };
 

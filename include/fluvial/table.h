@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "fluvial/error.h"
 #include "fluvial/definition.h"
+#include "fluvial/error.h"
 #include "fluvial/maintenance.h"
 #include "fluvial/options.h"
 #include "fluvial/rows.h"
@@ -135,36 +135,48 @@ class FLUVIAL_API Table {
 
   // Each of these is Begin, the call of that name and Commit in one.
 
-  CommitResult Create(const CreateOptions& options, const TransactionOptions& transaction = {}) const;
-  CommitResult Create(Stream rows, const CreateOptions& options = {}, const TransactionOptions& transaction = {}) const;
+  CommitResult Create(const CreateOptions& options,
+                      const TransactionOptions& transaction = {}) const;
+  CommitResult Create(Stream rows, const CreateOptions& options = {},
+                      const TransactionOptions& transaction = {}) const;
   CommitResult Write(Stream rows, const WriteOptions& options = {},
                      const TransactionOptions& transaction = {}) const;
-  CommitResult Delete(const DeleteOptions& options, const TransactionOptions& transaction = {}) const;
-  CommitResult Update(const UpdateOptions& options, const TransactionOptions& transaction = {}) const;
-  CommitResult Merge(Stream source, const MergeOptions& options, const TransactionOptions& transaction = {}) const;
-  CommitResult Alter(const Alteration& alteration, const Control& control = {}, const TransactionOptions& transaction = {}) const;
+  CommitResult Delete(const DeleteOptions& options,
+                      const TransactionOptions& transaction = {}) const;
+  CommitResult Update(const UpdateOptions& options,
+                      const TransactionOptions& transaction = {}) const;
+  CommitResult Merge(Stream source, const MergeOptions& options,
+                     const TransactionOptions& transaction = {}) const;
+  CommitResult Alter(const Alteration& alteration, const Control& control = {},
+                     const TransactionOptions& transaction = {}) const;
 
   // Maintenance: see docs/maintenance.md.
 
   /// Joins small files, or orders rows. It changes no row, and never conflicts with appends.
-  CommitResult Optimize(const OptimizeOptions& options = {}, const TransactionOptions& transaction = {}) const;
+  CommitResult Optimize(const OptimizeOptions& options = {},
+                        const TransactionOptions& transaction = {}) const;
 
   /// Rewrites the files that still hold deleted rows or dropped columns.
-  CommitResult Purge(const PurgeOptions& options = {}, const TransactionOptions& transaction = {}) const;
+  CommitResult Purge(const PurgeOptions& options = {},
+                     const TransactionOptions& transaction = {}) const;
 
   /// Makes a new version with the rows, columns and properties of an old one. Throws kFileNotFound
   /// if a file of it has been vacuumed.
-  CommitResult Restore(const RestoreOptions& options, const TransactionOptions& transaction = {}) const;
+  CommitResult Restore(const RestoreOptions& options,
+                       const TransactionOptions& transaction = {}) const;
 
   /// Makes this table a shallow clone: it refers to the source's data files, and copies none.
-  CommitResult CloneFrom(const Snapshot& source, const CloneOptions& options = {}, const TransactionOptions& transaction = {}) const;
+  CommitResult CloneFrom(const Snapshot& source, const CloneOptions& options = {},
+                         const TransactionOptions& transaction = {}) const;
 
   /// Makes a table of the Parquet files in its folder, which stay as they are.
-  CommitResult Convert(const ConvertOptions& options = {}, const TransactionOptions& transaction = {}) const;
+  CommitResult Convert(const ConvertOptions& options = {},
+                       const TransactionOptions& transaction = {}) const;
 
   /// Removes a feature from the protocol, in several commits, so that older engines can use the
   /// table. If it fails midway the table is sound, and it can be called again.
-  CommitResult DropFeature(const DropFeatureOptions& options, const TransactionOptions& transaction = {}) const;
+  CommitResult DropFeature(const DropFeatureOptions& options,
+                           const TransactionOptions& transaction = {}) const;
 
   /// Deletes the files that no version within the retention needs. A dry run by default.
   VacuumResult Vacuum(const VacuumOptions& options = {}) const;

@@ -41,7 +41,9 @@ std::optional<std::int64_t> Snapshot::app_version(std::string_view app_id) const
 Stream Snapshot::Scan(const ScanOptions& options) const {
   return AtBoundary([&] {
     const expr::Context expressions{impl_->context.environment->NowMillis() * kMicrosPerMilli};
-    return Internals::MakeStream(ScanState(impl_->context, *impl_->state, BindScan(impl_->state->definition, options, expressions), options));
+    return Internals::MakeStream(ScanState(impl_->context, *impl_->state,
+                                           BindScan(impl_->state->definition, options, expressions),
+                                           options));
   });
 }
 
@@ -60,7 +62,9 @@ const Schema& Internals::SchemaOf(const Snapshot& snapshot) {
 
 const StatePtr& Internals::StateOf(const Snapshot& snapshot) { return snapshot.impl_->state; }
 
-const TableContext& Internals::ContextOf(const Snapshot& snapshot) { return snapshot.impl_->context; }
+const TableContext& Internals::ContextOf(const Snapshot& snapshot) {
+  return snapshot.impl_->context;
+}
 
 Snapshot Internals::MakeSnapshot(const TableContext& context,
                                  std::shared_ptr<const TableState> state) {

@@ -1,9 +1,10 @@
+#include "fluvial/table.h"
+
 #include "api/internals.h"
 #include "base/calendar.h"
 #include "base/control.h"
 #include "base/text.h"
 #include "base/uri.h"
-#include "fluvial/table.h"
 #include "log/checkpoint.h"
 #include "log/history.h"
 #include "log/log_cleanup.h"
@@ -83,69 +84,85 @@ Transaction Table::Begin(const TransactionOptions& options) const {
   return AtBoundary([&] { return Internals::MakeTransaction(impl_, options); });
 }
 
-CommitResult Table::Create(const CreateOptions& options, const TransactionOptions& transaction) const {
+CommitResult Table::Create(const CreateOptions& options,
+                           const TransactionOptions& transaction) const {
   Transaction work = Begin(transaction);
   work.Create(options);
   return CommitCreation(*this, std::move(work), options.if_exists == IfExists::kIgnore);
 }
 
-CommitResult Table::Create(Stream rows, const CreateOptions& options, const TransactionOptions& transaction) const {
+CommitResult Table::Create(Stream rows, const CreateOptions& options,
+                           const TransactionOptions& transaction) const {
   Transaction work = Begin(transaction);
   work.Create(std::move(rows), options);
   return CommitCreation(*this, std::move(work), options.if_exists == IfExists::kIgnore);
 }
 
-CommitResult Table::Write(Stream rows, const WriteOptions& options, const TransactionOptions& transaction) const {
+CommitResult Table::Write(Stream rows, const WriteOptions& options,
+                          const TransactionOptions& transaction) const {
   Transaction work = Begin(transaction);
   work.Write(std::move(rows), options);
   return CommitCreation(*this, std::move(work), options.mode == WriteMode::kIgnore);
 }
 
-CommitResult Table::Delete(const DeleteOptions& options, const TransactionOptions& transaction) const {
+CommitResult Table::Delete(const DeleteOptions& options,
+                           const TransactionOptions& transaction) const {
   Transaction work = Begin(transaction);
   work.Delete(options);
   return std::move(work).Commit();
 }
 
-CommitResult Table::Update(const UpdateOptions& options, const TransactionOptions& transaction) const {
+CommitResult Table::Update(const UpdateOptions& options,
+                           const TransactionOptions& transaction) const {
   Transaction work = Begin(transaction);
   work.Update(options);
   return std::move(work).Commit();
 }
 
-CommitResult Table::Merge(Stream source, const MergeOptions& options, const TransactionOptions& transaction) const {
+CommitResult Table::Merge(Stream source, const MergeOptions& options,
+                          const TransactionOptions& transaction) const {
   Transaction work = Begin(transaction);
   work.Merge(std::move(source), options);
   return std::move(work).Commit();
 }
 
-CommitResult Table::Alter(const Alteration& alteration, const Control& control, const TransactionOptions& transaction) const {
+CommitResult Table::Alter(const Alteration& alteration, const Control& control,
+                          const TransactionOptions& transaction) const {
   Transaction work = Begin(transaction);
   work.Alter(alteration, control);
   return std::move(work).Commit();
 }
 
-CommitResult Table::Optimize(const OptimizeOptions& options, const TransactionOptions& transaction) const {
+CommitResult Table::Optimize(const OptimizeOptions& options,
+                             const TransactionOptions& transaction) const {
   return AtBoundary([&] { return OptimizeTable(LogTransaction(impl_, transaction), options); });
 }
 
-CommitResult Table::Purge(const PurgeOptions& options, const TransactionOptions& transaction) const {
+CommitResult Table::Purge(const PurgeOptions& options,
+                          const TransactionOptions& transaction) const {
   return AtBoundary([&] { return PurgeTable(LogTransaction(impl_, transaction), options); });
 }
 
-CommitResult Table::Restore(const RestoreOptions& options, const TransactionOptions& transaction) const {
+CommitResult Table::Restore(const RestoreOptions& options,
+                            const TransactionOptions& transaction) const {
   return AtBoundary([&] { return RestoreTable(LogTransaction(impl_, transaction), options); });
 }
 
-CommitResult Table::Convert(const ConvertOptions& options, const TransactionOptions& transaction) const {
+CommitResult Table::Convert(const ConvertOptions& options,
+                            const TransactionOptions& transaction) const {
   return AtBoundary([&] { return ConvertToTable(LogTransaction(impl_, transaction), options); });
 }
 
-CommitResult Table::CloneFrom(const Snapshot& source, const CloneOptions& options, const TransactionOptions& transaction) const {
-  return AtBoundary([&] { return CloneTable(LogTransaction(impl_, transaction), Internals::ContextOf(source), *Internals::StateOf(source), options); });
+CommitResult Table::CloneFrom(const Snapshot& source, const CloneOptions& options,
+                              const TransactionOptions& transaction) const {
+  return AtBoundary([&] {
+    return CloneTable(LogTransaction(impl_, transaction), Internals::ContextOf(source),
+                      *Internals::StateOf(source), options);
+  });
 }
 
-CommitResult Table::DropFeature(const DropFeatureOptions& options, const TransactionOptions& transaction) const {
+CommitResult Table::DropFeature(const DropFeatureOptions& options,
+                                const TransactionOptions& transaction) const {
   return AtBoundary([&] { return DropTableFeature(impl_, options, transaction); });
 }
 
@@ -162,7 +179,7 @@ std::int64_t Table::CleanLog() const {
 }
 
 void Table::GenerateManifests() const {
-  AtBoundary([&] { WriteManifests(impl_->context(), *impl_->Latest()); });
+  AtBoundary([&] { WriteManifests(*impl_); });
 }
 
 VerifyResult Table::Verify(const VerifyOptions& options) const {

@@ -17,7 +17,8 @@ Impl& RequireOpen(const std::unique_ptr<Impl>& impl) {
 }
 
 template <typename Impl>
-void Perform(const std::unique_ptr<Impl>& impl, const Control& control, const std::function<void(LogTransaction&)>& operation) {
+void Perform(const std::unique_ptr<Impl>& impl, const Control& control,
+             const std::function<void(LogTransaction&)>& operation) {
   AtBoundary([&] { operation(RequireOpen(impl).transaction); });
   impl->stop = control.stop;
 }
@@ -45,7 +46,8 @@ Stream Transaction::Scan(const ScanOptions& options) {
     }
     ScanSpec spec = BindScan(state->definition, options, transaction.expressions());
     transaction.RecordRead(SelectorOf(spec));
-    return Internals::MakeStream(ScanState(transaction.context(), *state, std::move(spec), options));
+    return Internals::MakeStream(
+        ScanState(transaction.context(), *state, std::move(spec), options));
   });
 }
 
@@ -54,11 +56,15 @@ void Transaction::Create(const CreateOptions& options) {
 }
 
 void Transaction::Create(Stream rows, const CreateOptions& options) {
-  Perform(impl_, options.control, [&](LogTransaction& log) { StageCreate(log, Internals::TakeSource(std::move(rows)).get(), options); });
+  Perform(impl_, options.control, [&](LogTransaction& log) {
+    StageCreate(log, Internals::TakeSource(std::move(rows)).get(), options);
+  });
 }
 
 void Transaction::Write(Stream rows, const WriteOptions& options) {
-  Perform(impl_, options.control, [&](LogTransaction& log) { StageWrite(log, *Internals::TakeSource(std::move(rows)), options); });
+  Perform(impl_, options.control, [&](LogTransaction& log) {
+    StageWrite(log, *Internals::TakeSource(std::move(rows)), options);
+  });
 }
 
 void Transaction::Delete(const DeleteOptions& options) {
@@ -70,13 +76,14 @@ void Transaction::Update(const UpdateOptions& options) {
 }
 
 void Transaction::Merge(Stream source, const MergeOptions& options) {
-  Perform(impl_, options.control, [&](LogTransaction& log) { StageMerge(log, *Internals::TakeSource(std::move(source)), options); });
+  Perform(impl_, options.control, [&](LogTransaction& log) {
+    StageMerge(log, *Internals::TakeSource(std::move(source)), options);
+  });
 }
 
 void Transaction::Alter(const Alteration& alteration, const Control& control) {
   Perform(impl_, control, [&](LogTransaction& log) { StageAlter(log, alteration, control); });
 }
-
 
 CommitResult Transaction::Commit() && {
   const std::unique_ptr<Impl> impl = std::move(impl_);
@@ -86,9 +93,12 @@ CommitResult Transaction::Commit() && {
   });
 }
 
-LogTransaction& Internals::LogOf(Transaction& transaction) { return RequireOpen(transaction.impl_).transaction; }
+LogTransaction& Internals::LogOf(Transaction& transaction) {
+  return RequireOpen(transaction.impl_).transaction;
+}
 
-Transaction Internals::MakeTransaction(std::shared_ptr<TableLog> log, const TransactionOptions& options) {
+Transaction Internals::MakeTransaction(std::shared_ptr<TableLog> log,
+                                       const TransactionOptions& options) {
   return Transaction(std::make_unique<Transaction::Impl>(LogTransaction(std::move(log), options)));
 }
 

@@ -1,9 +1,18 @@
 #include "base/batches.h"
 
+#include <arrow/array/concatenate.h>
 #include <arrow/builder.h>
 #include <arrow/compute/api.h>
 
 namespace fluvial {
+namespace {
+
+void CountNulls(const arrow::ArrayData& data) {
+  data.GetNullCount();
+  for (const auto& child : data.child_data) CountNulls(*child);
+}
+
+}  // namespace
 
 MaskPtr ToBooleans(std::span<const std::uint8_t> mask) {
   arrow::BooleanBuilder builder;
@@ -21,7 +30,8 @@ BatchPtr Filtered(const BatchPtr& rows, const MaskPtr& keep) {
 
 ArrayPtr TakeRows(const ArrayPtr& values, std::span<const std::int32_t> rows) {
   const arrow::Int32Array indices(std::ssize(rows), arrow::Buffer::Wrap(rows.data(), rows.size()));
-  return Unwrap(arrow::compute::Take(*values, indices, arrow::compute::TakeOptions::NoBoundsCheck()));
+  return Unwrap(
+      arrow::compute::Take(*values, indices, arrow::compute::TakeOptions::NoBoundsCheck()));
 }
 
 BatchPtr TakeRows(const BatchPtr& batch, std::span<const std::int32_t> rows) {
@@ -30,8 +40,24 @@ BatchPtr TakeRows(const BatchPtr& batch, std::span<const std::int32_t> rows) {
   return arrow::RecordBatch::Make(batch->schema(), std::ssize(rows), std::move(columns));
 }
 
+ArrayPtr JoinArrays(const std::vector<ArrayPtr>& arrays) {
+  // Arrow aborts when it joins maps whose keys have yet to be counted for nulls, as after a cast.
+  for (const ArrayPtr& array : arrays) CountNulls(*array->data());
+  return Unwrap(arrow::Concatenate(arrays), ErrorCode::kLimitExceeded,
+                "the values are too large for one batch. Give fewer at a time");
+}
+
 BatchPtr Concatenated(const std::vector<BatchPtr>& batches) {
-  return batches.size() == 1 ? batches[0] : Unwrap(arrow::ConcatenateRecordBatches(batches));
+  if (batches.size() == 1) return batches[0];
+  std::vector<ArrayPtr> columns;
+  for (int column = 0; column < batches[0]->num_columns(); ++column) {
+    std::vector<ArrayPtr> parts;
+    for (const BatchPtr& batch : batches) parts.push_back(batch->column(column));
+    columns.push_back(JoinArrays(parts));
+  }
+  std::int64_t rows = 0;
+  for (const BatchPtr& batch : batches) rows += batch->num_rows();
+  return arrow::RecordBatch::Make(batches[0]->schema(), rows, std::move(columns));
 }
 
 BatchPtr WithColumn(const BatchPtr& rows, const std::string& name, const ArrayPtr& values) {

@@ -25,6 +25,9 @@ BatchPtr Filtered(const BatchPtr& rows, const MaskPtr& keep);
 ArrayPtr TakeRows(const ArrayPtr& values, std::span<const std::int32_t> rows);
 BatchPtr TakeRows(const BatchPtr& batch, std::span<const std::int32_t> rows);
 
+/// At least one, all of one type. Throws kLimitExceeded beyond 2 GiB of strings.
+ArrayPtr JoinArrays(const std::vector<ArrayPtr>& arrays);
+
 /// At least one, all of one schema.
 BatchPtr Concatenated(const std::vector<BatchPtr>& batches);
 

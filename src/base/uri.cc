@@ -63,7 +63,8 @@ std::string EncodeLogPath(std::string_view path) {
 std::string UriOf(std::string_view location) {
   const std::string_view scheme = SchemeOf(location);
   if (scheme.empty()) return "file:" + EncodeLogPath(location);
-  const std::size_t path = std::min(location.find('/', scheme.size() + std::string_view("://").size()), location.size());
+  const std::size_t path =
+      std::min(location.find('/', scheme.size() + std::string_view("://").size()), location.size());
   return std::string(location.substr(0, path)) + EncodeLogPath(location.substr(path));
 }
 
@@ -87,6 +88,12 @@ std::string LocationOf(std::string_view text) {
   std::string location(EqualsIgnoringCase(SchemeOf(text), "file") ? DecodeLogPath(text) : text);
   if (location.empty() || location.contains('\0')) {
     Fail(ErrorCode::kInvalidArgument, "{} is no location for a table. Give a path.", Quoted(text));
+  }
+  if (location.starts_with("~/")) {
+    Fail(ErrorCode::kInvalidArgument,
+         "only a shell knows the ~ in {}. Write the home folder out, or ./~ for a folder of that "
+         "name.",
+         Quoted(text));
   }
   if (SchemeOf(location).empty()) {
     std::error_code error;

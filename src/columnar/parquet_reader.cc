@@ -197,7 +197,8 @@ bool ParquetReader::HasNanoseconds() const {
 }
 
 bool ParquetReader::HasFieldsBeyond(const Schema& wanted, ColumnMapping mapping) const {
-  return NamingTheFile([&] { return PlanRead(reader_->manifest(), wanted, mapping); }).leaves_some_out;
+  return NamingTheFile([&] { return PlanRead(reader_->manifest(), wanted, mapping); })
+      .leaves_some_out;
 }
 
 std::vector<ColumnPath> ParquetReader::AbsentFields(const Schema& wanted,

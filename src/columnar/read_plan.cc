@@ -37,7 +37,8 @@ class Siblings {
 
   std::optional<int> Find(const Field& field) const {
     // Hidden columns have no ids.
-    if (const auto id = mapping_ == ColumnMapping::kId ? FieldId(field, mapping_) : std::nullopt) return Lookup(by_id_, *id);
+    if (const auto id = mapping_ == ColumnMapping::kId ? FieldId(field, mapping_) : std::nullopt)
+      return Lookup(by_id_, *id);
     const std::string name = PhysicalName(field, mapping_);
     return Lookup(by_name_, name).or_else([&] { return Lookup(by_folded_name_, FoldCase(name)); });
   }

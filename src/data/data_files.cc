@@ -16,6 +16,13 @@ constexpr int kMaxClosingFiles = 8;
 
 }  // namespace
 
+bool IsOwnDataFileName(std::string_view path) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  return name.starts_with("part-") &&
+         name.find('.') ==
+             std::string_view("part-00000-00000000-0000-0000-0000-000000000000").size();
+}
+
 DataFiles::DataFiles(const TableContext& context, const DataFileFormat& format, FileActionKind kind,
                      std::int64_t target_bytes, NewFiles& created)
     : context_(context),
@@ -49,17 +56,24 @@ std::vector<FileAction> DataFiles::Finish() {
 DataFiles::Position DataFiles::Open(const NullableStringMap* partition) {
   if (open_.size() == kMaxOpenFiles) Close(open_.begin());
   const bool is_data = kind_ == FileActionKind::kAdd;
-  const std::string path = std::format("{}{}{}-{:05}-{}{}", is_data ? "" : "_change_data/", PartitionFolder(*partition), is_data ? "part" : "cdc", actions_.size(), context_.environment->NewUuid(), format_.file_extension());
+  const std::string path =
+      std::format("{}{}{}-{:05}-{}{}", is_data ? "" : "_change_data/", PartitionFolder(*partition),
+                  is_data ? "part" : "cdc", actions_.size(), context_.environment->NewUuid(),
+                  format_.file_extension());
   const std::string location = context_.location + "/" + path;
   created_.Add(location);
-  actions_.push_back({.kind = kind_, .path = EncodeLogPath(path), .partition_values = *partition, .data_change = is_data});
+  actions_.push_back({.kind = kind_,
+                      .path = EncodeLogPath(path),
+                      .partition_values = *partition,
+                      .data_change = is_data});
   return open_.insert(open_.end(),
                       {partition, actions_.size() - 1,
                        ParquetWriter(context_.store->Create(location, Publish::kUnderNewName))});
 }
 
 void DataFiles::Close(Position file) {
-  if (kind_ == FileActionKind::kAdd) actions_[file->action].statistics = format_.StatisticsJson(std::move(file->statistics));
+  if (kind_ == FileActionKind::kAdd)
+    actions_[file->action].statistics = format_.StatisticsJson(std::move(file->statistics));
   if (closing_.size() == kMaxClosingFiles) AwaitOldestClose();
   closing_.Push([action = file->action, writer = std::move(file->writer)]() mutable {
     writer.Close();

@@ -12,12 +12,21 @@
 
 namespace fluvial {
 
+/// Whether readers of a folder pass over a file or folder of this name. A partition column's name
+/// may start with an underscore too.
+inline bool IsHiddenName(std::string_view name) {
+  return name.starts_with('.') || (name.starts_with('_') && !name.contains('='));
+}
+
+/// Whether the path ends in a name of the form that DataFiles gives, which Spark's are not.
+bool IsOwnDataFileName(std::string_view path);
+
 /// Puts row groups into their partition's current file, and starts another at the target size.
 class DataFiles {
  public:
   /// Every file is entered in `created`, which outlives this object.
-  DataFiles(const TableContext& context, const DataFileFormat& format, FileActionKind kind, std::int64_t target_bytes,
-            NewFiles& created);
+  DataFiles(const TableContext& context, const DataFileFormat& format, FileActionKind kind,
+            std::int64_t target_bytes, NewFiles& created);
 
   /// `partition` is known by its address. With `is_last` it gets no more rows.
   void Append(const NullableStringMap* partition, DataRowGroup group, bool is_last);

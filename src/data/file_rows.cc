@@ -18,16 +18,20 @@ std::optional<std::int64_t> LoggedRowCount(const FileAction& file) {
 
 std::int64_t RowCountOf(const TableContext& context, const FileAction& file) {
   if (const auto logged = LoggedRowCount(file)) return *logged;
-  return ParquetReader(*context.store, ResolveLogPath(context.location, file.path), file.size_bytes).row_count();
+  return ParquetReader(*context.store, ResolveLogPath(context.location, file.path), file.size_bytes)
+      .row_count();
 }
 
 std::optional<std::int64_t> LoggedLiveRows(const FileAction& file) {
-  return LoggedRowCount(file).transform([&](std::int64_t rows) { return rows - (file.deletion_vector ? file.deletion_vector->cardinality : 0); });
+  return LoggedRowCount(file).transform([&](std::int64_t rows) {
+    return rows - (file.deletion_vector ? file.deletion_vector->cardinality : 0);
+  });
 }
 
 void EnsureRowCount(const TableContext& context, FileAction& file) {
   if (LoggedRowCount(file)) return;
-  file.statistics = RestatedStatistics(file.statistics.value_or(""), RowCountOf(context, file), file.deletion_vector.has_value());
+  file.statistics = RestatedStatistics(file.statistics.value_or(""), RowCountOf(context, file),
+                                       file.deletion_vector.has_value());
 }
 
 RowSet DeletedRowsOf(const TableContext& context, const FileAction& file, std::int64_t row_count) {
@@ -44,11 +48,14 @@ RowSet DeletedRowsOf(const TableContext& context, const FileAction& file, std::i
       bytes.resize(vectors->ReadAt(extent->offset, bytes));
     }
     RowSet deleted = extent ? DecodeVector(descriptor, bytes) : DecodeInlineVector(descriptor);
-    if (!deleted.FitsIn(row_count)) Fail(ErrorCode::kCorruptData, "it deletes a row that the file does not have");
+    if (!deleted.FitsIn(row_count))
+      Fail(ErrorCode::kCorruptData, "it deletes a row that the file does not have");
     return deleted;
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kCorruptData) throw;
-    Fail(ErrorCode::kCorruptData, "the deletion vector {} of {} is damaged: {}. Restore it from a backup.", place, ResolveLogPath(context.location, file.path), error.what());
+    Fail(ErrorCode::kCorruptData,
+         "the deletion vector {} of {} is damaged: {}. Restore it from a backup.", place,
+         ResolveLogPath(context.location, file.path), error.what());
   }
 }
 

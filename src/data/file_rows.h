@@ -20,6 +20,7 @@ std::optional<std::int64_t> LoggedLiveRows(const FileAction& file);
 void EnsureRowCount(const TableContext& context, FileAction& file);
 
 /// Those of its deletion vector, if it has one. Throws kCorruptData or kFileNotFound.
-RowSet DeletedRowsOf(const TableContext& context, const FileAction& file, std::int64_t row_count = INT64_MAX);
+RowSet DeletedRowsOf(const TableContext& context, const FileAction& file,
+                     std::int64_t row_count = INT64_MAX);
 
 }  // namespace fluvial

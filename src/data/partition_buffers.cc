@@ -4,6 +4,7 @@
 
 #include <arrow/record_batch.h>
 
+#include "base/batches.h"
 #include "base/work_queue.h"
 
 namespace fluvial {
@@ -67,7 +68,7 @@ void PartitionBuffers::SpillAll() {
       slices.push_back(piece.chunk->rows->Slice(piece.first_row, piece.row_count));
     }
     pieces.erase(in_memory, pieces.end());
-    pieces.push_back({.extent = spill.Write(*Unwrap(arrow::ConcatenateRecordBatches(slices)))});
+    pieces.push_back({.extent = spill.Write(*Concatenated(slices))});
   });
   held_bytes_ = 0;
 }

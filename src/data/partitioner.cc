@@ -83,7 +83,8 @@ BatchPtr WithEmptyPartitionValuesNull(BatchPtr rows, const TableDefinition& tabl
     Check(valid.Reserve(texts.length()));
     for (std::int64_t i = 0; i < texts.length(); ++i)
       valid.UnsafeAppend(texts.IsValid(i) && texts.value_length(i) > 0);
-    if (const Field& field = table.schema.children[column]; !field.nullable && valid.false_count() - texts.offset() > texts.null_count())
+    if (const Field& field = table.schema.children[column];
+        !field.nullable && valid.false_count() - texts.offset() > texts.null_count())
       FormatPartitionValue(std::string(), field);  // For its error, which tells why.
     auto data = texts.data()->Copy();
     data->null_count = valid.false_count() - texts.offset();

@@ -26,7 +26,8 @@ void RowBuckets::Finish() {
   if (waiting_.empty()) return;
   const BatchPtr rows = Concatenated(std::exchange(waiting_, {}));
   std::vector<std::vector<std::int32_t>> members(pieces_.size());
-  for (std::int32_t row = 0; const std::uint16_t bucket : waiting_buckets_) members[bucket].push_back(row++);
+  for (std::int32_t row = 0; const std::uint16_t bucket : waiting_buckets_)
+    members[bucket].push_back(row++);
   ParallelFor(members.size(), resources_.threads, [&](std::size_t bucket) {
     if (members[bucket].empty()) return;
     const BatchPtr piece = TakeRows(rows, members[bucket]);

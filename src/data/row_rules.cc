@@ -2,6 +2,7 @@
 
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
+#include <arrow/scalar.h>
 
 #include "base/text.h"
 #include "protocol/column_metadata.h"
@@ -12,26 +13,35 @@ namespace fluvial {
 namespace {
 
 /// Rewords what is wrong with SQL that the table stores, since the user did not just type it.
-expr::BoundExpression BindStored(const std::string& sql, const std::string& description, const std::function<expr::BoundExpression(const expr::Expression&)>& bind) {
+expr::BoundExpression BindStored(
+    const std::string& sql, const std::string& description,
+    const std::function<expr::BoundExpression(const expr::Expression&)>& bind) {
   try {
     return bind(expr::Expression::Parse(sql, expr::Dialect::kStored));
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kColumnNotFound) {
-      Fail(ErrorCode::kSchemaMismatch, "{} needs a column that the schema lacks: {}", description, error.what());
+      Fail(ErrorCode::kSchemaMismatch, "{} needs a column that the schema lacks: {}", description,
+           error.what());
     }
-    Fail(ErrorCode::kUnsupportedFeature, "Fluvial cannot write to this table, as it cannot evaluate {}: {}", description, error.what());
+    Fail(ErrorCode::kUnsupportedFeature,
+         "Fluvial cannot write to this table, as it cannot evaluate {}: {}", description,
+         error.what());
   }
 }
 
 class RuleCollector {
  public:
-  RuleCollector(const Schema& schema, const expr::Context& expressions) : schema_(schema), expressions_{expressions.now_micros} {}
+  RuleCollector(const Schema& schema, const expr::Context& expressions)
+      : schema_(schema), expressions_{expressions.now_micros} {}
 
   void Add(const std::string& sql, const std::string& name) {
     const std::string description = name + " " + Quoted(sql);
-    rules_.push_back({BindStored(sql, description, [this](const expr::Expression& parsed) {
-      return expr::BoundExpression::BindCondition(parsed, schema_, expressions_);
-    }), description});
+    rules_.push_back({BindStored(sql, description,
+                                 [this](const expr::Expression& parsed) {
+                                   return expr::BoundExpression::BindCondition(parsed, schema_,
+                                                                               expressions_);
+                                 }),
+                      description});
   }
 
   void AddThoseOfColumns(const Type& parent, const std::string& prefix) {
@@ -55,11 +65,16 @@ class RuleCollector {
   std::vector<RowRule> rules_;
 };
 
-std::optional<expr::BoundExpression> StoredValue(const Field& column, const char* key, std::string_view kind, const Schema& schema, const expr::Context& expressions) {
+std::optional<expr::BoundExpression> StoredValue(const Field& column, const char* key,
+                                                 std::string_view kind, const Schema& schema,
+                                                 const expr::Context& expressions) {
   return TextMetadata(column, key).transform([&](const std::string& sql) {
-    return BindStored(sql, std::format("the {} {} of column {}", kind, Quoted(sql), Quoted(column.name)), [&](const expr::Expression& parsed) {
-      return expr::BoundExpression::Bind(parsed, schema, expressions).AssignedTo(column, expr::FieldMatching::kByPosition);
-    });
+    return BindStored(sql,
+                      std::format("the {} {} of column {}", kind, Quoted(sql), Quoted(column.name)),
+                      [&](const expr::Expression& parsed) {
+                        return expr::BoundExpression::Bind(parsed, schema, expressions)
+                            .AssignedTo(column, expr::FieldMatching::kByPosition);
+                      });
   });
 }
 
@@ -73,8 +88,8 @@ void RowRule::Enforce(const arrow::RecordBatch& rows, const Schema& schema) cons
   std::vector<std::string> values;
   for (const int column : condition.columns()) {
     const Field& field = schema.children[column];
-    values.push_back(
-        std::format("{} = {}", Quoted(field.name), ShownValue(*rows.GetColumnByName(field.name), row, field.type)));
+    values.push_back(std::format("{} = {}", Quoted(field.name),
+                                 ShownValue(*rows.GetColumnByName(field.name), row, field.type)));
   }
   Fail(ErrorCode::kConstraintViolated,
        "a row{}{} does not satisfy {}. Correct or remove it; nothing was written.",
@@ -83,7 +98,8 @@ void RowRule::Enforce(const arrow::RecordBatch& rows, const Schema& schema) cons
 
 std::vector<RowRule> RulesOf(const TableDefinition& table, const expr::Context& expressions) {
   RuleCollector rules(table.schema, expressions);
-  for (const auto& [name, sql] : ConstraintsOf(table.metadata.properties)) rules.Add(sql, "the CHECK constraint " + Quoted(name) + ",");
+  for (const auto& [name, sql] : ConstraintsOf(table.metadata.properties))
+    rules.Add(sql, "the CHECK constraint " + Quoted(name) + ",");
   rules.AddThoseOfColumns(table.schema, "");
   return std::move(rules).Take();
 }
@@ -101,8 +117,10 @@ std::optional<expr::BoundExpression> GeneratedValue(const Field& column, const S
   return StoredValue(column, column_key::kGeneration, "formula", schema, {});
 }
 
-std::optional<expr::BoundExpression> DefaultValue(const Field& column, const expr::Context& expressions) {
-  return StoredValue(column, column_key::kDefault, "default", Type::Struct({}), {expressions.now_micros});
+std::optional<expr::BoundExpression> DefaultValue(const Field& column,
+                                                  const expr::Context& expressions) {
+  return StoredValue(column, column_key::kDefault, "default", Type::Struct({}),
+                     {expressions.now_micros});
 }
 
 std::string Backticked(std::string_view name) {

@@ -28,7 +28,8 @@ Properties ConstraintsOf(const Properties& properties);
 /// What a generated column, or one with a default, gets in a row that lacks it. Throws
 /// kUnsupportedFeature likewise.
 std::optional<expr::BoundExpression> GeneratedValue(const Field& column, const Schema& schema);
-std::optional<expr::BoundExpression> DefaultValue(const Field& column, const expr::Context& expressions);
+std::optional<expr::BoundExpression> DefaultValue(const Field& column,
+                                                  const expr::Context& expressions);
 
 /// A name as SQL.
 std::string Backticked(std::string_view name);

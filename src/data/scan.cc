@@ -61,7 +61,8 @@ class TaskPlanner {
 
 class ScanStream final : public BatchSource {
  public:
-  ScanStream(Resources resources, ArrowSchemaPtr schema, std::vector<FileRef> files, TaskRunner run, std::int64_t limit, std::string_view activity, Control control)
+  ScanStream(Resources resources, ArrowSchemaPtr schema, std::vector<FileRef> files, TaskRunner run,
+             std::int64_t limit, std::string_view activity, Control control)
       : resources_(resources),
         run_(std::move(run)),
         schema_(std::move(schema)),
@@ -143,8 +144,7 @@ class ScanStream final : public BatchSource {
         const ScanTask task = planner_.Next();
         slot.file_bytes = std::min(task.end_offset, task.file.size_bytes) - task.start_offset;
         lock.unlock();
-        run_(task,
-                    [&](BatchPtr batch) { return Deliver(slot, std::move(batch), stop); });
+        run_(task, [&](BatchPtr batch) { return Deliver(slot, std::move(batch), stop); });
         lock.lock();
       } catch (...) {
         if (!lock.owns_lock()) lock.lock();
@@ -198,7 +198,8 @@ std::vector<FileRef> SelectFiles(const TableState& state, const FileSelector& se
   return selected;
 }
 
-ScanSpec BindScan(const DefinitionPtr& table, const ScanOptions& options, const expr::Context& expressions) {
+ScanSpec BindScan(const DefinitionPtr& table, const ScanOptions& options,
+                  const expr::Context& expressions) {
   if (options.limit && *options.limit < 0)
     Fail(ErrorCode::kInvalidArgument, "the limit is {}. Give 0 or more.", *options.limit);
   ScanSpec spec = ScanSpec::Everything(table);
@@ -215,8 +216,7 @@ ScanSpec BindScan(const DefinitionPtr& table, const ScanOptions& options, const 
 }
 
 FileSelector SelectorOf(const ScanSpec& spec) {
-  return spec.filter ? FilesThatMayMatch(spec.table, *spec.filter)
-                                            : FileSelector();
+  return spec.filter ? FilesThatMayMatch(spec.table, *spec.filter) : FileSelector();
 }
 
 std::unique_ptr<BatchSource> StreamFiles(TableContext context, ScanSpec spec,
@@ -226,20 +226,31 @@ std::unique_ptr<BatchSource> StreamFiles(TableContext context, ScanSpec spec,
   // With a small limit and no filter, the first task is most often all that is needed.
   if (limit && *limit < kTaskRows && !spec.filter) resources.threads = 1;
   ArrowSchemaPtr schema = spec.OutputSchema();
-  auto run = [context = std::move(context), spec = std::move(spec)](const ScanTask& task, const BatchHandler& handle) { RunScanTask(context, spec, task, handle); };
-  return std::make_unique<ScanStream>(resources, std::move(schema), std::move(files), std::move(run), limit.value_or(INT64_MAX), "reading", std::move(control));
+  auto run = [context = std::move(context), spec = std::move(spec)](const ScanTask& task,
+                                                                    const BatchHandler& handle) {
+    RunScanTask(context, spec, task, handle);
+  };
+  return std::make_unique<ScanStream>(resources, std::move(schema), std::move(files),
+                                      std::move(run), limit.value_or(INT64_MAX), "reading",
+                                      std::move(control));
 }
 
-std::unique_ptr<BatchSource> ScanState(const TableContext& context, const TableState& state, ScanSpec spec, const ScanOptions& options) {
+std::unique_ptr<BatchSource> ScanState(const TableContext& context, const TableState& state,
+                                       ScanSpec spec, const ScanOptions& options) {
   std::vector<FileRef> files = SelectFiles(state, SelectorOf(spec), context.resources.threads);
   return StreamFiles(context, std::move(spec), std::move(files), options.limit, options.control);
 }
 
-std::unique_ptr<BatchSource> StreamTasks(Resources resources, ArrowSchemaPtr schema, std::vector<FileRef> files, TaskRunner run, std::string_view activity, Control control) {
-  return std::make_unique<ScanStream>(resources, std::move(schema), std::move(files), std::move(run), INT64_MAX, activity, std::move(control));
+std::unique_ptr<BatchSource> StreamTasks(Resources resources, ArrowSchemaPtr schema,
+                                         std::vector<FileRef> files, TaskRunner run,
+                                         std::string_view activity, Control control) {
+  return std::make_unique<ScanStream>(resources, std::move(schema), std::move(files),
+                                      std::move(run), INT64_MAX, activity, std::move(control));
 }
 
-void VisitRows(const TableContext& context, const ScanSpec& spec, const std::vector<FileRef>& files, const Control& control, const std::function<void(std::size_t, const BatchPtr&)>& visit) {
+void VisitRows(const TableContext& context, const ScanSpec& spec, const std::vector<FileRef>& files,
+               const Control& control,
+               const std::function<void(std::size_t, const BatchPtr&)>& visit) {
   const auto run = [&](const ScanTask& task, const BatchHandler& handle) {
     RunScanTask(context, spec, task, [&](const BatchPtr& rows) {
       if (rows->num_rows() > 0) visit(task.file_index, rows);

@@ -22,7 +22,8 @@ std::vector<FileRef> SelectFiles(const TableState& state, const FileSelector& se
                                  int threads);
 
 /// Resolves the names and the filter. Throws kColumnNotFound or kInvalidExpression.
-ScanSpec BindScan(const DefinitionPtr& table, const ScanOptions& options, const expr::Context& expressions);
+ScanSpec BindScan(const DefinitionPtr& table, const ScanOptions& options,
+                  const expr::Context& expressions);
 
 /// The files that the scan has to look at.
 FileSelector SelectorOf(const ScanSpec& spec);
@@ -34,15 +35,20 @@ std::unique_ptr<BatchSource> StreamFiles(TableContext context, ScanSpec spec,
                                          std::optional<std::int64_t> limit, Control control);
 
 /// StreamFiles, of the live files that the scan has to look at.
-std::unique_ptr<BatchSource> ScanState(const TableContext& context, const TableState& state, ScanSpec spec, const ScanOptions& options);
+std::unique_ptr<BatchSource> ScanState(const TableContext& context, const TableState& state,
+                                       ScanSpec spec, const ScanOptions& options);
 
 /// Passes a task's batches to the handler, on any thread.
 using TaskRunner = std::function<void(const ScanTask&, const BatchHandler&)>;
 
 /// As StreamFiles, of whatever `run` makes of each task. `activity` is a literal, for progress.
-std::unique_ptr<BatchSource> StreamTasks(Resources resources, ArrowSchemaPtr schema, std::vector<FileRef> files, TaskRunner run, std::string_view activity, Control control);
+std::unique_ptr<BatchSource> StreamTasks(Resources resources, ArrowSchemaPtr schema,
+                                         std::vector<FileRef> files, TaskRunner run,
+                                         std::string_view activity, Control control);
 
 /// Passes the rows of `files` to `visit`, on all threads and in no order, with their file's index.
-void VisitRows(const TableContext& context, const ScanSpec& spec, const std::vector<FileRef>& files, const Control& control, const std::function<void(std::size_t file, const BatchPtr& rows)>& visit);
+void VisitRows(const TableContext& context, const ScanSpec& spec, const std::vector<FileRef>& files,
+               const Control& control,
+               const std::function<void(std::size_t file, const BatchPtr& rows)>& visit);
 
 }  // namespace fluvial

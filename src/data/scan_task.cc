@@ -9,10 +9,10 @@
 #include "base/text.h"
 #include "base/uri.h"
 #include "columnar/parquet_reader.h"
+#include "data/file_rows.h"
 #include "expr/skipping.h"
 #include "log/file_statistics.h"
 #include "protocol/arrow_types.h"
-#include "data/file_rows.h"
 #include "protocol/partition_values.h"
 
 namespace fluvial {
@@ -106,7 +106,8 @@ std::vector<RowGroup> GroupsToRead(const ScanSpec& spec, const ScanTask& task,
   std::vector<RowGroup> groups = reader.row_groups();
   std::erase_if(groups, [&](const RowGroup& group) {
     const std::int64_t middle = std::clamp<std::int64_t>(group.middle_offset, 0, INT64_MAX - 1);
-    return middle < task.start_offset || middle >= task.end_offset || (only_rows != nullptr && !only_rows->ContainsAnyOf(group.first_row, group.row_count));
+    return middle < task.start_offset || middle >= task.end_offset ||
+           (only_rows != nullptr && !only_rows->ContainsAnyOf(group.first_row, group.row_count));
   });
   if (!spec.filter || groups.empty()) return groups;
   RowGroupBounds bounds(*spec.table, task.file, reader, groups);
@@ -119,7 +120,8 @@ std::vector<RowGroup> GroupsToRead(const ScanSpec& spec, const ScanTask& task,
 }
 
 /// A null pointer if all are wanted.
-MaskPtr WantedRows(const RowSet* only_rows, const RowSet& deleted, std::int64_t first, std::int64_t count) {
+MaskPtr WantedRows(const RowSet* only_rows, const RowSet& deleted, std::int64_t first,
+                   std::int64_t count) {
   if (only_rows != nullptr) return only_rows->Mask(first, count, true);
   return deleted.ContainsAnyOf(first, count) ? deleted.Mask(first, count, false) : nullptr;
 }
@@ -162,7 +164,8 @@ class RowAssembler {
   /// The columns to read from the file.
   const Schema& stored() const { return stored_; }
 
-  BatchPtr Assemble(const arrow::RecordBatch& stored, std::int64_t first_row, const MaskPtr& remaining) {
+  BatchPtr Assemble(const arrow::RecordBatch& stored, std::int64_t first_row,
+                    const MaskPtr& remaining) {
     const std::int64_t count = stored.num_rows();
     std::vector<ArrayPtr> columns;
     for (int next_stored = 0; const int column : needed_) {
@@ -174,15 +177,18 @@ class RowAssembler {
     if (spec_.with_positions) rows = WithColumn(rows, kPositionColumn, Counting(first_row, count));
     // Deleted rows go first, since the filter might fail on one of them.
     rows = Filtered(rows, remaining);
-    return Filtered(Unwrap(rows->SelectColumns(output_positions_)), filter_ != nullptr ? filter_->Matches(*rows) : nullptr);
+    return Filtered(Unwrap(rows->SelectColumns(output_positions_)),
+                    filter_ != nullptr ? filter_->Matches(*rows) : nullptr);
   }
 
  private:
   /// A row's id and commit version are stored only where they are not those that its file implies.
   ArrayPtr WithFileDefaults(int column, const ArrayPtr& values, std::int64_t first_row) const {
     const int hidden = spec_.table->has_row_ids ? column - spec_.table->visible_columns() : -1;
-    if (hidden == 0 && file_.base_row_id) return Coalesced(values, Counting(*file_.base_row_id + first_row, values->length()));
-    if (hidden == 1 && file_.default_row_commit_version) return Coalesced(values, Counting(*file_.default_row_commit_version, values->length(), 0));
+    if (hidden == 0 && file_.base_row_id)
+      return Coalesced(values, Counting(*file_.base_row_id + first_row, values->length()));
+    if (hidden == 1 && file_.default_row_commit_version)
+      return Coalesced(values, Counting(*file_.default_row_commit_version, values->length(), 0));
     return values;
   }
 
@@ -239,14 +245,17 @@ void RunScanTask(const TableContext& context, const ScanSpec& spec, const ScanTa
          "read a newer version; otherwise restore the file from a backup.",
          cause.substr(0, cause.rfind(". ")));
   }
-  reader->Read(groups, assembler.stored(), spec.table->mapping,
-               [&](const BatchPtr& stored, std::int64_t first_row) {
-                 return handle(assembler.Assemble(*stored, first_row, WantedRows(only_rows, deleted, first_row, stored->num_rows())));
-               });
+  reader->Read(
+      groups, assembler.stored(), spec.table->mapping,
+      [&](const BatchPtr& stored, std::int64_t first_row) {
+        return handle(assembler.Assemble(
+            *stored, first_row, WantedRows(only_rows, deleted, first_row, stored->num_rows())));
+      });
 }
 
 std::span<const std::int64_t> PositionsOf(const arrow::RecordBatch& batch) {
-  return {batch.GetColumnByName(kPositionColumn)->data()->GetValues<std::int64_t>(1), static_cast<std::size_t>(batch.num_rows())};
+  return {batch.GetColumnByName(kPositionColumn)->data()->GetValues<std::int64_t>(1),
+          static_cast<std::size_t>(batch.num_rows())};
 }
 
 MaskPtr RowsIn(const RowSet& rows, const arrow::RecordBatch& batch) {
@@ -255,7 +264,8 @@ MaskPtr RowsIn(const RowSet& rows, const arrow::RecordBatch& batch) {
   MaskPtr range = rows.Mask(positions.front(), positions.back() - positions.front() + 1, true);
   if (range->length() == batch.num_rows()) return range;
   std::vector<std::uint8_t> mask(positions.size());
-  for (std::size_t i = 0; i < mask.size(); ++i) mask[i] = range->Value(positions[i] - positions.front()) ? 1 : 0;
+  for (std::size_t i = 0; i < mask.size(); ++i)
+    mask[i] = range->Value(positions[i] - positions.front()) ? 1 : 0;
   return ToBooleans(mask);
 }
 

@@ -7,8 +7,8 @@
 
 #include "base/batches.h"
 #include "expr/expression.h"
-#include "protocol/row_set.h"
 #include "log/table_context.h"
+#include "protocol/row_set.h"
 #include "protocol/table_definition.h"
 
 namespace fluvial {

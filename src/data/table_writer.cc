@@ -5,11 +5,11 @@
 #include <arrow/compute/api.h>
 #include <arrow/record_batch.h>
 
+#include "base/batches.h"
 #include "base/control.h"
 #include "base/work_queue.h"
 #include "data/data_files.h"
 #include "data/partition_buffers.h"
-#include "base/batches.h"
 #include "protocol/properties.h"
 
 namespace fluvial {
@@ -26,13 +26,15 @@ constexpr std::int64_t kMaxChunkRows = 128 << 10;
 constexpr std::int64_t kSmallBatchRows = 2048;
 
 /// The steps that need no order, and so run on any thread.
-std::vector<PreparedRows> Prepare(std::vector<BatchPtr> batches, const RowIntake* intake, const TableDefinition& table, const DataFileFormat& format) {
+std::vector<PreparedRows> Prepare(std::vector<BatchPtr> batches, const RowIntake* intake,
+                                  const TableDefinition& table, const DataFileFormat& format) {
   std::int64_t row_count = 0;
   for (BatchPtr& batch : batches) {
     if (intake != nullptr) batch = intake->Complete(*batch);
     row_count += batch->num_rows();
   }
-  if (!table.partition_columns.empty() || row_count < kSmallBatchRows * std::ssize(batches)) batches = {Concatenated(batches)};
+  if (!table.partition_columns.empty() || row_count < kSmallBatchRows * std::ssize(batches))
+    batches = {Concatenated(batches)};
   std::vector<PreparedRows> prepared;
   for (const BatchPtr& rows : batches) {
     PartitionedRows grouped = GroupByPartition(*rows, table);
@@ -58,7 +60,7 @@ std::int64_t RowGroupBytes(const Resources& resources, std::int64_t target_file_
 class DataWriter::Pipeline {
  public:
   Pipeline(const TableContext& context, const WriteSpec& spec, const RowIntake* intake,
-                std::int64_t target_file_bytes, NewFiles& created)
+           std::int64_t target_file_bytes, NewFiles& created)
       : control_(spec.control),
         threads_(context.resources.threads),
         row_group_bytes_(RowGroupBytes(context.resources, target_file_bytes)),
@@ -154,19 +156,28 @@ class DataWriter::Pipeline {
 
 std::int64_t WriteSpec::TargetFileBytes() const {
   if (target_file_bytes && *target_file_bytes <= 0)
-    Fail(ErrorCode::kInvalidArgument, "the target file size is {}. Give a size above 0.", *target_file_bytes);
-  return target_file_bytes.value_or(BytesProperty(table->metadata.properties, property::kTargetFileSize).value_or(kDefaultTargetFileBytes));
+    Fail(ErrorCode::kInvalidArgument, "the target file size is {}. Give a size above 0.",
+         *target_file_bytes);
+  return target_file_bytes.value_or(
+      BytesProperty(table->metadata.properties, property::kTargetFileSize)
+          .value_or(kDefaultTargetFileBytes));
 }
 
-DataWriter::DataWriter(TableContext context, WriteSpec spec, NewFiles& created, const RowIntake* intake)
-    : context_(std::move(context)), spec_(std::move(spec)), target_file_bytes_(spec_.TargetFileBytes()), created_(created), intake_(intake) {}
+DataWriter::DataWriter(TableContext context, WriteSpec spec, NewFiles& created,
+                       const RowIntake* intake)
+    : context_(std::move(context)),
+      spec_(std::move(spec)),
+      target_file_bytes_(spec_.TargetFileBytes()),
+      created_(created),
+      intake_(intake) {}
 
 DataWriter::~DataWriter() = default;
 
 void DataWriter::Add(const BatchPtr& rows) {
   CheckStop(spec_.control);
   if (rows->num_rows() == 0) return;
-  if (!pipeline_) pipeline_ = std::make_unique<Pipeline>(context_, spec_, intake_, target_file_bytes_, created_);
+  if (!pipeline_)
+    pipeline_ = std::make_unique<Pipeline>(context_, spec_, intake_, target_file_bytes_, created_);
   pipeline_->Add(rows);
 }
 
@@ -174,7 +185,9 @@ void DataWriter::AddAll(BatchSource& rows) {
   while (const BatchPtr batch = rows.Next()) Add(batch);
 }
 
-WrittenRows DataWriter::Finish() { return pipeline_ ? std::exchange(pipeline_, nullptr)->Finish() : WrittenRows(); }
+WrittenRows DataWriter::Finish() {
+  return pipeline_ ? std::exchange(pipeline_, nullptr)->Finish() : WrittenRows();
+}
 
 TableContext WithMemoryShare(TableContext context, double share) {
   std::int64_t& bytes = context.resources.memory_budget_bytes;

@@ -33,7 +33,8 @@ class DataWriter {
  public:
   /// The files go in `created`. Without an `intake` the rows have passed one before, and have the
   /// table's schema. Both outlive the writer.
-  DataWriter(TableContext context, WriteSpec spec, NewFiles& created, const RowIntake* intake = nullptr);
+  DataWriter(TableContext context, WriteSpec spec, NewFiles& created,
+             const RowIntake* intake = nullptr);
   DataWriter(const DataWriter&) = delete;
   DataWriter& operator=(const DataWriter&) = delete;
   ~DataWriter();

@@ -10,6 +10,7 @@
 #include "expr/cast.h"
 #include "expr/coercion.h"
 #include "expr/comparison.h"
+#include "expr/lists.h"
 
 namespace fluvial::expr {
 namespace {
@@ -161,22 +162,26 @@ NodePtr MakeMapValue(const NodePtr& map, NodePtr key) {
       {.type = map->type.children[1].type, .operands = {map, key}, .kernel = std::move(kernel)});
 }
 
-int64_t EntryAt(Entries entries, int64_t index, Indexing indexing) {
+std::optional<int64_t> EntryAt(Entries entries, int64_t index, Indexing indexing) {
+  const bool from_one = indexing == Indexing::kFromOne || indexing == Indexing::kFromOneOrNull;
   int64_t place = index;
-  if (indexing == Indexing::kFromOne) place = index < 0 ? entries.count + index : index - 1;
+  if (from_one) place = index < 0 ? entries.count + index : index - 1;
   if (place < 0 || place >= entries.count) {
+    if (indexing >= Indexing::kFromZeroOrNull && (index != 0 || !from_one)) return std::nullopt;
     Fail(ErrorCode::kInvalidValue,
          "the index {} is outside an array of {} elements, where the first is {}. Test size() "
          "first.",
-         index, entries.count, indexing == Indexing::kFromOne ? 1 : 0);
+         index, entries.count, from_one ? 1 : 0);
   }
   return entries.first + place;
 }
 
 NodePtr MakeArrayElement(const NodePtr& array, NodePtr index, Indexing indexing) {
-  if (index->type.is_numeric() && !index->type.is_integral()) {
-    Fail(ErrorCode::kInvalidExpression, "an array's index must be an integer, not {}. Add a CAST.",
-         ToString(index->type));
+  const bool from_one = indexing == Indexing::kFromOne || indexing == Indexing::kFromOneOrNull;
+  if ((index->type.is_numeric() && !index->type.is_integral()) ||
+      (from_one && (!index->type.is_integral() || index->type.kind == TypeKind::kLong))) {
+    Fail(ErrorCode::kInvalidExpression,
+         "an array's index must be an integer, not {}. Cast it to INT.", ToString(index->type));
   }
   Kernel kernel = [indexing](Arrays arrays) {
     const Reader indices(*arrays[1]);
@@ -234,6 +239,17 @@ NodePtr MakeSize(NodePtr collection) {
   return MakeNode({.type = {TypeKind::kInteger},
                    .operands = {std::move(collection)},
                    .kernel = std::move(kernel)});
+}
+
+NodePtr MakeMapPart(NodePtr map, int child) {
+  if (map->type.kind != TypeKind::kMap) FailNotA("a map", map->type);
+  const Type type = Type::Array(map->type.children[child].type);
+  Kernel kernel = [type, child](Arrays arrays) {
+    ListParts parts = SplitLists(*arrays[0]);
+    parts.children = {parts.children[child]};
+    return JoinLists(type, parts);
+  };
+  return MakeNode({.type = type, .operands = {std::move(map)}, .kernel = std::move(kernel)});
 }
 
 NodePtr MakeArrayContains(NodePtr array, NodePtr value) {

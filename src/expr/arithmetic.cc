@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cmath>
+#include <optional>
 
 #include "expr/cast.h"
 #include "expr/coercion.h"
@@ -18,6 +19,7 @@ struct Calculation {
   Type left;
   Type right;
   Type result;
+  OnBadValue on_bad_value;
 
   std::string Show(const Constant& a, const Constant& b) const {
     constexpr std::array kSymbols = {"+", "-", "*", "/", "%", "DIV"};
@@ -25,15 +27,15 @@ struct Calculation {
                        ValueToText(right, b));
   }
 
-  [[noreturn]] void FailDivisionByZero(const Constant& a, const Constant& b) const {
+  /// Throws, unless such a value becomes null.
+  std::nullopt_t NoResult(const Constant& a, const Constant& b, bool by_zero) const {
+    if (on_bad_value == OnBadValue::kNull) return std::nullopt;
+    if (!by_zero) FailOverflow(Show(a, b), result);
     Fail(ErrorCode::kInvalidValue,
          "division by zero in {}. Divide by nullif(divisor, 0) to get null instead.", Show(a, b));
   }
 
-  template <typename T>
-  void CheckDivisor(T a, T b) const {
-    if (arithmetic >= Arithmetic::kDivide && b == 0) FailDivisionByZero(a, b);
-  }
+  bool divides() const { return arithmetic >= Arithmetic::kDivide; }
 };
 
 Int128 CalculateExactly(Arithmetic arithmetic, int64_t a, int64_t b) {
@@ -45,45 +47,47 @@ Int128 CalculateExactly(Arithmetic arithmetic, int64_t a, int64_t b) {
   return b == -1 ? -Int128{a} : a / b;
 }
 
-NodePtr MakeIntegerArithmetic(Arithmetic arithmetic, const NodePtr& left, const NodePtr& right) {
-  const Calculation calculation{arithmetic, left->type, right->type, left->type};
+NodePtr MakeIntegerArithmetic(Arithmetic arithmetic, const NodePtr& left, const NodePtr& right,
+                              OnBadValue on_bad_value) {
+  const Calculation calculation{arithmetic, left->type, right->type, left->type, on_bad_value};
   return MakeRowFunction<int64_t, int64_t>(
-      left->type, {left, right}, Failure::kPossible, [calculation](int64_t a, int64_t b) {
-        calculation.CheckDivisor(a, b);
+      left->type, {left, right}, Failure::kPossible,
+      [calculation](int64_t a, int64_t b) -> std::optional<int64_t> {
+        if (calculation.divides() && b == 0) return calculation.NoResult(a, b, true);
         const Int128 exact = CalculateExactly(calculation.arithmetic, a, b);
-        if (!FitsInteger(calculation.result.kind, exact)) {
-          FailOverflow(calculation.Show(a, b), calculation.result);
-        }
+        if (!FitsInteger(calculation.result.kind, exact)) return calculation.NoResult(a, b, false);
         return static_cast<int64_t>(exact);
       });
 }
 
 /// Floats are calculated as doubles and then rounded, which gives the same bits.
-NodePtr MakeFloatingArithmetic(Arithmetic arithmetic, const NodePtr& left, const NodePtr& right) {
-  const Calculation calculation{arithmetic, left->type, right->type, left->type};
-  const Failure failure = arithmetic >= Arithmetic::kDivide ? Failure::kPossible : Failure::kNever;
+NodePtr MakeFloatingArithmetic(Arithmetic arithmetic, const NodePtr& left, const NodePtr& right,
+                               OnBadValue on_bad_value) {
+  const Calculation calculation{arithmetic, left->type, right->type, left->type, on_bad_value};
+  const Failure failure = calculation.divides() ? Failure::kPossible : Failure::kNever;
   return MakeRowFunction<double, double>(
-      left->type, {left, right}, failure, [calculation](double a, double b) {
+      left->type, {left, right}, failure,
+      [calculation](double a, double b) -> std::optional<double> {
         if (calculation.arithmetic == Arithmetic::kAdd) return a + b;
         if (calculation.arithmetic == Arithmetic::kSubtract) return a - b;
         if (calculation.arithmetic == Arithmetic::kMultiply) return a * b;
-        calculation.CheckDivisor(a, b);
+        if (b == 0) return calculation.NoResult(a, b, true);
         return calculation.arithmetic == Arithmetic::kDivide ? a / b : std::fmod(a, b);
       });
 }
 
-NodePtr MakeDecimalArithmetic(Arithmetic arithmetic, const NodePtr& left, const NodePtr& right) {
+NodePtr MakeDecimalArithmetic(Arithmetic arithmetic, const NodePtr& left, const NodePtr& right,
+                              OnBadValue on_bad_value) {
   const DecimalArithmetic calculate(arithmetic, left->type, right->type);
-  const Calculation calculation{arithmetic, left->type, right->type, calculate.result_type()};
+  const Calculation calculation{arithmetic, left->type, right->type, calculate.result_type(),
+                                on_bad_value};
+  const auto apply = [calculation, calculate](Int128 a, Int128 b) -> std::optional<Int128> {
+    if (calculation.divides() && b == 0) return calculation.NoResult(a, b, true);
+    const auto result = calculate(a, b);
+    return result ? result : calculation.NoResult(a, b, false);
+  };
   const NodePtr node =
-      MakeRowFunction<Int128, Int128>(calculation.result, {left, right}, Failure::kPossible,
-                                      [calculation, calculate](Int128 a, Int128 b) {
-                                        calculation.CheckDivisor(a, b);
-                                        const auto result = calculate(a, b);
-                                        if (!result)
-                                          FailOverflow(calculation.Show(a, b), calculation.result);
-                                        return *result;
-                                      });
+      MakeRowFunction<Int128, Int128>(calculation.result, {left, right}, Failure::kPossible, apply);
   return arithmetic == Arithmetic::kIntegerDivide ? MakeCast(node, {TypeKind::kLong}) : node;
 }
 
@@ -92,8 +96,7 @@ Type OperandType(Arithmetic arithmetic, const Type& left, const Type& right) {
   for (const Type* type : {&left, &right}) {
     if (!IsDateOrTimestamp(*type)) continue;
     Fail(ErrorCode::kInvalidExpression,
-         "this arithmetic on a {} needs INTERVAL, which is not supported. Use date_add, date_sub "
-         "or datediff.",
+         "there is no such arithmetic on a {}. Add or subtract an INTERVAL, or use datediff.",
          ToString(*type));
   }
   Type type = CommonType(left, right);
@@ -108,11 +111,16 @@ Type OperandType(Arithmetic arithmetic, const Type& left, const Type& right) {
 
 }  // namespace
 
-NodePtr MakeArithmetic(Arithmetic arithmetic, NodePtr left, NodePtr right) {
+NodePtr MakeArithmetic(Arithmetic arithmetic, NodePtr left, NodePtr right,
+                       OnBadValue on_bad_value) {
   if (arithmetic == Arithmetic::kAdd && right->type.kind == TypeKind::kDate) std::swap(left, right);
   if (arithmetic <= Arithmetic::kSubtract && left->type.kind == TypeKind::kDate &&
       right->type.is_integral()) {
-    return MakeDateShift(arithmetic, left, right);
+    return MakeDateShift(arithmetic, left, right, on_bad_value);
+  }
+  if (arithmetic == Arithmetic::kDivide && left->type.kind == TypeKind::kVoid &&
+      right->type.is_numeric()) {
+    left = MakeLiteral({TypeKind::kDouble});
   }
   left = WithFewestDigits(left, right->type);
   right = WithFewestDigits(right, left->type);
@@ -121,16 +129,16 @@ NodePtr MakeArithmetic(Arithmetic arithmetic, NodePtr left, NodePtr right) {
     const auto as_decimal = [&](const NodePtr& node) {
       return MakeCast(node, node->type.kind == TypeKind::kVoid ? type : DecimalTypeOf(node->type));
     };
-    return MakeDecimalArithmetic(arithmetic, as_decimal(left), as_decimal(right));
+    return MakeDecimalArithmetic(arithmetic, as_decimal(left), as_decimal(right), on_bad_value);
   }
   left = Coerce(left, type);
   right = Coerce(right, type);
   if (arithmetic == Arithmetic::kDivide) {
     return MakeFloatingArithmetic(arithmetic, MakeCast(left, {TypeKind::kDouble}),
-                                  MakeCast(right, {TypeKind::kDouble}));
+                                  MakeCast(right, {TypeKind::kDouble}), on_bad_value);
   }
-  return type.is_floating() ? MakeFloatingArithmetic(arithmetic, left, right)
-                            : MakeIntegerArithmetic(arithmetic, left, right);
+  return type.is_floating() ? MakeFloatingArithmetic(arithmetic, left, right, on_bad_value)
+                            : MakeIntegerArithmetic(arithmetic, left, right, on_bad_value);
 }
 
 NodePtr MakeSignChange(SignChange change, NodePtr operand) {
@@ -156,13 +164,13 @@ NodePtr MakeSignChange(SignChange change, NodePtr operand) {
       });
 }
 
-NodePtr MakeDateShift(Arithmetic arithmetic, NodePtr date, NodePtr days) {
-  if (days->type.is_numeric() && !days->type.is_integral()) {
-    Fail(ErrorCode::kInvalidExpression, "a number of days must be an integer, not {}. Add a CAST.",
-         ToString(days->type));
+NodePtr MakeDateShift(Arithmetic arithmetic, NodePtr date, NodePtr days, OnBadValue on_bad_value) {
+  if (days->type.is_numeric() && days->type.kind > TypeKind::kInteger) {
+    Fail(ErrorCode::kInvalidExpression,
+         "a number of days must be an integer, not {}. Cast it to INT.", ToString(days->type));
   }
   return MakeIntegerArithmetic(arithmetic, CoerceArgument(std::move(date), TypeKind::kDate),
-                               CoerceArgument(std::move(days), TypeKind::kInteger));
+                               CoerceArgument(std::move(days), TypeKind::kInteger), on_bad_value);
 }
 
 void FailOverflow(std::string_view calculation, const Type& type) {

@@ -7,10 +7,12 @@
 #include "base/text.h"
 #include "expr/access.h"
 #include "expr/arithmetic.h"
+#include "expr/bitwise.h"
 #include "expr/cast.h"
 #include "expr/coercion.h"
 #include "expr/comparison.h"
 #include "expr/functions.h"
+#include "expr/intervals.h"
 #include "expr/logic.h"
 #include "expr/patterns.h"
 #include "expr/subquery.h"
@@ -67,12 +69,23 @@ NodePtr BindIs(const Syntax& syntax, const Nodes& operands) {
   return MakeNot(MakeComparison(Comparison::kNullSafeEqual, operands[0], operands[1]));
 }
 
-NodePtr BindMatch(const Syntax& syntax, const Nodes& operands) {
-  if (syntax.text == "RLIKE") return MakeRlike(operands[0], operands[1]);
+NodePtr BindMatch(std::string_view keyword, const Nodes& operands) {
+  if (keyword == "RLIKE") return MakeRlike(operands[0], operands[1]);
   const std::string_view escape =
       operands.size() == 3 ? As<std::string_view>(operands[2]->value) : "\\";
-  if (syntax.text == "LIKE") return MakeLike(operands[0], operands[1], escape);
+  if (keyword == "LIKE") return MakeLike(operands[0], operands[1], escape);
   return MakeLike(Call("lower", {operands[0]}), Call("lower", {operands[1]}), escape);
+}
+
+NodePtr BindMatchList(const Syntax& syntax, const Nodes& operands) {
+  const std::string keyword = syntax.text.substr(0, syntax.text.find(' '));
+  Nodes tests;
+  for (const NodePtr& pattern : std::span(operands).subspan(1)) {
+    tests.push_back(BindMatch(keyword, {operands[0], pattern}));
+  }
+  // The NOT belongs to each test, so NOT LIKE ANY is the opposite of LIKE ALL.
+  const bool any = syntax.text.ends_with("ANY") != syntax.negated;
+  return MakeConnective(any ? Operation::kOr : Operation::kAnd, tests);
 }
 
 NodePtr BindSimpleCase(const Nodes& operands) {
@@ -101,10 +114,13 @@ NodePtr Combine(const Syntax& syntax, const Nodes& operands, const Schema& schem
       return MakeCast(operands[0], syntax.type,
                       syntax.text == "CAST" ? OnBadValue::kFail : OnBadValue::kNull);
     case Form::kSign:
+      if (syntax.text == "~") return MakeBitwiseNot(operands[0]);
       return syntax.text == "+" ? CoerceToNumber(operands[0])
                                 : MakeSignChange(SignChange::kNegate, operands[0]);
     case Form::kArithmetic:
       if (syntax.text == "||") return Call("concat", operands);
+      if (std::string_view("&|^").contains(syntax.text))
+        return MakeBitwise(syntax.text[0], operands);
       return MakeArithmetic(OperatorOf<Arithmetic>(syntax, kArithmeticSymbols), operands[0],
                             operands[1]);
     case Form::kComparison:
@@ -119,7 +135,7 @@ NodePtr Combine(const Syntax& syntax, const Nodes& operands, const Schema& schem
                             {MakeComparison(Comparison::kAtLeast, operands[0], operands[1]),
                              MakeComparison(Comparison::kAtMost, operands[0], operands[2])});
     case Form::kMatch:
-      return BindMatch(syntax, operands);
+      return BindMatch(syntax.text, operands);
     case Form::kNot:
       return MakeNot(operands[0]);
     case Form::kAnd:
@@ -130,6 +146,12 @@ NodePtr Combine(const Syntax& syntax, const Nodes& operands, const Schema& schem
       return MakeCase(operands);
     case Form::kSimpleCase:
       return BindSimpleCase(operands);
+    case Form::kMatchList:
+      return BindMatchList(syntax, operands);
+    case Form::kInterval:
+      return MakeIntervalLiteral(syntax);
+    case Form::kUnit:
+      return MakeLiteral({TypeKind::kString}, syntax.text);
     case Form::kSubquery:
       return MakeScalarSubquery(syntax.text, context);
     case Form::kExists:
@@ -140,18 +162,37 @@ NodePtr Combine(const Syntax& syntax, const Nodes& operands, const Schema& schem
   std::unreachable();
 }
 
-}  // namespace
+/// As Combine, for what InvolvesInterval.
+NodePtr CombineIntervals(const Syntax& syntax, Nodes operands) {
+  const Form form = syntax.form;
+  if (form == Form::kArithmetic)
+    return MakeIntervalArithmetic(syntax.text, operands[0], operands[1]);
+  const bool changes_sign =
+      (form == Form::kSign && syntax.text != "~") || (form == Form::kCall && syntax.text == "abs");
+  const bool tests = form == Form::kComparison || form == Form::kBetween || form == Form::kIn ||
+                     (form == Form::kIs && (syntax.text == "NULL" || operands.size() == 2));
+  if (!changes_sign && !tests) {
+    Fail(ErrorCode::kInvalidExpression,
+         "an interval is not supported here. Add it to a date or a timestamp, compare it with "
+         "another, or count units with timestampdiff.");
+  }
+  RequireComparableIntervals(operands);
+  const Interval interval = changes_sign ? operands[0]->interval : Interval::kNone;
+  for (NodePtr& operand : operands) operand = MarkedAs(Interval::kNone, operand);
+  return MarkedAs(interval, Combine(syntax, operands, {}, {}));
+}
 
-NodePtr BindSyntax(const Syntax& syntax, const Schema& schema, const Context& context) {
+NodePtr BindTree(const Syntax& syntax, const Schema& schema, const Context& context) {
   // An unknown function is named first, since its arguments may be keywords and not columns.
   if (syntax.form == Form::kCall) RequireFunction(syntax.text, syntax.operands.size());
   Nodes operands;
   operands.reserve(syntax.operands.size());
   for (const Syntax& operand : syntax.operands) {
-    operands.push_back(BindSyntax(operand, schema, context));
+    operands.push_back(BindTree(operand, schema, context));
   }
   try {
-    NodePtr node = Combine(syntax, operands, schema, context);
+    NodePtr node = InvolvesInterval(syntax, operands) ? CombineIntervals(syntax, operands)
+                                                      : Combine(syntax, operands, schema, context);
     return syntax.negated ? MakeNot(std::move(node)) : node;
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kInvalidExpression) throw;
@@ -159,6 +200,17 @@ NodePtr BindSyntax(const Syntax& syntax, const Schema& schema, const Context& co
     const std::string_view shown = Utf8Prefix(sql, kMaxShownCharacters);
     Fail(error.code(), "in {}{}: {}", shown, shown.size() < sql.size() ? "..." : "", error.what());
   }
+}
+
+}  // namespace
+
+NodePtr BindSyntax(const Syntax& syntax, const Schema& schema, const Context& context) {
+  NodePtr node = BindTree(syntax, schema, context);
+  if (node->interval == Interval::kNone) return node;
+  Fail(ErrorCode::kInvalidExpression,
+       "{} gives an interval, which Delta has no type for. Count units with datediff or "
+       "timestampdiff, or compare it with an INTERVAL.",
+       Utf8Prefix(ToSql(syntax), kMaxShownCharacters));
 }
 
 }  // namespace fluvial::expr

@@ -53,12 +53,28 @@ class Conversion {
   }
 
  private:
-  [[noreturn]] void FailFor(const Constant& value) const {
+  /// Whether Spark has a result for a value that does not convert here, so that null would differ.
+  bool SparkMayConvert(const Constant& value) const {
+    if (from_.kind == TypeKind::kString) return OnlySparkMayRead(As<string_view>(value), to_);
+    if (from_.is_floating() || IsDateOrTimestamp(from_)) return false;
+    return from_.kind == TypeKind::kBinary || to_.is_timestamp();
+  }
+
+  /// Throws, unless such a value becomes null.
+  void NoResult(const Constant& value) const {
+    const bool unsupported = on_bad_value_ != OnBadValue::kUnknown && SparkMayConvert(value);
+    if (on_bad_value_ != OnBadValue::kFail && !unsupported) return;
     const std::string text = ValueToText(from_, value);
-    Fail(ErrorCode::kInvalidValue,
-         "cannot convert the {} {} to {}. Use TRY_CAST to get null for such values.",
-         ToString(from_), std::holds_alternative<std::string>(value) ? Quoted(text) : text,
-         ToString(to_));
+    std::string remedy = "Use TRY_CAST to get null for such values.";
+    if (unsupported && from_.kind == TypeKind::kString) {
+      remedy = std::format("This form is not supported; write it like {}.", ExampleText(to_));
+    } else if (unsupported) {
+      remedy = to_.is_timestamp() ? "It is out of range; for smaller units than seconds use "
+                                    "timestamp_millis or timestamp_micros."
+                                  : "It is not UTF-8; use hex or base64.";
+    }
+    Fail(ErrorCode::kInvalidValue, "cannot convert the {} {} to {}. {}", ToString(from_),
+         std::holds_alternative<std::string>(value) ? Quoted(text) : text, ToString(to_), remedy);
   }
 
   /// `convert` takes a value and the two types, and returns an optional.
@@ -67,8 +83,7 @@ class Conversion {
     return [self = *this, convert](Arrays arrays) {
       return MapRows<Input>(self.to_, arrays, [&](Input value) {
         auto converted = convert(value, self.from_, self.to_);
-        if (!converted && self.on_bad_value_ == OnBadValue::kFail)
-          self.FailFor(Owned<Input>(value));
+        if (!converted) self.NoResult(Owned<Input>(value));
         return converted;
       });
     };
@@ -217,13 +232,13 @@ NodePtr MakeCast(NodePtr operand, const Type& to, OnBadValue on_bad_value) {
          ToString(from), ToString(to));
   }
   const bool safe = AlwaysConverts(from, to);
-  const bool makes_nulls = !safe && on_bad_value == OnBadValue::kNull;
+  const bool makes_nulls = !safe && on_bad_value != OnBadValue::kFail;
   return MakeNode({.operation = KeepsOrder(from, to) && !makes_nulls ? Operation::kOrderedCast
                                                                      : Operation::kCall,
                    .type = to,
                    .operands = {std::move(operand)},
                    .kernel = std::move(kernel),
-                   .failure = safe || makes_nulls ? Failure::kNever : Failure::kPossible});
+                   .failure = safe ? Failure::kNever : Failure::kPossible});
 }
 
 Kernel PrimitiveCast(const Type& from, const Type& to, OnBadValue on_bad_value) {
@@ -232,7 +247,7 @@ Kernel PrimitiveCast(const Type& from, const Type& to, OnBadValue on_bad_value) 
 }
 
 ArrayPtr TryCast(const ArrayPtr& values, const Type& from, const Type& to) {
-  return from == to ? values : Conversion(from, to, OnBadValue::kNull).Choose()({&values, 1});
+  return from == to ? values : Conversion(from, to, OnBadValue::kUnknown).Choose()({&values, 1});
 }
 
 bool IsLossless(const Type& from, const Type& to) {

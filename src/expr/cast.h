@@ -5,7 +5,11 @@
 namespace fluvial::expr {
 
 /// What becomes of a value that does not convert.
-enum class OnBadValue { kFail, kNull };
+enum class OnBadValue {
+  kFail,
+  kNull,     ///< As in TRY_CAST, which still fails where Spark would have a value.
+  kUnknown,  ///< Null, always.
+};
 
 /// CAST or TRY_CAST. Throws kInvalidExpression if Spark has no such cast.
 NodePtr MakeCast(NodePtr operand, const Type& to, OnBadValue on_bad_value = OnBadValue::kFail);
@@ -13,7 +17,7 @@ NodePtr MakeCast(NodePtr operand, const Type& to, OnBadValue on_bad_value = OnBa
 /// Converts a whole array between two primitive types. Empty if Spark has no such cast.
 Kernel PrimitiveCast(const Type& from, const Type& to, OnBadValue on_bad_value);
 
-/// TRY_CAST of values that are not empty, between two primitive types.
+/// Converts values that are not empty between two primitive types, with OnBadValue::kUnknown.
 ArrayPtr TryCast(const ArrayPtr& values, const Type& from, const Type& to);
 
 /// Whether a cast keeps different values different and in their order.

@@ -10,8 +10,11 @@
 #include "base/text.h"
 #include "expr/cast.h"
 #include "expr/coercion.h"
+#include "expr/decimal.h"
 #include "expr/literals.h"
 #include "expr/logic.h"
+#include "expr/nested_comparison.h"
+#include "expr/scalar.h"
 #include "expr/unicode.h"
 #include "expr/value_set.h"
 
@@ -67,8 +70,8 @@ ArrayPtr Compare(Comparison comparison, bool floating, Arrays arrays) {
   return writer.Finish();
 }
 
-/// Spark compares a decimal with a string as doubles, which takes neighbouring long numbers for
-/// equal. A string literal that spells a decimal is compared as that decimal instead.
+/// Spark compares a decimal with a string as doubles. A string literal that spells a decimal is
+/// compared as that decimal instead, so that statistics can serve.
 NodePtr WithExactDigits(NodePtr node, const Type& other_side) {
   if (other_side.kind != TypeKind::kDecimal || !node->is_literal() ||
       node->type.kind != TypeKind::kString || IsNull(node->value)) {
@@ -76,6 +79,42 @@ NodePtr WithExactDigits(NodePtr node, const Type& other_side) {
   }
   const auto literal = DecimalLiteral(Trim(As<std::string_view>(node->value)));
   return literal ? MakeLiteral(literal->type, literal->value) : node;
+}
+
+/// `test`, for a decimal `subject` and the literals that WithExactDigits made of strings. It fails
+/// for a row that differs from one of them only beyond a double's digits, where Spark sees none.
+NodePtr FailingOnNearMisses(NodePtr test, const NodePtr& subject, const Nodes& literals) {
+  constexpr int kDoubleDigits = 15;
+  const Type& type = subject->type;
+  std::multimap<double, NodePtr> risky;
+  for (const NodePtr& literal : literals) {
+    const Type& own = literal->type;
+    if (own.precision - own.scale + std::max(own.scale, type.scale) <= kDoubleDigits) continue;
+    risky.emplace(DecimalToFloating(As<Int128>(literal->value), own.scale, TypeKind::kDouble),
+                  literal);
+  }
+  if (risky.empty()) return test;
+  const auto check = [risky, scale = type.scale](const Row& row) -> Constant {
+    if (row.is_null(0)) return std::int64_t{1};
+    const Int128 value = row.Decimal(0);
+    auto [near, end] = risky.equal_range(DecimalToFloating(value, scale, TypeKind::kDouble));
+    for (; near != end; ++near) {
+      const Int128 digits = As<Int128>(near->second->value);
+      const int shift = scale - near->second->type.scale;
+      if (ShiftDecimal(shift < 0 ? value : digits, std::abs(shift), kMaxDecimalPrecision) ==
+          (shift < 0 ? digits : value)) {
+        continue;
+      }
+      Fail(ErrorCode::kInvalidValue,
+           "Spark compares a decimal with a string as doubles, and would take {} for '{}'. Write "
+           "the number without quotes.",
+           FormatDecimal(value, scale), FormatDecimal(digits, near->second->type.scale));
+    }
+    return std::int64_t{1};
+  };
+  return MakeConnective(
+      Operation::kAnd,
+      {MakeScalar({TypeKind::kBoolean}, {subject}, check, NullArguments::kArePassed), test});
 }
 
 /// Spark compares a CHAR(n) field with literals and with other such fields as if spaces made them
@@ -158,7 +197,7 @@ Type ComparisonType(const Nodes& operands) {
   if (type.kind == TypeKind::kVoid) return {TypeKind::kBoolean};
   if (!IsPrimitive(type)) {
     Fail(ErrorCode::kInvalidExpression,
-         "comparing whole values of type {} is not supported. Compare their parts, or use IS NULL.",
+         "comparing values of type {} is not supported here. Compare their parts, or use IS NULL.",
          ToString(type));
   }
   if (type.kind == TypeKind::kString) RequireBinaryCollation(operands);
@@ -173,8 +212,14 @@ NodePtr MakeComparison(Comparison comparison, NodePtr left, NodePtr right) {
   if (comparison == Comparison::kNullSafeEqual && right->is_literal() && IsNull(right->value)) {
     return MakeIsNull(std::move(left));
   }
-  left = WithFewestDigits(WithExactDigits(left, right->type), right->type);
-  right = WithFewestDigits(WithExactDigits(right, left->type), left->type);
+  if (left->type.is_nested() || right->type.is_nested()) {
+    return MakeNestedComparison(comparison, left, right);
+  }
+  if (const NodePtr exact = WithExactDigits(right, left->type); exact != right) {
+    return FailingOnNearMisses(MakeComparison(comparison, left, exact), left, {exact});
+  }
+  left = WithFewestDigits(left, right->type);
+  right = WithFewestDigits(right, left->type);
   const Type type = ComparisonType({left, right});
   Nodes operands = {Coerce(left, type), Coerce(right, type)};
   PadCharFields(operands);
@@ -203,8 +248,13 @@ NodePtr MakeInValues(const NodePtr& subject, const Type& type, Arrays chunks) {
 
 NodePtr MakeIn(Nodes operands) {
   const auto items = std::span(operands).subspan(1);
-  for (NodePtr& item : items) item = WithExactDigits(item, operands[0]->type);
-  const Type type = ComparisonType(operands);
+  Nodes from_strings;
+  for (NodePtr& item : items) {
+    const NodePtr exact = WithExactDigits(item, operands[0]->type);
+    if (std::exchange(item, exact) != exact) from_strings.push_back(exact);
+  }
+  const Type type =
+      CommonType(operands).is_nested() ? CommonType(operands) : ComparisonType(operands);
   if (operands[0]->char_length > 0 && type.kind == TypeKind::kString) {
     for (NodePtr& item : items) item = Coerce(item, type);
     PadCharFields(operands);
@@ -213,14 +263,14 @@ NodePtr MakeIn(Nodes operands) {
   Nodes literals;
   Nodes tests;
   for (const NodePtr& item : items) {
-    if (item->is_literal()) {
+    if (item->is_literal() && !type.is_nested()) {
       literals.push_back(item);
     } else {
       tests.push_back(MakeComparison(Comparison::kEqual, subject, Coerce(item, type)));
     }
   }
   if (!literals.empty()) tests.insert(tests.begin(), MakeInSet(subject, SetOf(literals, type)));
-  return MakeConnective(Operation::kOr, tests);
+  return FailingOnNearMisses(MakeConnective(Operation::kOr, tests), operands[0], from_strings);
 }
 
 }  // namespace fluvial::expr

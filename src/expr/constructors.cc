@@ -4,8 +4,8 @@
 #include <vector>
 
 #include <arrow/array.h>
-#include <arrow/array/concatenate.h>
 
+#include "base/batches.h"
 #include "base/text.h"
 #include "expr/coercion.h"
 #include "expr/functions.h"
@@ -64,7 +64,7 @@ ArrayPtr Interleave(Arrays arrays, int64_t rows) {
       start += array->length();
     }
   }
-  return Take(Unwrap(arrow::Concatenate({arrays.begin(), arrays.end()})), indices.Finish());
+  return Take(JoinArrays({arrays.begin(), arrays.end()}), indices.Finish());
 }
 
 /// `arrays` holds all elements, or all keys and then all values.
@@ -98,7 +98,7 @@ void CheckMapKeys(const arrow::Array& keys, const Type& type, int64_t keys_in_ma
   for (int64_t i = 0; i < keys.length(); ++i) {
     if (i % keys_in_map == 0) seen.clear();
     const std::string text = ValueToText(type, ConstantAt(keys, type, i));
-    if (seen.insert(type.is_floating() && text == "-0.0" ? "0.0" : text).second) continue;
+    if (seen.insert(text).second) continue;
     Fail(ErrorCode::kInvalidValue, "a map has the key {} twice. Leave one out.", Quoted(text));
   }
 }
@@ -112,6 +112,12 @@ NodePtr MapOfArguments(const Nodes& arguments) {
   }
   RequireBinaryCollation(keys);
   Nodes operands = CoerceToCommonType(keys);
+  for (NodePtr& key : operands) {
+    // Spark stores -0.0 as 0.0.
+    if (!key->type.is_floating()) continue;
+    key = MakeRowFunction<double>(key->type, {key}, Failure::kNever,
+                                  [](double value) { return value + 0.0; });
+  }
   for (const NodePtr& value : CoerceToCommonType(values)) operands.push_back(value);
   Kernel kernel = [type](Arrays arrays) {
     const ListParts parts = EqualLists(type, arrays);

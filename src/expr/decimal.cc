@@ -84,6 +84,11 @@ std::optional<Int128> ShiftDecimal(Int128 unscaled, int shift, int precision, Ro
   const Int128 divisor = PowerOfTen(std::min(-shift, kMaxDecimalPrecision));
   Int128 result =
       rounding == Rounding::kHalfUp ? DivideHalfUp(unscaled, divisor) : unscaled / divisor;
+  if (rounding == Rounding::kHalfEven) {
+    const Int128 rest = unscaled % divisor;
+    const bool is_half = rest == divisor / 2 || rest == -divisor / 2;
+    if (!is_half || result % 2 != 0) result = DivideHalfUp(unscaled, divisor);
+  }
   if (rounding == Rounding::kFloor && result * divisor > unscaled) --result;
   if (rounding == Rounding::kCeiling && result * divisor < unscaled) ++result;
   return FitsPrecision(result, precision) ? std::optional(result) : std::nullopt;
@@ -150,8 +155,14 @@ std::optional<Int128> DecimalArithmetic::operator()(Int128 left, Int128 right) c
   if (!FitsPrecision(left, std::min(kMaxWideDigits - left_shift_, kMaxDecimalPrecision))) {
     return std::nullopt;
   }
-  const Wide exact = Apply<Wide>(arithmetic_, Widen(left).IncreaseScaleBy(left_shift_),
-                                 Widen(right).IncreaseScaleBy(right_shift_));
+  const Wide wide_left = Widen(left).IncreaseScaleBy(left_shift_);
+  const Wide wide_right = Widen(right).IncreaseScaleBy(right_shift_);
+  // Spark finds a remainder only where the quotient has at most one digit too many.
+  if (arithmetic_ == Arithmetic::kRemainder &&
+      !(wide_left / wide_right).FitsInPrecision(kMaxDecimalPrecision + 1)) {
+    return std::nullopt;
+  }
+  const Wide exact = Apply(arithmetic_, wide_left, wide_right);
   return Narrow(DivideHalfUp<Wide>(exact, Wide::GetScaleMultiplier(dropped_digits_)),
                 result_.precision);
 }

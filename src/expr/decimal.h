@@ -9,7 +9,7 @@ namespace fluvial::expr {
 
 enum class Arithmetic { kAdd, kSubtract, kMultiply, kDivide, kRemainder, kIntegerDivide };
 
-enum class Rounding { kHalfUp, kTowardZero, kFloor, kCeiling };
+enum class Rounding { kHalfUp, kHalfEven, kTowardZero, kFloor, kCeiling };
 
 /// Moves an unscaled value `shift` places to the left, or to the right if that is negative.
 /// Absent if the result has more digits than `precision`.

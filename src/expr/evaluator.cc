@@ -6,9 +6,9 @@
 #include <vector>
 
 #include <arrow/array.h>
-#include <arrow/array/concatenate.h>
 #include <arrow/record_batch.h>
 
+#include "base/batches.h"
 #include "base/text.h"
 #include "protocol/arrow_types.h"
 
@@ -59,8 +59,7 @@ class Patchwork {
     for (const std::int64_t source : sources_) {
       indices.Append(source == kUnset ? std::nullopt : std::optional(source));
     }
-    return Take(patches_.size() == 1 ? patches_[0] : Unwrap(arrow::Concatenate(patches_)),
-                indices.Finish());
+    return Take(patches_.size() == 1 ? patches_[0] : JoinArrays(patches_), indices.Finish());
   }
 
  private:

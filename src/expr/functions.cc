@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "expr/access.h"
+#include "expr/cast.h"
 #include "expr/coercion.h"
 #include "expr/comparison.h"
 #include "expr/logic.h"
@@ -54,6 +55,34 @@ NodePtr NullIf(const Nodes& arguments) {
                    arguments[0]});
 }
 
+NodePtr IntegerZero() { return MakeLiteral({TypeKind::kInteger}, std::int64_t{0}); }
+
+NodePtr RequireArray(const NodePtr& node) {
+  if (node->type.kind == TypeKind::kArray || node->type.kind == TypeKind::kVoid) return node;
+  Fail(ErrorCode::kInvalidExpression,
+       "expected an array, but found a value of type {}. For a map use size or element_at.",
+       ToString(node->type));
+}
+
+template <TypeKind kKind>
+NodePtr CastTo(const Nodes& arguments) {
+  return MakeCast(arguments[0], kKind == TypeKind::kDecimal ? Type::Decimal(10, 0) : Type{kKind});
+}
+
+constexpr auto kCastFunctions = std::to_array<Function>({
+    {"boolean", 1, 1, CastTo<TypeKind::kBoolean>},
+    {"tinyint", 1, 1, CastTo<TypeKind::kByte>},
+    {"smallint", 1, 1, CastTo<TypeKind::kShort>},
+    {"int", 1, 1, CastTo<TypeKind::kInteger>},
+    {"bigint", 1, 1, CastTo<TypeKind::kLong>},
+    {"float", 1, 1, CastTo<TypeKind::kFloat>},
+    {"double", 1, 1, CastTo<TypeKind::kDouble>},
+    {"decimal", 1, 1, CastTo<TypeKind::kDecimal>},
+    {"string", 1, 1, CastTo<TypeKind::kString>},
+    {"binary", 1, 1, CastTo<TypeKind::kBinary>},
+    {"timestamp", 1, 1, CastTo<TypeKind::kTimestamp>},
+});
+
 constexpr auto kChoiceFunctions = std::to_array<Function>({
     {"isnull", 1, 1, [](const Nodes& a) { return MakeIsNull(a[0]); }},
     {"isnotnull", 1, 1, [](const Nodes& a) { return MakeNot(MakeIsNull(a[0])); }},
@@ -61,6 +90,12 @@ constexpr auto kChoiceFunctions = std::to_array<Function>({
     {"nvl", 2, 2, Coalesce},
     {"ifnull", 2, 2, Coalesce},
     {"nullif", 2, 2, NullIf},
+    {"nvl2", 3, 3,
+     [](const Nodes& a) { return MakeCase({MakeNot(MakeIsNull(a[0])), a[1], a[2]}); }},
+    {"equal_null", 2, 2,
+     [](const Nodes& a) { return MakeComparison(Comparison::kNullSafeEqual, a[0], a[1]); }},
+    {"zeroifnull", 1, 1, [](const Nodes& a) { return MakeCoalesce({a[0], IntegerZero()}); }},
+    {"nullifzero", 1, 1, [](const Nodes& a) { return NullIf({a[0], IntegerZero()}); }},
     {"if", 3, 3, [](const Nodes& a) { return MakeCase(a); }},
     {"least", 2, kAnyNumber, [](const Nodes& a) { return MakeExtreme(Comparison::kLess, a); }},
     {"greatest", 2, kAnyNumber,
@@ -69,6 +104,18 @@ constexpr auto kChoiceFunctions = std::to_array<Function>({
 
 constexpr auto kCollectionFunctions = std::to_array<Function>({
     {"size", 1, 1, [](const Nodes& a) { return MakeSize(a[0]); }},
+    {"cardinality", 1, 1, [](const Nodes& a) { return MakeSize(a[0]); }},
+    {"array_size", 1, 1, [](const Nodes& a) { return MakeSize(RequireArray(a[0])); }},
+    {"map_keys", 1, 1, [](const Nodes& a) { return MakeMapPart(a[0], 0); }},
+    {"map_values", 1, 1, [](const Nodes& a) { return MakeMapPart(a[0], 1); }},
+    {"map_contains_key", 2, 2,
+     [](const Nodes& a) { return MakeArrayContains(MakeMapPart(a[0], 0), a[1]); }},
+    {"get", 2, 2,
+     [](const Nodes& a) {
+       return MakeElement(RequireArray(a[0]), a[1], Indexing::kFromZeroOrNull);
+     }},
+    {"try_element_at", 2, 2,
+     [](const Nodes& a) { return MakeElement(a[0], a[1], Indexing::kFromOneOrNull); }},
     {"array_contains", 2, 2, [](const Nodes& a) { return MakeArrayContains(a[0], a[1]); }},
     {"element_at", 2, 2,
      [](const Nodes& a) { return MakeElement(a[0], a[1], Indexing::kFromOne); }},
@@ -83,26 +130,32 @@ std::string ArgumentRange(const Function& function) {
 
 }  // namespace
 
-const Function& RequireFunction(std::string_view name, std::size_t arguments) {
-  const std::array<std::span<const Function>, 6> parts = {
-      kChoiceFunctions, kCollectionFunctions, StringFunctions(),
-      MathFunctions(),  DateFunctions(),      ConstructorFunctions()};
-  for (const auto part : parts) {
-    const auto found = std::ranges::find(part, name, &Function::name);
-    if (found == part.end()) continue;
-    if (arguments < found->min_arguments || arguments > found->max_arguments) {
-      Fail(ErrorCode::kInvalidExpression, "the function {} is supported with {}, not with {}.",
-           name, ArgumentRange(*found), arguments);
+const std::vector<Function>& AllFunctions() {
+  static const std::vector<Function> kAll = [] {
+    std::vector<Function> all;
+    for (const auto part : std::initializer_list<std::span<const Function>>{
+             kCastFunctions, kChoiceFunctions, kCollectionFunctions, ConstructorFunctions(),
+             StringFunctions(), TextFunctions(), RegexFunctions(), BinaryFunctions(),
+             MathFunctions(), RealFunctions(), DateFunctions(), TimestampFunctions()}) {
+      all.insert(all.end(), part.begin(), part.end());
     }
-    return *found;
+    return all;
+  }();
+  return kAll;
+}
+
+const Function& RequireFunction(std::string_view name, std::size_t arguments) {
+  const auto found = std::ranges::find(AllFunctions(), name, &Function::name);
+  if (found == AllFunctions().end()) {
+    Fail(ErrorCode::kInvalidExpression,
+         "the function {} is not supported. Choose from those in docs/expressions.md.",
+         Quoted(name));
   }
-  std::vector<std::string> names;
-  for (const auto part : parts) {
-    for (const Function& function : part) names.emplace_back(function.name);
+  if (arguments < found->min_arguments || arguments > found->max_arguments) {
+    Fail(ErrorCode::kInvalidExpression, "the function {} is supported with {}, not with {}.", name,
+         ArgumentRange(*found), arguments);
   }
-  std::ranges::sort(names);
-  Fail(ErrorCode::kInvalidExpression, "the function {} is not supported. Choose from: {}.",
-       Quoted(name), Join(names));
+  return *found;
 }
 
 }  // namespace fluvial::expr

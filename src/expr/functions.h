@@ -4,6 +4,7 @@
 #include <limits>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "expr/node.h"
 
@@ -24,10 +25,17 @@ struct Function {
 /// Throws kInvalidExpression for an unknown name or a wrong number of arguments.
 const Function& RequireFunction(std::string_view name, std::size_t arguments);
 
+const std::vector<Function>& AllFunctions();
+
 // The table, in parts.
 std::span<const Function> StringFunctions();
 std::span<const Function> MathFunctions();
 std::span<const Function> DateFunctions();
 std::span<const Function> ConstructorFunctions();
+std::span<const Function> TextFunctions();
+std::span<const Function> RegexFunctions();
+std::span<const Function> BinaryFunctions();
+std::span<const Function> RealFunctions();
+std::span<const Function> TimestampFunctions();
 
 }  // namespace fluvial::expr

@@ -87,6 +87,7 @@ class Lexer {
     if (first == '"' || first == '\'')
       return {TokenKind::kString, InQuotes(backslash_escapes), start_};
     if ((first == 'r' || first == 'R') && (At(1) == '\'' || At(1) == '"')) return RawString();
+    if (const std::string_view tag = DollarTag(); !tag.empty()) return DollarString(tag);
     if (IsDigit(first) || (first == '.' && IsDigit(At(1)))) return NumberOrWord();
     if (!TakeWhile(IsWordCharacter).empty()) return Taken(TokenKind::kWord);
     return Symbol();
@@ -175,6 +176,25 @@ class Lexer {
   }
 
   Token Name(TokenKind kind) { return {kind, InQuotes(false), start_}; }
+
+  /// The $$ or $word$ that comes next, with which DuckDB quotes text.
+  std::string_view DollarTag() const {
+    if (rest_[0] != '$' || dialect_ != Dialect::kUser || IsDigit(At(1))) return {};
+    std::string_view after = rest_.substr(1);
+    for (std::string_view next = after; !next.empty() && IsWordCharacter(TakeCharacter(next));)
+      after = next;
+    return after.starts_with('$') ? rest_.substr(0, rest_.size() - after.size() + 1)
+                                  : std::string_view();
+  }
+
+  Token DollarString(std::string_view tag) {
+    const std::size_t end = rest_.find(tag, tag.size());
+    if (end == std::string_view::npos) Refuse("this quote is never closed");
+    Token token{TokenKind::kString, std::string(rest_.substr(tag.size(), end - tag.size())),
+                start_};
+    rest_.remove_prefix(end + tag.size());
+    return token;
+  }
 
   Token RawString() {
     const std::size_t end = rest_.find(rest_[1], 2);

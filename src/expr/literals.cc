@@ -52,18 +52,6 @@ Syntax ParseNumberLiteral(TokenStream& tokens) {
   return *std::move(literal);
 }
 
-std::optional<std::string> BytesOfHex(std::string digits) {
-  if (digits.size() % 2 != 0) digits.insert(0, "0");
-  std::string bytes;
-  for (std::size_t i = 0; i < digits.size(); i += 2) {
-    const char* pair = digits.data() + i;
-    std::uint8_t byte = 0;
-    if (std::from_chars(pair, pair + 2, byte, 16).ptr != pair + 2) return std::nullopt;
-    bytes += static_cast<char>(byte);
-  }
-  return bytes;
-}
-
 std::optional<Syntax> TypedLiteral(TypeKind kind, const std::string& text) {
   if (kind == TypeKind::kBinary) return LiteralOf(kind, BytesOfHex(text));
   if (kind == TypeKind::kDate) return LiteralOf(kind, TextToDate(text));
@@ -172,6 +160,18 @@ std::string LiteralToSql(const Type& type, const Constant& value) {
     default:
       return TypeToSql(type) + " '" + text + "'";
   }
+}
+
+std::optional<std::string> BytesOfHex(std::string digits) {
+  if (digits.size() % 2 != 0) digits.insert(0, "0");
+  std::string bytes;
+  for (std::size_t i = 0; i < digits.size(); i += 2) {
+    const char* pair = digits.data() + i;
+    std::uint8_t byte = 0;
+    if (std::from_chars(pair, pair + 2, byte, 16).ptr != pair + 2) return std::nullopt;
+    bytes += static_cast<char>(byte);
+  }
+  return bytes;
 }
 
 std::string InBackticks(std::string_view name) {

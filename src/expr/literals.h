@@ -24,6 +24,9 @@ Type ParseType(TokenStream& tokens);
 /// Digits with a sign, point or exponent, in the narrowest decimal type that holds them as written.
 std::optional<Syntax> DecimalLiteral(std::string_view text);
 
+/// An odd number of digits counts as having a zero before them.
+std::optional<std::string> BytesOfHex(std::string digits);
+
 std::string LiteralToSql(const Type& type, const Constant& value);
 std::string TypeToSql(const Type& type);
 std::string InBackticks(std::string_view name);

@@ -48,6 +48,14 @@ enum class Comparison { kEqual, kNotEqual, kLess, kAtMost, kGreater, kAtLeast, k
 /// Whether a kernel can throw kInvalidValue.
 enum class Failure { kNever, kPossible };
 
+/// What a long counts, if it stands for an interval. See intervals.h.
+enum class Interval {
+  kNone,
+  kMonths,
+  kDays,  ///< Microseconds that make whole days by their type, so a date stays a date.
+  kTime,  ///< Microseconds.
+};
+
 /// A bound expression. Operands may be shared.
 struct Node {
   Operation operation = Operation::kCall;
@@ -68,6 +76,7 @@ struct Node {
   int char_length = 0;
   /// The nodes that evaluation visits: a shared one counts each time.
   std::int64_t size = 1;
+  Interval interval = Interval::kNone;
 
   bool is_literal() const { return operation == Operation::kLiteral; }
 };

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "base/text.h"
+#include "expr/call_parser.h"
+#include "expr/intervals.h"
 #include "expr/literals.h"
 #include "expr/unicode.h"
 
@@ -12,20 +14,6 @@ namespace fluvial::expr {
 namespace {
 
 using Spellings = std::initializer_list<std::string_view>;
-
-void CheckDepth(int depth) {
-  if (depth <= kMaxDepth) return;
-  Fail(ErrorCode::kLimitExceeded,
-       "the expression is nested more than {} levels deep. Simplify it; only AND, OR, IN and CASE "
-       "take any number of terms.",
-       kMaxDepth);
-}
-
-void AddOperand(Syntax& parent, Syntax&& operand) {
-  parent.depth = std::max(parent.depth, operand.depth + 1);
-  CheckDepth(parent.depth);
-  parent.operands.push_back(std::move(operand));
-}
 
 /// Puts a new node in the place of `syntax`, which becomes its first operand.
 void Wrap(Syntax& syntax, Form form, std::string_view text = "") {
@@ -51,7 +39,7 @@ std::string UsualSpelling(const Token& token) {
 }
 
 /// One function for each level of precedence, from the loosest. All recursion passes through
-/// Expression, where it is counted.
+/// Expression or Value, where it is counted.
 class Parser {
  public:
   explicit Parser(TokenStream& tokens) : tokens_(tokens) {}
@@ -64,6 +52,13 @@ class Parser {
   }
 
  private:
+  Syntax Value() {
+    CheckDepth(++nesting_);
+    Syntax syntax = Comparison();
+    --nesting_;
+    return syntax;
+  }
+
   using Level = Syntax (Parser::*)();
 
   bool At(Spellings spellings) const { return IsOneOf(tokens_.Peek(), spellings); }
@@ -157,8 +152,13 @@ class Parser {
 
   void Match(Syntax& syntax) {
     Wrap(syntax, Form::kMatch, UsualSpelling(tokens_.Next()));
-    if (At({"ANY", "SOME", "ALL"}) && tokens_.Peek(1).Is("(")) {
-      Unsupported(syntax.text + " " + UsualSpelling(tokens_.Peek()), "Join tests with OR or AND");
+    if (syntax.text != "RLIKE" && At({"ANY", "SOME", "ALL"}) && tokens_.Peek(1).Is("(")) {
+      syntax.form = Form::kMatchList;
+      syntax.text += tokens_.Next().Is("ALL") ? " ALL" : " ANY";
+      tokens_.Expect("(");
+      AddExpressions(syntax);
+      tokens_.Expect(")");
+      return;
     }
     AddOperand(syntax, Comparison());
     if (syntax.text == "RLIKE" || !tokens_.Accept("ESCAPE")) return;
@@ -170,8 +170,34 @@ class Parser {
 
   Syntax Comparison() {
     return LeftToRight(Form::kComparison, {"=", "==", "<>", "!=", "<", "<=", ">", ">=", "<=>"},
-                       &Parser::Sum);
+                       &Parser::BitOr);
   }
+  Syntax BitOr() { return LeftToRight(Form::kArithmetic, {"|"}, &Parser::BitXor); }
+  Syntax BitXor() { return LeftToRight(Form::kArithmetic, {"^"}, &Parser::BitAnd); }
+  Syntax BitAnd() { return LeftToRight(Form::kArithmetic, {"&"}, &Parser::Shifted); }
+
+  /// As a function, which Spark read before it had the operators. Empty if none comes next.
+  std::string_view TakeShift() {
+    if (tokens_.Accept("<<")) return "shiftleft";
+    const auto joins = [&](std::size_t ahead) {
+      return tokens_.Peek(ahead).Is(">") &&
+             tokens_.Peek(ahead).offset == tokens_.Peek(ahead - 1).end;
+    };
+    if (!At({">"}) || !joins(1)) return "";
+    const int count = joins(2) ? 3 : 2;
+    for (int i = 0; i < count; ++i) tokens_.Next();
+    return count == 3 ? "shiftrightunsigned" : "shiftright";
+  }
+
+  Syntax Shifted() {
+    Syntax syntax = Sum();
+    for (std::string_view name = TakeShift(); !name.empty(); name = TakeShift()) {
+      Wrap(syntax, Form::kCall, name);
+      AddOperand(syntax, Sum());
+    }
+    return syntax;
+  }
+
   Syntax Sum() { return LeftToRight(Form::kArithmetic, {"+", "-", "||"}, &Parser::Product); }
   Syntax Product() {
     return LeftToRight(Form::kArithmetic, {"*", "/", "%", "DIV"}, &Parser::Signed);
@@ -179,7 +205,7 @@ class Parser {
 
   Syntax Signed() {
     std::string signs;
-    while (At({"+"}) || (At({"-"}) && tokens_.Peek(1).kind != TokenKind::kNumber)) {
+    while (At({"+", "~"}) || (At({"-"}) && tokens_.Peek(1).kind != TokenKind::kNumber)) {
       signs += tokens_.Next().text;
     }
     Syntax syntax = Primary();
@@ -209,37 +235,17 @@ class Parser {
   }
 
   void RefuseUnsupportedOperator() const {
-    if (At({"&", "&&", "|", "^", "~"})) {
-      Unsupported("the operator " + tokens_.Peek().text, "Join conditions with AND, OR and NOT");
-    }
+    if (At({"&&"})) Unsupported("the operator &&", "Join conditions with AND, OR and NOT");
     if (At({"->"})) Unsupported("a lambda function", "Use array_contains or a subscript");
     if (At({":"})) Unsupported("a path into a variant", "Filter on another column");
     if (At({"COLLATE"})) Unsupported("COLLATE", "Use lower() to ignore letter case");
     if (At({"OVER"})) Unsupported("a window function", "An expression sees one row at a time");
   }
 
-  /// As opposed to a column of that name, as in `interval - 1`.
-  bool AtInterval() const {
-    if (!At({"INTERVAL"})) return false;
-    const bool has_sign = IsOneOf(tokens_.Peek(1), {"+", "-"});
-    const TokenKind value = tokens_.Peek(has_sign ? 2 : 1).kind;
-    if (value != TokenKind::kString && value != TokenKind::kNumber) return false;
-    Token unit = tokens_.Peek(3);
-    if (unit.text.ends_with('s') || unit.text.ends_with('S')) unit.text.pop_back();
-    return !has_sign || IsOneOf(unit, {"YEAR", "MONTH", "WEEK", "DAY", "HOUR", "MINUTE", "SECOND"});
-  }
-
-  void RefuseUnsupportedOperand() const {
-    if (At({"SELECT"})) Unsupported("a query without brackets", "Put it in brackets");
-    if (AtInterval()) {
-      Unsupported("INTERVAL", "Use date_add or date_sub, or write the time out");
-    }
-    if (At({"~"})) RefuseUnsupportedOperator();
-  }
-
   Syntax Primary() {
     if (auto literal = ParseLiteral(tokens_)) return *std::move(literal);
-    RefuseUnsupportedOperand();
+    if (auto interval = ParseInterval(tokens_)) return *std::move(interval);
+    if (At({"SELECT"})) Unsupported("a query without brackets", "Put it in brackets");
     if (tokens_.AtSubquery()) return {Form::kSubquery, std::string(tokens_.TakeBracketed())};
     if (tokens_.Accept("(")) {
       Syntax inner = Expression();
@@ -260,7 +266,7 @@ class Parser {
       return {.form = Form::kName, .text = name.text, .quoting = QuotingOf(name)};
     }
     Syntax call{Form::kCall, FoldCase(name.text)};
-    Arguments(call);
+    ParseArguments(tokens_, {[this] { return Expression(); }, [this] { return Value(); }}, call);
     tokens_.Expect(")");
     return call;
   }
@@ -268,59 +274,6 @@ class Parser {
   void AddExpressions(Syntax& parent) {
     AddOperand(parent, Expression());
     while (tokens_.Accept(",")) AddOperand(parent, Expression());
-  }
-
-  void Arguments(Syntax& call) {
-    if (call.text == "cast" || call.text == "try_cast") {
-      call.form = Form::kCast;
-      call.text = ToUpperCase(call.text);
-      AddOperand(call, Expression());
-      tokens_.Expect("AS");
-      call.type = ParseType(tokens_);
-      return;
-    }
-    if (call.text == "struct") {
-      StructFields(call);
-      return;
-    }
-    const bool is_trim = call.text == "trim";
-    if (is_trim) TrimSide(call);
-    if (At({")"})) return;
-    AddExpressions(call);
-    if (call.operands.size() != 1 || !At({"FROM"})) return;
-    const bool is_substring = call.text == "substring" || call.text == "substr";
-    if (!is_substring && !is_trim) {
-      Unsupported(call.text + "(... FROM ...)", "Use a function such as year() or substring()");
-    }
-    tokens_.Next();
-    AddOperand(call, Expression());
-    if (is_substring && tokens_.Accept("FOR")) AddOperand(call, Expression());
-  }
-
-  /// struct(a, 1 AS b, 2) becomes named_struct('a', a, 'b', 1, 'col3', 2).
-  void StructFields(Syntax& call) {
-    call.text = "named_struct";
-    while (call.operands.empty() ? !At({")"}) : tokens_.Accept(",")) {
-      Syntax value = Expression();
-      const bool named = value.form == Form::kName || value.form == Form::kMember;
-      std::string name = named ? value.text : std::format("col{}", call.operands.size() / 2 + 1);
-      if (tokens_.Accept("AS")) {
-        if (!tokens_.Peek().is_name()) tokens_.FailExpected("the name of a field");
-        name = tokens_.Next().text;
-      }
-      AddOperand(call, {.type = {TypeKind::kString}, .value = std::move(name)});
-      AddOperand(call, std::move(value));
-    }
-  }
-
-  /// trim(LEADING 'x' FROM s) becomes ltrim('x', s), and so on.
-  void TrimSide(Syntax& call) {
-    if (At({"BOTH", "LEADING", "TRAILING"}) && tokens_.Peek(1).kind != TokenKind::kSymbol) {
-      if (At({"LEADING"})) call.text = "ltrim";
-      if (At({"TRAILING"})) call.text = "rtrim";
-      tokens_.Next();
-    }
-    if (!tokens_.Peek(1).Is(")")) tokens_.Accept("FROM");
   }
 
   Syntax Case() {

@@ -7,8 +7,9 @@
 namespace fluvial::expr {
 namespace {
 
-/// From the loosest. Comparisons rank with predicates, so that one inside another is bracketed.
-enum class Rank { kOr, kAnd, kNot, kPredicate, kSum, kProduct, kSign, kPrimary };
+/// From the loosest. Comparisons rank with predicates, so that one inside another is bracketed,
+/// and so are the operators on bits.
+enum class Rank { kOr, kAnd, kNot, kPredicate, kBits, kSum, kProduct, kSign, kPrimary };
 
 Rank RankOf(const Syntax& syntax) {
   switch (syntax.form) {
@@ -24,11 +25,14 @@ Rank RankOf(const Syntax& syntax) {
     case Form::kInSubquery:
     case Form::kBetween:
     case Form::kMatch:
+    case Form::kMatchList:
       return Rank::kPredicate;
     case Form::kArithmetic:
+      if (syntax.text == "&" || syntax.text == "|" || syntax.text == "^") return Rank::kBits;
       return syntax.text == "+" || syntax.text == "-" || syntax.text == "||" ? Rank::kSum
                                                                              : Rank::kProduct;
     case Form::kSign:
+    case Form::kInterval:
       return Rank::kSign;
     case Form::kLiteral:
       // Bare, a number would merge with a sign before it or a point after it.
@@ -96,9 +100,9 @@ class Printer {
         Print(syntax.text, operands[0], Rank::kPrimary);
         break;
       case Form::kArithmetic:
-        Print("", operands[0], RankOf(syntax));
+        Print("", operands[0], std::max(RankOf(syntax), Rank::kSum));
         Print(" " + syntax.text + " ", operands[1],
-              RankOf(syntax) == Rank::kSum ? Rank::kProduct : Rank::kSign);
+              RankOf(syntax) <= Rank::kSum ? Rank::kProduct : Rank::kSign);
         break;
       case Form::kNot:
         Print("NOT ", operands[0], Rank::kNot);
@@ -112,6 +116,12 @@ class Printer {
       case Form::kCase:
       case Form::kSimpleCase:
         PrintCase(syntax);
+        break;
+      case Form::kInterval:
+        sql_ += "INTERVAL " + syntax.text;
+        break;
+      case Form::kUnit:
+        sql_ += syntax.text;
         break;
       case Form::kSubquery:
       case Form::kExists:
@@ -127,8 +137,9 @@ class Printer {
     Print("", operands[0], Rank::kSum);
     if (syntax.form == Form::kIs) sql_ += " IS";
     sql_ += syntax.negated ? " NOT " : " ";
-    if (syntax.form == Form::kIn || syntax.form == Form::kInSubquery) {
-      sql_ += "IN (" + syntax.text;
+    if (syntax.form == Form::kIn || syntax.form == Form::kInSubquery ||
+        syntax.form == Form::kMatchList) {
+      sql_ += syntax.form == Form::kMatchList ? syntax.text + " (" : "IN (" + syntax.text;
       PrintList(operands.subspan(1), ", ", Rank::kOr);
       sql_ += ')';
       return;

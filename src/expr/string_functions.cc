@@ -161,7 +161,12 @@ NodePtr Replace(const Nodes& arguments) {
 constexpr auto kStringFunctions = std::to_array<Function>({
     {"lower", 1, 1, ChangeCase<ToLowerCase>},
     {"upper", 1, 1, ChangeCase<ToUpperCase>},
+    {"lcase", 1, 1, ChangeCase<ToLowerCase>},
+    {"ucase", 1, 1, ChangeCase<ToUpperCase>},
     {"length", 1, 1, Length},
+    {"len", 1, 1, Length},
+    {"char_length", 1, 1, Length},
+    {"character_length", 1, 1, Length},
     {"trim", 1, 2, [](const Nodes& a) { return MakeTrim(Side::kBoth, a); }},
     {"ltrim", 1, 2, [](const Nodes& a) { return MakeTrim(Side::kLeft, a); }},
     {"rtrim", 1, 2, [](const Nodes& a) { return MakeTrim(Side::kRight, a); }},

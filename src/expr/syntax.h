@@ -19,8 +19,8 @@ enum class Form {
   kSubscript,   ///< operand[index].
   kCall,        ///< `text`(operands), with the name in lower case.
   kCast,        ///< `text`(operand AS `type`): CAST or TRY_CAST.
-  kSign,        ///< `text` operand: + or -.
-  kArithmetic,  ///< left `text` right: + - * / % DIV ||.
+  kSign,        ///< `text` operand: +, - or ~.
+  kArithmetic,  ///< left `text` right: + - * / % DIV || & | ^.
   kComparison,  ///< left `text` right: = <> < <= > >= <=>.
   kIs,          ///< operand IS [NOT] `text`: NULL, UNKNOWN, TRUE, FALSE, or DISTINCT FROM right.
   kIn,          ///< operand [NOT] IN (the other operands).
@@ -34,6 +34,9 @@ enum class Form {
   kSubquery,    ///< (`text`), where that is a query in DuckDB's SQL.
   kExists,      ///< EXISTS (`text`).
   kInSubquery,  ///< operand [NOT] IN (`text`).
+  kMatchList,   ///< operand [NOT] `text` (the other operands): LIKE or ILIKE, then ANY or ALL.
+  kInterval,    ///< INTERVAL `text`, which is `value` months or microseconds.
+  kUnit,        ///< `text`: the keyword that is the first argument of timestampadd.
 };
 
 enum class Quoting { kNone, kBackticks, kDoubleQuotes };

@@ -4,15 +4,18 @@
 #include <charconv>
 #include <limits>
 
+#include <utf8proc.h>
+
 #include "base/text.h"
+#include "expr/timestamp_text.h"
+#include "expr/unicode.h"
 
 namespace fluvial::expr {
 namespace {
 
-constexpr std::string_view kDigits = "0123456789";
-
-std::string_view TrimControls(std::string_view text) {
-  const auto is_control = [](unsigned char c) { return c <= ' ' || c == 0x7F; };
+/// Java, which reads fractional numbers for Spark, does not count DEL.
+std::string_view TrimControls(std::string_view text, bool with_delete = true) {
+  const auto is_control = [=](unsigned char c) { return c <= ' ' || (with_delete && c == 0x7F); };
   while (!text.empty() && is_control(text.front())) text.remove_prefix(1);
   while (!text.empty() && is_control(text.back())) text.remove_suffix(1);
   return text;
@@ -50,26 +53,6 @@ std::optional<double> ReadFloating(std::string_view text) {
   return text.starts_with('-') ? -magnitude : magnitude;
 }
 
-/// "2024" and "2024-03" stand for their first day.
-std::string WithMonthAndDay(std::string_view date) {
-  std::string whole(date);
-  if (date.empty()) return whole;
-  for (auto parts = std::ranges::count(date.substr(1), '-'); parts < 2; ++parts) whole += "-1";
-  return whole;
-}
-
-/// "9" and "9:5" in the form that ParseDateTime reads: "9:00" and "9:05".
-std::string WithTwoDigitMinutes(std::string_view time) {
-  if (time.find_first_not_of(kDigits) == std::string_view::npos) return std::string(time) + ":00";
-  std::string padded(time);
-  for (std::size_t colon = padded.find(':'); colon != std::string::npos;
-       colon = padded.find(':', colon + 1)) {
-    const std::size_t end = std::min(padded.find_first_not_of(kDigits, colon + 1), padded.size());
-    if (end == colon + 2) padded.insert(colon + 1, "0");
-  }
-  return padded;
-}
-
 }  // namespace
 
 std::optional<std::int64_t> TextToBoolean(std::string_view text) {
@@ -85,13 +68,24 @@ std::optional<std::int64_t> TextToInteger(std::string_view text, TypeKind kind) 
 }
 
 std::optional<double> TextToFloating(std::string_view text, TypeKind kind) {
-  text = WithoutPlus(TrimControls(text));
+  text = TrimControls(text, false);
+  if (text.size() == 4 && EqualsIgnoringCase(text.substr(1), "nan") && !text.ends_with("NaN")) {
+    return std::nullopt;
+  }
+  text = WithoutPlus(text);
   return kind == TypeKind::kFloat ? ReadFloating<float>(text) : ReadFloating<double>(text);
 }
 
 std::optional<Int128> TextToDecimal(std::string_view text, const Type& type) {
-  const auto parsed = ParseDecimal(TrimControls(text), type.precision, type.scale);
+  text = TrimControls(text, false);
+  const auto parsed = ParseDecimal(text, type.precision, type.scale);
   if (!parsed) return std::nullopt;
+  // Spark counts the digits that an exponent adds, even to a zero.
+  if (const std::size_t e = text.find_first_of("eE"); e != text.npos && parsed->unscaled == 0) {
+    const auto exponent = TextToInteger(text.substr(e + 1), TypeKind::kInteger);
+    const auto places = static_cast<std::int64_t>(e - std::min(text.find('.'), e - 1) - 1);
+    if (!exponent || *exponent - places >= kMaxDecimalPrecision) return std::nullopt;
+  }
   return parsed->unscaled;
 }
 
@@ -101,22 +95,35 @@ std::optional<std::int64_t> TextToDate(std::string_view text) {
   const std::size_t separator = text.find_first_of(" T");
   if (const auto days = ParseDate(text.substr(0, separator))) return *days;
   if (separator != std::string_view::npos) return std::nullopt;
-  return ParseDate(WithMonthAndDay(text));
+  return ReadPartialDate(text);
 }
 
 std::optional<DateTime> TextToDateTime(std::string_view text) {
-  text = TrimControls(text);
-  if (const auto parsed = ParseDateTime(text)) return parsed;
-  const std::size_t separator = text.find_first_of(" T");
-  if (separator == std::string_view::npos) return ParseDateTime(WithMonthAndDay(text));
-  return ParseDateTime(std::string(text.substr(0, separator + 1)) +
-                       WithTwoDigitMinutes(text.substr(separator + 1)));
+  return ReadTimestamp(TrimControls(text)).value;
 }
 
 std::optional<std::int64_t> TextToTimestamp(std::string_view text, TypeKind kind) {
   const auto parsed = TextToDateTime(text);
   if (!parsed) return std::nullopt;
   return kind == TypeKind::kTimestamp ? parsed->utc_micros() : parsed->local_micros;
+}
+
+bool OnlySparkMayRead(std::string_view text, const Type& type) {
+  text = TrimControls(text);
+  if (type.is_timestamp()) return ReadTimestamp(text).needs_surroundings;
+  if (type.is_floating()) {
+    const std::string lower = FoldCase(text.substr(text.starts_with('-') ? 1 : 0));
+    return WithoutPlus(lower).starts_with("0x") && lower.contains('p');
+  }
+  if (type.kind != TypeKind::kDecimal) return false;
+  // Java knows the digits of every script.
+  std::string ascii;
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::int32_t character = TakeCharacter(rest);
+    const bool is_digit = utf8proc_category(character) == UTF8PROC_CATEGORY_ND;
+    AppendCharacter(is_digit && character > '9' ? '0' : character, ascii);
+  }
+  return ascii != text && TextToDecimal(ascii, type);
 }
 
 std::string ValueToText(const Type& type, const Constant& value) {

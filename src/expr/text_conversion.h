@@ -21,6 +21,9 @@ std::optional<std::int64_t> TextToDate(std::string_view text);
 std::optional<DateTime> TextToDateTime(std::string_view text);
 std::optional<std::int64_t> TextToTimestamp(std::string_view text, TypeKind kind);
 
+/// For text that the functions above do not read as `type`: whether Spark might.
+bool OnlySparkMayRead(std::string_view text, const Type& type);
+
 /// `value` is not null.
 std::string ValueToText(const Type& type, const Constant& value);
 

@@ -14,7 +14,8 @@ LogActions ReadCheckpoint(const TableContext& context, const LogListing::Checkpo
 TableState StateOfCheckpoint(const TableContext& context, const LogListing::Checkpoint& checkpoint);
 
 /// The names, in kSidecarFolder, of the files that hold a v2 checkpoint's file actions.
-std::vector<std::string> SidecarsOf(const TableContext& context, const LogListing::Checkpoint& checkpoint);
+std::vector<std::string> SidecarsOf(const TableContext& context,
+                                    const LogListing::Checkpoint& checkpoint);
 
 /// Publishes a checkpoint of `state` whole or not at all, then points `_last_checkpoint` at it.
 void WriteCheckpoint(const TableContext& context, const TableState& state);

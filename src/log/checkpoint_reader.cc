@@ -208,27 +208,31 @@ LogActions ReadFiles(const TableContext& context, const std::vector<Source>& sou
 
 std::vector<Source> PartsOf(const TableContext& context, const LogListing::Checkpoint& checkpoint) {
   std::vector<Source> parts;
-  for (const FileInfo& part : checkpoint.parts) parts.push_back({context.LogFile(part.name), part.size});
+  for (const FileInfo& part : checkpoint.parts)
+    parts.push_back({context.LogFile(part.name), part.size});
   return parts;
 }
 
 /// They always lie in one folder, so a table that has moved still finds them.
 std::vector<std::string> SidecarNames(const LogActions& checkpoint) {
   std::vector<std::string> names;
-  for (const std::string& path : checkpoint.sidecar_paths) names.push_back(PercentDecode(path.substr(path.rfind('/') + 1)));
+  for (const std::string& path : checkpoint.sidecar_paths)
+    names.push_back(PercentDecode(path.substr(path.rfind('/') + 1)));
   return names;
 }
 
 }  // namespace
 
-TableState StateOfCheckpoint(const TableContext& context, const LogListing::Checkpoint& checkpoint) {
+TableState StateOfCheckpoint(const TableContext& context,
+                             const LogListing::Checkpoint& checkpoint) {
   LogActions actions = ReadCheckpoint(context, checkpoint);
   TableState start;
   start.files = FileSet(std::exchange(actions.files, {}));
   return start.After(actions, checkpoint.version, context.location);
 }
 
-std::vector<std::string> SidecarsOf(const TableContext& context, const LogListing::Checkpoint& checkpoint) {
+std::vector<std::string> SidecarsOf(const TableContext& context,
+                                    const LogListing::Checkpoint& checkpoint) {
   return SidecarNames(ReadFiles(context, PartsOf(context, checkpoint)));
 }
 
@@ -242,7 +246,8 @@ LogActions ReadCheckpoint(const TableContext& context, const LogListing::Checkpo
       FailDamagedLog(parts[0].location, "it is the checkpoint of another version");
     }
     std::vector<Source> sidecars;
-    for (const std::string& name : SidecarNames(actions)) sidecars.push_back({context.LogFile(kSidecarFolder) + "/" + name});
+    for (const std::string& name : SidecarNames(actions))
+      sidecars.push_back({context.LogFile(kSidecarFolder) + "/" + name});
     actions.files.append_range(ReadFiles(context, sidecars).files);
     return actions;
   } catch (const Error& error) {

@@ -107,7 +107,10 @@ class CheckpointContents {
   const ArrowSchemaPtr& schema() const { return schema_; }
 
   bool is_v2() const {
-    return Supports(table_.protocol, "v2Checkpoint") && EqualsIgnoringCase(TextProperty(table_.metadata.properties, property::kCheckpointPolicy).value_or(""), "v2");
+    return Supports(table_.protocol, "v2Checkpoint") &&
+           EqualsIgnoringCase(
+               TextProperty(table_.metadata.properties, property::kCheckpointPolicy).value_or(""),
+               "v2");
   }
 
   BatchPtr OtherActions(std::span<const Json> sidecars) const {
@@ -160,7 +163,6 @@ class CheckpointContents {
   }
 
  private:
-
   BatchPtr WithOtherColumnsNull(const arrow::RecordBatch& some) const {
     std::vector<ArrayPtr> columns;
     for (const auto& field : schema_->fields()) {
@@ -181,14 +183,16 @@ class CheckpointContents {
 /// Counts what it writes.
 class CheckpointFiles {
  public:
-  CheckpointFiles(const TableContext& context, const CheckpointContents& contents, const Properties& properties)
+  CheckpointFiles(const TableContext& context, const CheckpointContents& contents,
+                  const Properties& properties)
       : context_(context), contents_(contents), encoder_(contents.schema(), properties) {}
 
   std::int64_t actions() const { return actions_; }
   std::int64_t bytes() const { return bytes_; }
 
   /// `other_actions` may be null. Returns the file's size.
-  std::int64_t Write(const std::string& location, const BatchPtr& other_actions, std::span<const std::vector<Run>> groups) {
+  std::int64_t Write(const std::string& location, const BatchPtr& other_actions,
+                     std::span<const std::vector<Run>> groups) {
     ParquetWriter writer(context_.store->Create(location, Publish::kAtomically));
     WorkQueue<EncodedRowGroup> encoding(context_.resources.threads);
     const auto write_oldest = [&] {
@@ -244,15 +248,19 @@ void WriteCheckpoint(const TableContext& context, const TableState& state) {
     const auto some = groups.first(std::min(groups.size(), kRowGroupsPerSidecar));
     groups = groups.subspan(some.size());
     const std::string name = context.environment->NewUuid() + ".parquet";
-    const std::int64_t size = files.Write(context.LogFile(kSidecarFolder) + "/" + name, nullptr, some);
-    sidecars.push_back({{"path", name}, {"sizeInBytes", size}, {"modificationTime", context.environment->NowMillis()}});
+    const std::int64_t size =
+        files.Write(context.LogFile(kSidecarFolder) + "/" + name, nullptr, some);
+    sidecars.push_back({{"path", name},
+                        {"sizeInBytes", size},
+                        {"modificationTime", context.environment->NowMillis()}});
   }
   if (!sidecars.empty()) {
     context.store->SyncFolder(context.LogFile(kSidecarFolder));
     context.store->SyncFolder(context.LogFolder());
   }
   // The classic name, which v2 allows, lets an old reader find the protocol and refuse clearly.
-  files.Write(context.LogFile(VersionPrefix(state.version) + ".checkpoint.parquet"), contents.OtherActions(sidecars), groups);
+  files.Write(context.LogFile(VersionPrefix(state.version) + ".checkpoint.parquet"),
+              contents.OtherActions(sidecars), groups);
   // Some readers fail on a pointer to a checkpoint that a power cut has taken.
   context.store->SyncFolder(context.LogFolder());
   PointAtCheckpoint(context, state, files.actions(), files.bytes());

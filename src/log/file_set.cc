@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include <arrow/array/concatenate.h>
-
+#include "base/batches.h"
 #include "base/uri.h"
 #include "base/work_queue.h"
 
@@ -118,8 +117,7 @@ FileSet::Segment Merged(std::span<const FileSet::Segment> segments) {
   }
   std::vector<ArrayPtr> columns;
   columns.reserve(parts.size());
-  for (const arrow::ArrayVector& column : parts)
-    columns.push_back(Unwrap(arrow::Concatenate(column)));
+  for (const arrow::ArrayVector& column : parts) columns.push_back(JoinArrays(column));
   const auto files = std::make_shared<const FileBatch>(std::move(columns));
   return MakeSegment(files, FileMask(files->size(), 1));
 }

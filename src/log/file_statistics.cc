@@ -1,10 +1,10 @@
 #include "log/file_statistics.h"
 
+#include <algorithm>
+
 #include <arrow/record_batch.h>
 
 #include "protocol/arrow_types.h"
-
-#include <algorithm>
 
 namespace fluvial {
 namespace {
@@ -180,7 +180,8 @@ FileSelector FilesThatMayMatch(DefinitionPtr table, expr::BoundExpression condit
 }
 
 FileSelector PartitionsWhere(DefinitionPtr table, expr::BoundExpression condition) {
-  return [table = std::move(table), condition = std::move(condition)](const FileBatch& files, FileMask& chosen) {
+  return [table = std::move(table), condition = std::move(condition)](const FileBatch& files,
+                                                                      FileMask& chosen) {
     const FileBatch candidates(files.Filtered(chosen));
     const FileMask all(candidates.size(), 1);
     arrow::FieldVector fields;
@@ -198,7 +199,8 @@ FileSelector PartitionsWhere(DefinitionPtr table, expr::BoundExpression conditio
 }
 
 bool ReadsOnlyPartitions(const TableDefinition& table, const expr::BoundExpression& condition) {
-  return std::ranges::all_of(condition.columns(), [&](int column) { return table.IsPartitionColumn(column); });
+  return std::ranges::all_of(condition.columns(),
+                             [&](int column) { return table.IsPartitionColumn(column); });
 }
 
 }  // namespace fluvial

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <ranges>
-#include <ranges>
 
 #include "base/calendar.h"
 #include "base/work_queue.h"
@@ -83,16 +82,22 @@ BatchPtr ReadHistory(const TableLog& log, std::optional<std::int64_t> limit) {
   return BatchOfJson(rows, HistoryColumns());
 }
 
-CommitTimes::CommitTimes(const TableContext& context, const LogListing& listing, const TableDefinition& newest)
-    : context_(context), listing_(listing),
+CommitTimes::CommitTimes(const TableContext& context, const LogListing& listing,
+                         const TableDefinition& newest)
+    : context_(context),
+      listing_(listing),
       stamped_since_(newest.HasInCommitTimestamps()
-          ? NumberProperty(newest.metadata.properties, property::kInCommitTimestampsSinceVersion).value_or(0)
-          : INT64_MAX) {
-  for (const Commit& commit : CommitsOf(listing)) file_millis_.emplace_hint(file_millis_.end(), commit.version, commit.file_millis);
+                         ? NumberProperty(newest.metadata.properties,
+                                          property::kInCommitTimestampsSinceVersion)
+                               .value_or(0)
+                         : INT64_MAX) {
+  for (const Commit& commit : CommitsOf(listing))
+    file_millis_.emplace_hint(file_millis_.end(), commit.version, commit.file_millis);
 }
 
 std::int64_t CommitTimes::MillisOf(Version version) const {
-  return version >= stamped_since_ ? RequiredTimestamp(context_, listing_.commits.at(version)) : file_millis_.at(version);
+  return version >= stamped_since_ ? RequiredTimestamp(context_, listing_.commits.at(version))
+                                   : file_millis_.at(version);
 }
 
 std::optional<Version> CommitTimes::LastUntil(std::int64_t millis) const {
@@ -100,8 +105,10 @@ std::optional<Version> CommitTimes::LastUntil(std::int64_t millis) const {
   // File times and in-commit timestamps each rise, but a copy of the table disturbs their order.
   const auto stamped = std::ranges::lower_bound(versions, stamped_since_);
   const bool is_stamped = stamped != versions.end() && MillisOf(*stamped) <= millis;
-  const auto candidates = is_stamped ? std::span(stamped, versions.end()) : std::span(versions.begin(), stamped);
-  const auto later = std::ranges::upper_bound(candidates, millis, {}, [this](Version version) { return MillisOf(version); });
+  const auto candidates =
+      is_stamped ? std::span(stamped, versions.end()) : std::span(versions.begin(), stamped);
+  const auto later = std::ranges::upper_bound(
+      candidates, millis, {}, [this](Version version) { return MillisOf(version); });
   return later == candidates.begin() ? std::nullopt : std::optional(*std::prev(later));
 }
 
@@ -111,16 +118,19 @@ Version VersionAtTime(TableLog& log, std::int64_t millis) {
   const LogListing listing = log.ListAll();
   const CommitTimes times(context, listing, *table);
   const auto fail = [&](const std::string& why) {
-    Fail(ErrorCode::kVersionNotFound, "cannot read {} as of {}: {}.", context.location, FormatMillis(millis), why);
+    Fail(ErrorCode::kVersionNotFound, "cannot read {} as of {}: {}.", context.location,
+         FormatMillis(millis), why);
   };
   const auto oldest = listing.commits.lower_bound(listing.oldest_readable().value_or(0));
-  if (oldest == listing.commits.end()) fail("the log has no commit left to tell the time by. Choose a version instead");
+  if (oldest == listing.commits.end())
+    fail("the log has no commit left to tell the time by. Choose a version instead");
   const std::int64_t newest_millis = times.MillisOf(listing.commits.rbegin()->first);
   if (millis > context.environment->NowMillis() && millis > newest_millis)
     fail("that is in the future. The newest version is of " + FormatMillis(newest_millis));
   const Version version = times.LastUntil(millis).value_or(kNoVersion);
   if (version < oldest->first) {
-    fail(std::format("the oldest readable version, {}, is of {}. Choose that time or a later one", oldest->first, FormatMillis(times.MillisOf(oldest->first))));
+    fail(std::format("the oldest readable version, {}, is of {}. Choose that time or a later one",
+                     oldest->first, FormatMillis(times.MillisOf(oldest->first))));
   }
   return version;
 }
@@ -136,6 +146,5 @@ std::string FormatMillis(std::int64_t millis) {
   constexpr std::int64_t kLimit = INT64_MAX / kMicrosPerMilli;
   return FormatDateTime(std::clamp(millis, -kLimit, kLimit) * kMicrosPerMilli, 'T', 3) + "Z";
 }
-
 
 }  // namespace fluvial

@@ -20,7 +20,8 @@ BatchPtr ReadHistory(const TableLog& log, std::optional<std::int64_t> limit);
 class CommitTimes {
  public:
   /// `newest` is the table as it is now.
-  CommitTimes(const TableContext& context, const LogListing& listing, const TableDefinition& newest);
+  CommitTimes(const TableContext& context, const LogListing& listing,
+              const TableDefinition& newest);
 
   /// The version is in the listing.
   std::int64_t MillisOf(Version version) const;

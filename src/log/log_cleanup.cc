@@ -16,6 +16,8 @@ namespace {
 
 constexpr std::int64_t kDayMillis = 86'400'000;
 constexpr std::int64_t kDefaultLogRetentionMillis = 30 * kDayMillis;
+/// A running writer must find the commits that came after the version that it read.
+constexpr std::int64_t kMinLogRetentionMillis = kDayMillis / 24;
 
 /// Commits go first and oldest first, so that what an interruption leaves is still a log.
 std::vector<std::string> NamesBefore(const TableContext& context, Version kept) {
@@ -23,14 +25,18 @@ std::vector<std::string> NamesBefore(const TableContext& context, Version kept) 
   for (FileInfo& file : context.store->List(context.LogFolder(), "")) {
     const LogListing alone({file});
     // A compaction that starts at the checkpoint would be applied on top of what it holds.
-    const bool is_expired = alone.compactions.empty() ? alone.highest_mentioned != kNoVersion && alone.highest_mentioned < kept : alone.compactions.begin()->first <= kept;
+    const bool is_expired = alone.compactions.empty() ? alone.highest_mentioned != kNoVersion &&
+                                                            alone.highest_mentioned < kept
+                                                      : alone.compactions.begin()->first <= kept;
     if (is_expired) names.push_back(std::move(file.name));
   }
-  std::ranges::stable_partition(names, [](const std::string& name) { return !name.contains(".checkpoint."); });
+  std::ranges::stable_partition(
+      names, [](const std::string& name) { return !name.contains(".checkpoint."); });
   return names;
 }
 
-std::vector<std::string> UnusedSidecars(const TableContext& context, const LogListing& listing, Version kept) {
+std::vector<std::string> UnusedSidecars(const TableContext& context, const LogListing& listing,
+                                        Version kept) {
   // A younger one may belong to a checkpoint that is being written.
   const std::int64_t old_before = context.environment->NowMillis() - kDayMillis;
   std::set<std::string> unused;
@@ -46,22 +52,33 @@ std::vector<std::string> UnusedSidecars(const TableContext& context, const LogLi
 
 }  // namespace
 
-std::int64_t CleanLog(const TableLog& log, const TableState& newest, std::optional<std::int64_t> retention_millis) {
+std::int64_t CleanLog(const TableLog& log, const TableState& newest,
+                      std::optional<std::int64_t> retention_millis) {
   const TableContext& context = log.context();
   const TableDefinition& table = *newest.definition;
   const Properties& properties = table.metadata.properties;
   RequireCheckpointable(table.protocol);
-  const std::int64_t cutoff = context.environment->NowMillis() - retention_millis.value_or(MillisProperty(properties, property::kLogRetention).value_or(kDefaultLogRetentionMillis));
+  const std::int64_t cutoff =
+      context.environment->NowMillis() -
+      std::max(retention_millis.value_or(MillisProperty(properties, property::kLogRetention)
+                                             .value_or(kDefaultLogRetentionMillis)),
+               kMinLogRetentionMillis);
   // Saves listing the whole log of a young table.
-  if (const auto first = context.store->Stat(context.LogFile(CommitName(0))); first && first->modified_millis > cutoff && !table.HasInCommitTimestamps()) return 0;
+  if (const auto first = context.store->Stat(context.LogFile(CommitName(0)));
+      first && first->modified_millis > cutoff && !table.HasInCommitTimestamps())
+    return 0;
 
   const LogListing listing = log.ListAll();
-  const Version expired = CommitTimes(context, listing, table).LastUntil(cutoff).value_or(kNoVersion);
-  const auto after = std::ranges::upper_bound(listing.checkpoints, expired, {}, &LogListing::Checkpoint::version);
+  const Version expired =
+      CommitTimes(context, listing, table).LastUntil(cutoff).value_or(kNoVersion);
+  const auto after =
+      std::ranges::upper_bound(listing.checkpoints, expired, {}, &LogListing::Checkpoint::version);
   if (after == listing.checkpoints.begin()) return 0;
   const LogListing::Checkpoint& kept = *std::prev(after);
   // The history before a dropped feature goes all at once or not at all.
-  if (Supports(table.protocol, "checkpointProtection") && kept.version < NumberProperty(properties, property::kProtectedBeforeVersion)) return 0;
+  if (Supports(table.protocol, "checkpointProtection") &&
+      kept.version < NumberProperty(properties, property::kProtectedBeforeVersion))
+    return 0;
 
   const std::vector<std::string> names = NamesBefore(context, kept.version);
   if (names.empty()) return 0;

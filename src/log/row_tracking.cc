@@ -7,14 +7,19 @@
 
 namespace fluvial {
 
-std::optional<DomainMetadata> AssignRowIds(std::vector<FileAction>& files, const TableState& previous) {
+std::optional<DomainMetadata> AssignRowIds(std::vector<FileAction>& files,
+                                           const TableState& previous) {
   constexpr const char* kMark = "rowIdHighWaterMark";
   const auto domain = previous.domains.find(kRowTrackingDomain);
-  const std::int64_t logged = domain == previous.domains.end() ? -1 : RequiredMember<std::int64_t>(ParseJson(domain->second.configuration), kMark);
+  const std::int64_t logged =
+      domain == previous.domains.end()
+          ? -1
+          : RequiredMember<std::int64_t>(ParseJson(domain->second.configuration), kMark);
   StatisticsParser parser({});
   const auto rows_of = [&](const FileAction& file) {
     const auto rows = parser.Parse(file.statistics.value_or("")).row_count;
-    if (!rows) Fail(ErrorCode::kBug, "the file {} needs row ids, but has no row count.", Quoted(file.path));
+    if (!rows)
+      Fail(ErrorCode::kBug, "the file {} needs row ids, but has no row count.", Quoted(file.path));
     return *rows;
   };
   const auto is_add = [](const FileAction& file) { return file.kind == FileActionKind::kAdd; };
@@ -22,7 +27,8 @@ std::optional<DomainMetadata> AssignRowIds(std::vector<FileAction>& files, const
   // The files of a clone bring ids that this table has not given out.
   std::int64_t highest = logged;
   for (const FileAction& file : files) {
-    if (is_add(file) && file.base_row_id) highest = std::max(highest, *file.base_row_id + rows_of(file) - 1);
+    if (is_add(file) && file.base_row_id)
+      highest = std::max(highest, *file.base_row_id + rows_of(file) - 1);
   }
   for (FileAction& file : files) {
     if (!is_add(file)) continue;

@@ -2,18 +2,18 @@
 
 #include <algorithm>
 
+#include "base/calendar.h"
 #include "base/control.h"
 #include "base/text.h"
 #include "base/uri.h"
+#include "fluvial/table.h"
 #include "log/checkpoint.h"
 #include "log/history.h"
 #include "log/json_log.h"
 #include "log/log_cleanup.h"
 #include "log/row_tracking.h"
-#include "protocol/deletion_vector.h"
-#include "base/calendar.h"
-#include "fluvial/table.h"
 #include "log/version_checksum.h"
+#include "protocol/deletion_vector.h"
 #include "protocol/features.h"
 #include "protocol/properties.h"
 
@@ -40,12 +40,14 @@ std::string LinesOf(std::span<const FileAction> files) {
 }
 
 /// The data files and deletion vectors that these actions keep in the table.
-std::unordered_set<std::string> LocationsAdded(std::span<const FileAction> files, const std::string& table) {
+std::unordered_set<std::string> LocationsAdded(std::span<const FileAction> files,
+                                               const std::string& table) {
   std::unordered_set<std::string> locations;
   for (const FileAction& file : files) {
     locations.insert(ResolveLogPath(table, file.path));
     if (!file.deletion_vector) continue;
-    if (auto extent = LocateVector(*file.deletion_vector, table)) locations.insert(std::move(extent->location));
+    if (auto extent = LocateVector(*file.deletion_vector, table))
+      locations.insert(std::move(extent->location));
   }
   return locations;
 }
@@ -135,6 +137,14 @@ void LogTransaction::Stage(Change change, NewFiles created) {
   }
   if (std::ranges::any_of(change.files, RemovesData)) RequireRemovalAllowed();
 
+  if ((change.replaces_schema || std::ranges::any_of(operations_, &Change::replaces_schema)) &&
+      (std::ranges::any_of(files_, IsChangeFile) ||
+       std::ranges::any_of(change.files, IsChangeFile))) {
+    Fail(ErrorCode::kUnsupportedFeature,
+         "one version's change feed cannot hold rows of two schemas. Replace the schema in a "
+         "transaction of its own.");
+  }
+
   StageFiles(change);
   for (DomainMetadata& domain : change.domains) {
     footprint_.domains.insert(domain.domain);
@@ -149,7 +159,8 @@ void LogTransaction::Stage(Change change, NewFiles created) {
 }
 
 void LogTransaction::StageFiles(Change& change) {
-  if (std::ranges::none_of(change.files, IsChangeFile) && std::ranges::any_of(change.files, &FileAction::data_change))
+  if (std::ranges::none_of(change.files, IsChangeFile) &&
+      std::ranges::any_of(change.files, &FileAction::data_change))
     unrecorded_changes_.push_back(change.files);
 
   std::unordered_map<std::string, std::size_t> staged_adds;
@@ -181,17 +192,20 @@ void LogTransaction::StageFiles(Change& change) {
   std::erase_if(files_, [](const FileAction& file) { return file.path.empty(); });
 }
 
-void LogTransaction::CompleteChangeFiles(const std::function<std::vector<FileAction>(std::span<const FileAction>, NewFiles&)>& record) {
+void LogTransaction::CompleteChangeFiles(
+    const std::function<std::vector<FileAction>(std::span<const FileAction>, NewFiles&)>& record) {
   if (std::ranges::none_of(files_, IsChangeFile)) return;
-  for (const std::vector<FileAction>& actions : std::exchange(unrecorded_changes_, {})) files_.append_range(record(actions, created_));
+  for (const std::vector<FileAction>& actions : std::exchange(unrecorded_changes_, {}))
+    files_.append_range(record(actions, created_));
 }
 
 CommitResult LogTransaction::Commit(const Control& control) && {
   CommitResult result{.version = footprint_.read_state->version,
                       .metrics = TotalMetrics(operations_),
                       .notices = footprint_.read_state->notices};
-  const bool has_actions =
-      definition_ || !files_.empty() || !domains_.empty() || options_.app_version || std::ranges::any_of(operations_, &Change::is_recorded_if_empty);
+  const bool has_actions = definition_ || !files_.empty() || !domains_.empty() ||
+                           options_.app_version ||
+                           std::ranges::any_of(operations_, &Change::is_recorded_if_empty);
   // The first attempt may have been cut off between publishing its commit and syncing it.
   if (is_repeat()) context().store->SyncFolder(context().LogFolder());
   if (!definition() || !has_actions || is_repeat()) return result;
@@ -211,9 +225,11 @@ CommitResult LogTransaction::Commit(const Control& control) && {
     previous = CatchUp(previous, checker);
     std::string other_lines = OtherActionLines(*previous);
     // Row ids follow on from the winners'.
-    if (const bool numbers_rows = DefinitionAfter(*previous).AssignsRowIds(); numbers_rows || attempt == 0) {
+    if (const bool numbers_rows = DefinitionAfter(*previous).AssignsRowIds();
+        numbers_rows || attempt == 0) {
       std::vector<FileAction> numbered = numbers_rows ? files_ : std::vector<FileAction>();
-      if (const auto mark = numbers_rows ? AssignRowIds(numbered, *previous) : std::nullopt) other_lines += Line("domainMetadata", mark->ToJson());
+      if (const auto mark = numbers_rows ? AssignRowIds(numbered, *previous) : std::nullopt)
+        other_lines += Line("domainMetadata", mark->ToJson());
       file_lines = LinesOf(numbers_rows ? numbered : files_);
       // Reading the commit back before publishing it shows that readers will be able to.
       file_actions = ParseJsonLog(file_lines, kOwnCommit, context().resources.threads);
@@ -234,6 +250,7 @@ CommitResult LogTransaction::Commit(const Control& control) && {
     }
     if (state->commit_file) {
       created_.Release(is_named);
+      RequireClaimFollows(*previous);
       result.version = state->version;
       result.committed = true;
       AfterCommit(state, result.notices);
@@ -243,6 +260,22 @@ CommitResult LogTransaction::Commit(const Control& control) && {
     context().environment->Sleep(
         std::chrono::microseconds(context().environment->RandomBits() % longest));
   }
+}
+
+/// Log cleanup frees the names of old commits, oldest first. A writer that stalled for that long
+/// may have claimed one, where no reader looks.
+void LogTransaction::RequireClaimFollows(const TableState& previous) const {
+  try {
+    if (!previous.commit_file ||
+        context().store->Stat(context().LogFile(previous.commit_file->name)))
+      return;
+  } catch (const Error&) {
+    return;  // The claim stands, and nothing speaks against it.
+  }
+  Fail(ErrorCode::kCommitStateUnknown,
+       "the log of {} was cleaned up while version {} was being committed, so that commit may have "
+       "been passed over. Look at the rows before writing again.",
+       context().location, previous.version + 1);
 }
 
 const TableDefinition& LogTransaction::DefinitionAfter(const TableState& previous) const {
@@ -289,7 +322,8 @@ std::string LogTransaction::OtherActionLines(const TableState& previous) const {
       metadata.properties[property::kInCommitTimestampsSinceTime] = std::to_string(timestamp);
     }
   }
-  if (table.IsActive("rowTracking", property::kRowTracking)) info["tags"] = {{"delta.rowTracking.preserved", "true"}};
+  if (table.IsActive("rowTracking", property::kRowTracking))
+    info["tags"] = {{"delta.rowTracking.preserved", "true"}};
   std::string lines = Line("commitInfo", info);
   if (!previous.definition || table.protocol != previous.definition->protocol)
     lines += Line("protocol", table.protocol.ToJson());
@@ -361,8 +395,8 @@ void LogTransaction::AfterCommit(const StatePtr& state, std::vector<std::string>
     try {
       work();
     } catch (const std::exception& error) {
-      notices.push_back(std::format("version {} is committed, but {} failed: {}",
-                                    state->version, what, error.what()));
+      notices.push_back(std::format("version {} is committed, but {} failed: {}", state->version,
+                                    what, error.what()));
     }
   };
   attempt("writing its checksum", [&] {

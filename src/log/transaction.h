@@ -33,6 +33,8 @@ struct Change {
   /// See Footprint::reads.
   std::vector<FileSelector> reads;
   std::vector<std::string> notices;
+  /// Files from before it cannot be read by the new schema.
+  bool replaces_schema = false;
   /// It makes a version even if it has no action, for the sake of the history.
   bool is_recorded_if_empty = false;
 };
@@ -68,7 +70,7 @@ class LogTransaction {
 
   void RecordRead(FileSelector files) { footprint_.reads.push_back(std::move(files)); }
 
-  /// For a statement that is an operation by another name, as TRUNCATE is a DELETE.
+  /// For a statement that is an operation by another name, as REPLACE TABLE is a creation.
   void RenameLastOperation(std::string name) {
     if (!operations_.empty()) operations_.back().operation = std::move(name);
   }
@@ -95,6 +97,7 @@ class LogTransaction {
   const TableDefinition& DefinitionAfter(const TableState& previous) const;
   StatePtr CatchUp(StatePtr state, ConflictChecker& checker);
   StatePtr JoinConcurrentCreation();
+  void RequireClaimFollows(const TableState& previous) const;
   void AfterCommit(const StatePtr& state, std::vector<std::string>& notices);
 
   std::shared_ptr<TableLog> log_;

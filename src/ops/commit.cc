@@ -6,7 +6,9 @@
 
 namespace fluvial {
 
-std::string PredicateForHistory(const std::optional<std::string>& condition) { return ToText(condition ? Json::array({*condition}) : Json::array()); }
+std::string PredicateForHistory(const std::optional<std::string>& condition) {
+  return ToText(condition ? Json::array({*condition}) : Json::array());
+}
 
 CommitResult CommitOperations(LogTransaction transaction, const Control& control) {
   const DefinitionPtr table = transaction.definition();
@@ -15,16 +17,20 @@ CommitResult CommitOperations(LogTransaction transaction, const Control& control
     return WriteChangeFiles(log.context(), table, actions, control, created);
   });
   CommitResult result = std::move(transaction).Commit(control);
-  if (!result.committed || !FlagProperty(table->metadata.properties, property::kManifests)) return result;
+  if (!result.committed || !FlagProperty(table->metadata.properties, property::kManifests))
+    return result;
   try {
-    WriteManifests(log.context(), *log.Latest());
+    WriteManifests(log);
   } catch (const std::exception& error) {
-    result.notices.push_back(std::format("version {} is committed, but writing its manifests failed: {}", result.version, error.what()));
+    result.notices.push_back(
+        std::format("version {} is committed, but writing its manifests failed: {}", result.version,
+                    error.what()));
   }
   return result;
 }
 
-CommitResult CommitChange(LogTransaction transaction, Change change, NewFiles created, const Control& control) {
+CommitResult CommitChange(LogTransaction transaction, Change change, NewFiles created,
+                          const Control& control) {
   if (!transaction.is_repeat()) transaction.Stage(std::move(change), std::move(created));
   return CommitOperations(std::move(transaction), control);
 }

@@ -11,7 +11,8 @@ std::string PredicateForHistory(const std::optional<std::string>& condition);
 CommitResult CommitOperations(LogTransaction transaction, const Control& control);
 
 /// Stages one last change, and commits.
-CommitResult CommitChange(LogTransaction transaction, Change change, NewFiles created, const Control& control);
+CommitResult CommitChange(LogTransaction transaction, Change change, NewFiles created,
+                          const Control& control);
 CommitResult CommitChange(LogTransaction transaction, Change change, const Control& control);
 
 }  // namespace fluvial

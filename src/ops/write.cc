@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "data/data_files.h"
 #include "data/row_intake.h"
 #include "data/table_writer.h"
 #include "ops/changes/change_rows.h"
@@ -11,6 +12,7 @@
 #include "protocol/arrow_types.h"
 #include "protocol/features.h"
 #include "protocol/json.h"
+#include "protocol/schema_rules.h"
 #include "protocol/value.h"
 
 namespace fluvial {
@@ -47,19 +49,42 @@ Properties HistoryParameters(const WriteOptions& options, const TableDefinition&
   return parameters;
 }
 
-
-std::string ListedColumns(const std::vector<std::string>& columns) {
-  return columns.empty() ? "nothing" : Join(columns | std::views::transform(Quoted) | std::ranges::to<std::vector>());
+/// Says why a vacuum of a new table here would lose someone's rows, if it would.
+std::optional<std::string> StrayFileWarning(const TableContext& context) {
+  constexpr std::int64_t kAttemptMillis = 24 * 3'600'000;
+  for (const FileInfo& file : context.store->ListTree(context.location, IsHiddenName)) {
+    // That of another attempt to make this table, which is running or was cut off.
+    const bool is_of_attempt =
+        IsOwnDataFileName(file.name) &&
+        file.modified_millis > context.environment->NowMillis() - kAttemptMillis;
+    if (!file.name.ends_with(".parquet") || file.is_link || is_of_attempt) continue;
+    return std::format(
+        "{} holds Parquet files, such as {}, that are no part of the new table, so that a vacuum "
+        "would delete them",
+        context.location, Quoted(file.name));
+  }
+  return std::nullopt;
 }
 
-DefinitionPtr DefinitionForWrite(LogTransaction& transaction, const Schema& incoming, const WriteOptions& options, Change& change) {
+std::string ListedColumns(const std::vector<std::string>& columns) {
+  return columns.empty()
+             ? "nothing"
+             : Join(columns | std::views::transform(Quoted) | std::ranges::to<std::vector>());
+}
+
+DefinitionPtr DefinitionForWrite(LogTransaction& transaction, const Schema& incoming,
+                                 const WriteOptions& options, Change& change) {
   DefinitionDraft draft(transaction);
   std::vector<std::string>& partitions = draft.metadata.partition_columns;
   if (!transaction.view()->definition || options.schema_mode == SchemaMode::kOverwrite) {
-    draft.schema = incoming;
+    draft.schema = WithoutImpliedNotNull(incoming);
     partitions = options.partition_by.value_or(std::vector<std::string>());
-  } else if (options.partition_by && !std::ranges::equal(*options.partition_by, partitions, EqualsIgnoringCase)) {
-    Fail(ErrorCode::kSchemaMismatch, "the table is partitioned by {}, not by {}. Leave the partitioning out, or replace the table's with --overwrite-schema.", ListedColumns(partitions), ListedColumns(*options.partition_by));
+  } else if (options.partition_by &&
+             !std::ranges::equal(*options.partition_by, partitions, EqualsIgnoringCase)) {
+    Fail(ErrorCode::kSchemaMismatch,
+         "the table is partitioned by {}, not by {}. Leave the partitioning out, or replace the "
+         "table's with --overwrite-schema.",
+         ListedColumns(partitions), ListedColumns(*options.partition_by));
   } else if (options.schema_mode == SchemaMode::kMerge) {
     draft.Evolve(incoming);
   }
@@ -68,13 +93,16 @@ DefinitionPtr DefinitionForWrite(LogTransaction& transaction, const Schema& inco
 }
 
 /// Stores the rows, and enters the metrics and the identity numbers that they took in `change`.
-std::vector<FileAction> WriteNewRows(LogTransaction& transaction, const WriteSpec& spec, std::vector<RowRule> rules, BatchSource& rows, Change& change, NewFiles& created) {
+std::vector<FileAction> WriteNewRows(LogTransaction& transaction, const WriteSpec& spec,
+                                     std::vector<RowRule> rules, BatchSource& rows, Change& change,
+                                     NewFiles& created) {
   const RowIntake intake({spec.table, transaction.expressions(), std::move(rules)}, *rows.schema());
   IdentityNumbers numbers;
   DataWriter writer(transaction.context(), spec, created, &intake);
   while (const BatchPtr batch = rows.Next()) writer.Add(intake.Number(batch, numbers));
   WrittenRows written = writer.Finish();
-  if (DefinitionPtr numbered = numbers.StoredIn(spec.table); numbered != spec.table) change.definition = std::move(numbered);
+  if (DefinitionPtr numbered = numbers.StoredIn(spec.table); numbered != spec.table)
+    change.definition = std::move(numbered);
   change.metrics["numOutputRows"] = written.row_count;
   change.metrics["numFiles"] = std::ssize(written.files);
   std::int64_t& bytes = change.metrics["numOutputBytes"];
@@ -82,53 +110,78 @@ std::vector<FileAction> WriteNewRows(LogTransaction& transaction, const WriteSpe
   return std::move(written.files);
 }
 
+void RemoveFiles(const FileSelector& selector, LogTransaction& transaction, Change& change) {
+  const std::int64_t now = transaction.context().environment->NowMillis();
+  const std::vector<FileRef> files = ReadFiles(selector, transaction, change);
+  std::int64_t& bytes = change.metrics["numRemovedBytes"];
+  for (const FileRef& file : files)
+    bytes += change.files.emplace_back(file.action().AsRemoval(now)).size_bytes;
+  change.metrics["numRemovedFiles"] = std::ssize(files);
+}
+
 FileSelector PartitionsOf(std::span<const FileAction> new_files, const DefinitionPtr& table) {
   // Other writers spell values in other ways, so each is read and then written in ours.
   using Key = std::vector<std::optional<std::string>>;
   const auto keys = std::make_shared<std::set<Key>>();
-  for (const FileAction& file : new_files) keys->insert(file.partition_values | std::views::values | std::ranges::to<Key>());
+  for (const FileAction& file : new_files)
+    keys->insert(file.partition_values | std::views::values | std::ranges::to<Key>());
   return [table, keys](const FileBatch& files, FileMask& chosen) {
     std::vector<Key> found(files.size());
     for (const int column : table->partition_columns) {
       const Type& type = table->schema.children[column].type;
       const ArrayPtr values = files.PartitionValues(*table, column, chosen);
       for (std::int64_t row = 0; row < files.size(); ++row) {
-        found[row].push_back(values->IsNull(row) ? std::nullopt : std::optional(FormatValue(ValueAt(*values, row, type), type)));
+        found[row].push_back(values->IsNull(row)
+                                 ? std::nullopt
+                                 : std::optional(FormatValue(ValueAt(*values, row, type), type)));
       }
     }
-    for (std::int64_t row = 0; row < files.size(); ++row) chosen[row] &= keys->contains(found[row]) ? 1 : 0;
+    for (std::int64_t row = 0; row < files.size(); ++row)
+      chosen[row] &= keys->contains(found[row]) ? 1 : 0;
   };
 }
 
-void ReplaceRowsWhere(const expr::BoundExpression& condition, std::span<const FileAction> new_files, const WriteSpec& spec, LogTransaction& transaction, Change& change, NewFiles& created) {
+void ReplaceRowsWhere(const expr::BoundExpression& condition, std::span<const FileAction> new_files,
+                      const WriteSpec& spec, LogTransaction& transaction, Change& change,
+                      NewFiles& created) {
   auto files = FindRowsToDelete(condition, spec.table, transaction, spec.control, change);
   CountDeletedRows(files, change);
   RowChanges changes(transaction.context(), spec.table, std::move(files), spec.control, created);
   changes.Apply();
   RowChangeCounts counts = changes.Finish(change);
   if (counts.change_files > 0) {
-    const auto recorded = WriteChangeFiles(transaction.context(), spec.table, new_files, spec.control, created);
+    const auto recorded =
+        WriteChangeFiles(transaction.context(), spec.table, new_files, spec.control, created);
     counts.change_files += std::ssize(recorded);
     change.files.append_range(recorded);
   }
   AddRewriteMetrics(counts, change);
-  for (const auto& [own, total] : {std::pair{"numAddedFiles", "numFiles"}, {"numAddedBytes", "numOutputBytes"}})
+  for (const auto& [own, total] :
+       {std::pair{"numAddedFiles", "numFiles"}, {"numAddedBytes", "numOutputBytes"}})
     change.metrics[total] += change.metrics.extract(own).mapped();
 }
 
-DefinitionPtr DefinitionForCreate(LogTransaction& transaction, const BatchSource* rows, const CreateOptions& options, Change& change) {
+DefinitionPtr DefinitionForCreate(LogTransaction& transaction, const BatchSource* rows,
+                                  const CreateOptions& options, Change& change) {
   DefinitionDraft draft(transaction);
   draft.StartAnew();
-  draft.schema = rows != nullptr && options.columns.empty() ? FromArrowSchema(*rows->schema()) : DefineColumns(options.columns, transaction.expressions());
-  if (draft.schema.children.empty()) Fail(ErrorCode::kInvalidSchema, "a table needs at least one column. Give columns, or rows that have some.");
+  draft.schema = rows != nullptr && options.columns.empty()
+                     ? WithoutImpliedNotNull(FromArrowSchema(*rows->schema()))
+                     : DefineColumns(options.columns, transaction.expressions());
+  if (draft.schema.children.empty())
+    Fail(ErrorCode::kInvalidSchema,
+         "a table needs at least one column. Give columns, or rows that have some.");
   draft.metadata.name = options.name;
   draft.metadata.description = options.comment;
   draft.metadata.partition_columns = options.partition_by;
   draft.SetProperties(options.properties);
-  for (const auto& [name, condition] : options.constraints) DefineConstraint(name, condition, draft.schema, transaction.expressions(), draft.metadata.properties);
+  for (const auto& [name, condition] : options.constraints)
+    DefineConstraint(name, condition, draft.schema, transaction.expressions(),
+                     draft.metadata.properties);
   if (!options.cluster_by.empty()) {
     auto& columns = draft.clustering.emplace();
-    for (const std::string& column : options.cluster_by) columns.push_back(ParseColumnNames(column, draft.schema));
+    for (const std::string& column : options.cluster_by)
+      columns.push_back(ParseColumnNames(column, draft.schema));
   }
   return draft.Finish(change);
 }
@@ -140,7 +193,9 @@ bool MayCreate(LogTransaction& transaction, IfExists if_exists) {
   if (transaction.is_repeat() || (exists && if_exists == IfExists::kIgnore)) return false;
   if (!exists) return true;
   if (if_exists == IfExists::kFail) {
-    Fail(ErrorCode::kTableExists, "there is already a table at {}. Append to it, overwrite it or replace it instead.", transaction.context().location);
+    Fail(ErrorCode::kTableExists,
+         "there is already a table at {}. Append to it, overwrite it or replace it instead.",
+         transaction.context().location);
   }
   // Staging would refuse these too, but only after all the rows had been written.
   transaction.WritableView();
@@ -148,12 +203,12 @@ bool MayCreate(LogTransaction& transaction, IfExists if_exists) {
   return true;
 }
 
-void RemoveFiles(const FileSelector& selector, LogTransaction& transaction, Change& change) {
-  const std::int64_t now = transaction.context().environment->NowMillis();
-  const std::vector<FileRef> files = ReadFiles(selector, transaction, change);
-  std::int64_t& bytes = change.metrics["numRemovedBytes"];
-  for (const FileRef& file : files) bytes += change.files.emplace_back(file.action().AsRemoval(now)).size_bytes;
-  change.metrics["numRemovedFiles"] = std::ssize(files);
+void RequireNoStrayFiles(LogTransaction& transaction) {
+  if (const auto warning =
+          transaction.definition() ? std::nullopt : StrayFileWarning(transaction.context()))
+    Fail(ErrorCode::kInvalidArgument,
+         "{}. Choose an empty folder, or make a table of these files with fluvial convert.",
+         *warning);
 }
 
 void StageWrite(LogTransaction& transaction, BatchSource& rows, const WriteOptions& options) {
@@ -161,25 +216,39 @@ void StageWrite(LogTransaction& transaction, BatchSource& rows, const WriteOptio
   if (options.mode == WriteMode::kAppend) {
     if (transaction.is_repeat()) return;
     if (transaction.view()->definition) transaction.WritableView();
-  } else if (!MayCreate(transaction, Overwrites(options.mode) ? IfExists::kReplace : options.mode == WriteMode::kIgnore ? IfExists::kIgnore : IfExists::kFail)) {
+  } else if (!MayCreate(transaction, Overwrites(options.mode)             ? IfExists::kReplace
+                                     : options.mode == WriteMode::kIgnore ? IfExists::kIgnore
+                                                                          : IfExists::kFail)) {
     return;
   }
 
   Change change{.operation = "WRITE", .yields_creation = options.mode == WriteMode::kAppend};
-  const WriteSpec spec{DefinitionForWrite(transaction, FromArrowSchema(*rows.schema()), options, change), options.target_file_bytes, options.control};
+  if (const auto warning =
+          transaction.definition() ? std::nullopt : StrayFileWarning(transaction.context()))
+    change.notices.push_back(*warning + ". Move them out.");
+  const WriteSpec spec{
+      DefinitionForWrite(transaction, FromArrowSchema(*rows.schema()), options, change),
+      options.target_file_bytes, options.control};
   change.parameters = HistoryParameters(options, *spec.table);
+  change.replaces_schema =
+      transaction.definition() && options.schema_mode == SchemaMode::kOverwrite;
   std::vector<RowRule> rules;
   if (options.replace_where) {
     const auto predicate = expr::Expression::Parse(*options.replace_where, expr::Dialect::kUser);
-    rules.push_back({expr::BoundExpression::BindCondition(predicate, spec.table->schema, transaction.expressions()), "the replace-where predicate " + Quoted(*options.replace_where)});
+    rules.push_back({expr::BoundExpression::BindCondition(predicate, spec.table->schema,
+                                                          transaction.expressions()),
+                     "the replace-where predicate " + Quoted(*options.replace_where)});
   }
 
   NewFiles created(transaction.context().store);
-  const std::vector<FileAction> written = WriteNewRows(transaction, spec, rules, rows, change, created);
+  const std::vector<FileAction> written =
+      WriteNewRows(transaction, spec, rules, rows, change, created);
   if (options.replace_where) {
     ReplaceRowsWhere(rules[0].condition, written, spec, transaction, change, created);
   } else if (Overwrites(options.mode)) {
-    RemoveFiles(options.mode == WriteMode::kOverwrite ? FileSelector() : PartitionsOf(written, spec.table), transaction, change);
+    RemoveFiles(
+        options.mode == WriteMode::kOverwrite ? FileSelector() : PartitionsOf(written, spec.table),
+        transaction, change);
   }
   change.files.append_range(written);
   transaction.Stage(std::move(change), std::move(created));
@@ -187,13 +256,24 @@ void StageWrite(LogTransaction& transaction, BatchSource& rows, const WriteOptio
 
 void StageCreate(LogTransaction& transaction, BatchSource* rows, const CreateOptions& options) {
   if (!MayCreate(transaction, options.if_exists)) return;
-  Change change{.operation = std::format("CREATE {}TABLE{}", options.if_exists == IfExists::kReplace ? "OR REPLACE " : "", rows != nullptr ? " AS SELECT" : ""), .is_recorded_if_empty = true};
+  RequireNoStrayFiles(transaction);
+  Change change{
+      .operation = std::format("CREATE {}TABLE{}",
+                               options.if_exists == IfExists::kReplace ? "OR REPLACE " : "",
+                               rows != nullptr ? " AS SELECT" : ""),
+      .is_recorded_if_empty = true};
   const DefinitionPtr table = DefinitionForCreate(transaction, rows, options, change);
-  change.parameters = {{"isManaged", "false"}, {"partitionBy", ToText(table->metadata.partition_columns)}, {"clusterBy", ToText(options.cluster_by)}, {"properties", ToText(table->metadata.properties)}};
+  change.parameters = {{"isManaged", "false"},
+                       {"partitionBy", ToText(table->metadata.partition_columns)},
+                       {"clusterBy", ToText(options.cluster_by)},
+                       {"properties", ToText(table->metadata.properties)}};
   if (options.comment) change.parameters["description"] = *options.comment;
   NewFiles created(transaction.context().store);
-  if (transaction.view()->definition) RemoveFiles({}, transaction, change);
-  if (rows != nullptr) change.files.append_range(WriteNewRows(transaction, {.table = table, .control = options.control}, {}, *rows, change, created));
+  change.replaces_schema = transaction.definition() != nullptr;
+  if (change.replaces_schema) RemoveFiles({}, transaction, change);
+  if (rows != nullptr)
+    change.files.append_range(WriteNewRows(
+        transaction, {.table = table, .control = options.control}, {}, *rows, change, created));
   transaction.Stage(std::move(change), std::move(created));
 }
 

@@ -16,7 +16,7 @@ void StageCreate(LogTransaction& transaction, BatchSource* rows, const CreateOpt
 /// stop its rows being removed.
 bool MayCreate(LogTransaction& transaction, IfExists if_exists);
 
-/// Enters the removal of the files that `selector` wants in `change`.
-void RemoveFiles(const FileSelector& selector, LogTransaction& transaction, Change& change);
+/// Throws if there is no table yet, but Parquet files in its folder.
+void RequireNoStrayFiles(LogTransaction& transaction);
 
 }  // namespace fluvial

@@ -10,7 +10,10 @@ namespace {
 
 std::int64_t IdentityNumber(Int128 number, const Field& field) {
   if (number >= INT64_MIN && number <= INT64_MAX) return static_cast<std::int64_t>(number);
-  Fail(ErrorCode::kInvalidValue, "the identity column {} has run out of numbers. Copy the rows to a table whose numbers start anew.", Quoted(field.name));
+  Fail(ErrorCode::kInvalidValue,
+       "the identity column {} has run out of numbers. Copy the rows to a table whose numbers "
+       "start anew.",
+       Quoted(field.name));
 }
 
 /// A change belongs to the nearest struct field, `owner`, and names the way from there.
@@ -18,7 +21,8 @@ void WidenPart(Type& type, const Type& wider, Field& owner, const std::string& w
   if (IsWidening(type, wider)) {
     Json change = {{"fromType", ToString(type)}, {"toType", ToString(wider)}};
     if (!way.empty()) change["fieldPath"] = way;
-    std::string& recorded = owner.metadata.try_emplace(column_key::kTypeChanges, "[]").first->second;
+    std::string& recorded =
+        owner.metadata.try_emplace(column_key::kTypeChanges, "[]").first->second;
     Json changes = ParseJson(recorded);
     changes.push_back(std::move(change));
     recorded = ToText(changes);
@@ -31,7 +35,8 @@ void WidenPart(Type& type, const Type& wider, Field& owner, const std::string& w
     if (type.kind == TypeKind::kStruct) {
       WidenField(child, wider.children[*index].type);
     } else {
-      WidenPart(child.type, wider.children[*index].type, owner, way.empty() ? child.name : way + "." + child.name);
+      WidenPart(child.type, wider.children[*index].type, owner,
+                way.empty() ? child.name : way + "." + child.name);
     }
   }
 }
@@ -45,7 +50,9 @@ std::optional<std::string> TextMetadata(const Field& field, std::string_view key
   return value.is_string() ? value.get<std::string>() : found->second;
 }
 
-void SetTextMetadata(Field& field, const char* key, const std::string& text) { field.metadata[key] = ToText(text); }
+void SetTextMetadata(Field& field, const char* key, const std::string& text) {
+  field.metadata[key] = ToText(text);
+}
 
 std::optional<std::string> InvariantOf(const Field& field) {
   return TextMetadata(field, column_key::kInvariant).transform([](const std::string& json) {
@@ -55,14 +62,21 @@ std::optional<std::string> InvariantOf(const Field& field) {
 
 std::optional<IdentityColumn> IdentityColumn::Of(const Field& field) {
   if (!field.metadata.contains(column_key::kIdentityStart)) return std::nullopt;
-  const auto number = [&](const char* key) { return TextMetadata(field, key).and_then(ParseNumber<std::int64_t>); };
+  const auto number = [&](const char* key) {
+    return TextMetadata(field, key).and_then(ParseNumber<std::int64_t>);
+  };
   const auto start = number(column_key::kIdentityStart);
   const auto step = number(column_key::kIdentityStep);
   const auto last = number(column_key::kIdentityLast);
-  if (!start || !step || *step == 0 || (!last && field.metadata.contains(column_key::kIdentityLast))) {
-    Fail(ErrorCode::kCorruptLog, "the identity column {} has no usable start, step or high-water mark. Restore the log from a backup.", Quoted(field.name));
+  if (!start || !step || *step == 0 ||
+      (!last && field.metadata.contains(column_key::kIdentityLast))) {
+    Fail(ErrorCode::kCorruptLog,
+         "the identity column {} has no usable start, step or high-water mark. Restore the log "
+         "from a backup.",
+         Quoted(field.name));
   }
-  return IdentityColumn{*start, *step, TextMetadata(field, column_key::kIdentityExplicit) == "true", last};
+  return IdentityColumn{*start, *step, TextMetadata(field, column_key::kIdentityExplicit) == "true",
+                        last};
 }
 
 void IdentityColumn::StoreIn(Field& field) const {

@@ -28,6 +28,17 @@ inline constexpr const char* kTypeChanges = "delta.typeChanges";
 std::optional<std::string> TextMetadata(const Field& field, std::string_view key);
 void SetTextMetadata(Field& field, const char* key, const std::string& text);
 
+/// Whether it is a generated or identity column.
+inline bool IsComputedByTable(const Field& column) {
+  return column.metadata.contains(column_key::kGeneration) ||
+         column.metadata.contains(column_key::kIdentityStart);
+}
+
+/// Whether it is that, or has a default.
+inline bool IsSuppliedByTable(const Field& column) {
+  return IsComputedByTable(column) || column.metadata.contains(column_key::kDefault);
+}
+
 /// The SQL of the field's invariant.
 std::optional<std::string> InvariantOf(const Field& field);
 

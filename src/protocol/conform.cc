@@ -131,6 +131,22 @@ bool AllFitPrecision(const arrow::Decimal128Array& decimals, int precision) {
 
 void CheckColumn(const ArrayPtr& values, const Field& field, const std::string& path);
 
+void RequireStructsOfRequiredFields(const arrow::Array& values, const Type& type,
+                                    const std::string& path, bool has_null_parent) {
+  if (type.kind != TypeKind::kStruct) return;
+  has_null_parent |= values.null_count() > 0;
+  for (int i = 0; const Field& field : type.children) {
+    if (has_null_parent && !field.nullable) {
+      Fail(ErrorCode::kConstraintViolated,
+           "column {} is NOT NULL, but in a row the struct around it is null. Give every row a "
+           "value.",
+           Quoted(path + "." + field.name));
+    }
+    RequireStructsOfRequiredFields(*static_cast<const arrow::StructArray&>(values).field(i++),
+                                   field.type, path + "." + field.name, has_null_parent);
+  }
+}
+
 void CheckFields(const arrow::Array& structs, const Type& type, const std::string& path) {
   // What lies under a null struct is no value, and breaks no rule.
   const ArrayPtr present = Unwrap(arrow::compute::DropNull(structs));
@@ -195,7 +211,16 @@ BatchPtr Conformer::Convert(const arrow::RecordBatch& batch) const {
 }
 
 void Conformer::RequireValid(const arrow::RecordBatch& rows) const {
-  for (int i = 0; i < rows.num_columns(); ++i) CheckColumn(rows.column(i), table_.children[i], table_.children[i].name);
+  for (int i = 0; i < rows.num_columns(); ++i) {
+    CheckColumn(rows.column(i), table_.children[i], table_.children[i].name);
+  }
+}
+
+void Conformer::RequireStorable(const arrow::RecordBatch& rows) const {
+  RequireValid(rows);
+  for (int i = 0; i < rows.num_columns(); ++i)
+    RequireStructsOfRequiredFields(*rows.column(i), table_.children[i].type,
+                                   table_.children[i].name, false);
 }
 
 }  // namespace fluvial

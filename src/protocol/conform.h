@@ -31,6 +31,10 @@ class Conformer {
   /// kInvalidValue for broken text and decimals.
   void RequireValid(const arrow::RecordBatch& rows) const;
 
+  /// RequireValid, and Spark's rule for tables: outside arrays and maps, a NOT NULL field counts as
+  /// null where its struct is.
+  void RequireStorable(const arrow::RecordBatch& rows) const;
+
  private:
   Schema table_;
   ArrowSchemaPtr output_;

@@ -75,20 +75,21 @@ RowSet DecodeBitmap(std::string_view bitmap, std::int64_t cardinality) {
     FailDamaged("it is not in the protocol's bitmap format");
   std::optional<RowSet> rows = RowSet::Parse(bitmap.substr(kWordBytes));
   if (!rows) FailDamaged("its bitmap is malformed");
-  if (rows->size() != cardinality) FailDamaged("it does not hold the number of rows that the log gives");
+  if (rows->size() != cardinality)
+    FailDamaged("it does not hold the number of rows that the log gives");
   return *std::move(rows);
 }
 
 }  // namespace
 
-std::optional<VectorExtent> LocateVector(
-    const DeletionVectorDescriptor& descriptor, std::string_view table) {
+std::optional<VectorExtent> LocateVector(const DeletionVectorDescriptor& descriptor,
+                                         std::string_view table) {
   if (descriptor.size_bytes < 0 || descriptor.offset.value_or(0) < 0)
     FailDamaged("its size or offset is negative");
   if (descriptor.storage_type == "i") return std::nullopt;
   // The bitmap lies between its length and its checksum. A file's first byte is its version.
   VectorExtent extent{.offset = std::max(descriptor.offset.value_or(0), 1),
-                .size = std::int64_t{descriptor.size_bytes} + std::int64_t{2 * kWordBytes}};
+                      .size = std::int64_t{descriptor.size_bytes} + std::int64_t{2 * kWordBytes}};
   const std::string_view text = descriptor.path_or_inline;
   if (descriptor.storage_type == "p") {
     extent.location = ResolveLogPath(table, text);
@@ -107,7 +108,8 @@ std::optional<VectorExtent> LocateVector(
 
 RowSet DecodeInlineVector(const DeletionVectorDescriptor& descriptor) {
   const std::string padded = DecodeZ85(descriptor.path_or_inline);
-  return DecodeBitmap(std::string_view(padded).substr(0, descriptor.size_bytes), descriptor.cardinality);
+  return DecodeBitmap(std::string_view(padded).substr(0, descriptor.size_bytes),
+                      descriptor.cardinality);
 }
 
 RowSet DecodeVector(const DeletionVectorDescriptor& descriptor, std::string_view extent) {
@@ -115,7 +117,8 @@ RowSet DecodeVector(const DeletionVectorDescriptor& descriptor, std::string_view
   if (extent.size() != size + 2 * kWordBytes) FailDamaged("it is cut short");
   if (BigEndianWord(extent) != size) FailDamaged("its length is not the one in the log");
   const std::string_view bitmap = extent.substr(kWordBytes, size);
-  if (Crc32(bitmap) != BigEndianWord(extent.substr(kWordBytes + size))) FailDamaged("its checksum does not match");
+  if (Crc32(bitmap) != BigEndianWord(extent.substr(kWordBytes + size)))
+    FailDamaged("its checksum does not match");
   return DecodeBitmap(bitmap, descriptor.cardinality);
 }
 
@@ -127,7 +130,9 @@ VectorFile::VectorFile(Environment& environment) {
 DeletionVectorDescriptor VectorFile::Append(const RowSet& rows) {
   const std::string bitmap = BigEndianBytes(std::byteswap(kPortableMagic)) + rows.Serialize();
   if (bytes_.size() + bitmap.size() > INT32_MAX) {
-    Fail(ErrorCode::kLimitExceeded, "a deletion vector would exceed 2 GiB. Set delta.enableDeletionVectors to false for this change.");
+    Fail(ErrorCode::kLimitExceeded,
+         "a deletion vector would exceed 2 GiB. Set delta.enableDeletionVectors to false for this "
+         "change.");
   }
   const auto offset = static_cast<std::int32_t>(bytes_.size());
   bytes_ += BigEndianBytes(bitmap.size()) + bitmap + BigEndianBytes(Crc32(bitmap));

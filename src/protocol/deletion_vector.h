@@ -22,7 +22,8 @@ struct VectorExtent {
 };
 
 /// Absent for a vector that is inline in the log. All three throw kCorruptData.
-std::optional<VectorExtent> LocateVector(const DeletionVectorDescriptor& descriptor, std::string_view table);
+std::optional<VectorExtent> LocateVector(const DeletionVectorDescriptor& descriptor,
+                                         std::string_view table);
 RowSet DecodeInlineVector(const DeletionVectorDescriptor& descriptor);
 RowSet DecodeVector(const DeletionVectorDescriptor& descriptor, std::string_view extent);
 

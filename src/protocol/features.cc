@@ -63,13 +63,16 @@ const Feature* FindFeature(std::string_view name) {
 bool IsUsedByColumn(const Feature& feature, const Schema& schema) {
   bool used = false;
   if (feature.column_key.empty()) return used;
-  ForEachField(schema, [&](const Field& field) { used |= field.metadata.contains(feature.column_key); });
+  ForEachField(schema,
+               [&](const Field& field) { used |= field.metadata.contains(feature.column_key); });
   return used;
 }
 
 [[noreturn]] void FailToWrite(std::string_view feature) {
   Fail(ErrorCode::kUnsupportedFeature,
-       "the table uses the feature {}, which Fluvial does not honour when writing. It can read the table; write to it with an engine that has the feature.", Quoted(feature));
+       "the table uses the feature {}, which Fluvial does not honour when writing. It can read the "
+       "table; write to it with an engine that has the feature.",
+       Quoted(feature));
 }
 
 std::vector<std::string_view> FeaturesNeeded(const Schema& schema, const Properties& properties) {
@@ -93,7 +96,12 @@ std::vector<std::string_view> FeaturesNeeded(const Schema& schema, const Propert
   need_if(ContainsKind(schema, TypeKind::kVariant), "variantType");
   need_if(std::ranges::any_of(schema.children, std::not_fn(&Field::nullable)), "invariants");
   need_if(FlagProperty(properties, property::kRowTracking), "rowTracking");
-  need_if(std::ranges::any_of(properties, [](const auto& entry) { return FoldCase(entry.first).starts_with(property::kConstraintPrefix); }), "checkConstraints");
+  need_if(
+      std::ranges::any_of(properties,
+                          [](const auto& entry) {
+                            return FoldCase(entry.first).starts_with(property::kConstraintPrefix);
+                          }),
+      "checkConstraints");
   for (const Feature& feature : kFeatures) need_if(IsUsedByColumn(feature, schema), feature.name);
   return needed;
 }
@@ -189,7 +197,8 @@ void RequireCheckpointable(const Protocol& protocol) {
 void RequireWritable(const Protocol& protocol) {
   RequireCheckpointable(protocol);
   for (const Feature& feature : kFeatures) {
-    if (feature.writing == Writing::kRefused && Supports(protocol, feature.name)) FailToWrite(feature.name);
+    if (feature.writing == Writing::kRefused && Supports(protocol, feature.name))
+      FailToWrite(feature.name);
   }
 }
 
@@ -206,7 +215,8 @@ Protocol WithoutFeature(const Protocol& protocol, std::string_view feature) {
   // Old version numbers, where they say just the same, let the most engines in.
   for (int writer = 1; writer < kListingWriterVersion; ++writer) {
     const Protocol numbered{.reader_version = listed.reader_version, .writer_version = writer};
-    if (numbered.reader_version < kListingReaderVersion && FeaturesOf(numbered) == others) return numbered;
+    if (numbered.reader_version < kListingReaderVersion && FeaturesOf(numbered) == others)
+      return numbered;
   }
   return listed;
 }

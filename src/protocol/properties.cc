@@ -145,7 +145,10 @@ std::pair<std::string, std::string> Validated(const std::string& key, const std:
     return {std::string(prefix) + key.substr(prefix.size()), "supported"};
   }
   if (folded.starts_with(property::kConstraintPrefix)) {
-    Fail(ErrorCode::kInvalidArgument, "{} cannot be set as a property. Use ALTER TABLE ... ADD CONSTRAINT, which checks the rows.", Quoted(key));
+    Fail(ErrorCode::kInvalidArgument,
+         "{} cannot be set as a property. Use ALTER TABLE ... ADD CONSTRAINT, which checks the "
+         "rows.",
+         Quoted(key));
   }
   const auto* rule = std::ranges::find_if(
       kRules, [&](const Rule& known) { return FoldCase(known.key) == folded; });
@@ -198,13 +201,19 @@ std::int64_t DeletedFileRetentionMillis(const Properties& properties) {
 }
 
 bool EraseProperty(Properties& properties, std::string_view key) {
-  return std::erase_if(properties, [&](const auto& entry) { return EqualsIgnoringCase(entry.first, key); }) > 0;
+  return std::erase_if(properties,
+                       [&](const auto& entry) { return EqualsIgnoringCase(entry.first, key); }) > 0;
 }
 
 bool IsMaintainedProperty(std::string_view key) {
-  constexpr std::array kKeys = {property::kInCommitTimestampsSinceTime, property::kInCommitTimestampsSinceVersion, property::kMaxColumnId, property::kProtectedBeforeVersion, property::kRowIdColumn, property::kRowVersionColumn};
-  return std::ranges::any_of(kKeys,
-                             [&](std::string_view known) { return EqualsIgnoringCase(known, key); });
+  constexpr std::array kKeys = {property::kInCommitTimestampsSinceTime,
+                                property::kInCommitTimestampsSinceVersion,
+                                property::kMaxColumnId,
+                                property::kProtectedBeforeVersion,
+                                property::kRowIdColumn,
+                                property::kRowVersionColumn};
+  return std::ranges::any_of(
+      kKeys, [&](std::string_view known) { return EqualsIgnoringCase(known, key); });
 }
 
 std::vector<std::vector<std::string>> ParseColumnList(std::string_view text) {

@@ -35,11 +35,13 @@ inline constexpr const char* kManifests = "delta.compatibility.symlinkFormatMani
 inline constexpr const char* kMaxColumnId = "delta.columnMapping.maxColumnId";
 inline constexpr const char* kMinReaderVersion = "delta.minReaderVersion";
 inline constexpr const char* kMinWriterVersion = "delta.minWriterVersion";
-inline constexpr const char* kProtectedBeforeVersion = "delta.requireCheckpointProtectionBeforeVersion";
+inline constexpr const char* kProtectedBeforeVersion =
+    "delta.requireCheckpointProtectionBeforeVersion";
 inline constexpr const char* kRowIdColumn = "delta.rowTracking.materializedRowIdColumnName";
 inline constexpr const char* kRowTracking = "delta.enableRowTracking";
 inline constexpr const char* kRowTrackingSuspended = "delta.rowTrackingSuspended";
-inline constexpr const char* kRowVersionColumn = "delta.rowTracking.materializedRowCommitVersionColumnName";
+inline constexpr const char* kRowVersionColumn =
+    "delta.rowTracking.materializedRowCommitVersionColumnName";
 inline constexpr const char* kStatisticsAsJson = "delta.checkpoint.writeStatsAsJson";
 inline constexpr const char* kStatisticsAsStruct = "delta.checkpoint.writeStatsAsStruct";
 inline constexpr const char* kStatisticsColumns = "delta.dataSkippingStatsColumns";

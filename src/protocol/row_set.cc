@@ -20,7 +20,8 @@ RowSet::RowSet() : RowSet(roaring64_bitmap_create()) {}
 RowSet::RowSet(const RowSet& other) : RowSet(roaring64_bitmap_copy(other.rows_.get())) {}
 
 std::optional<RowSet> RowSet::Parse(std::string_view bytes) {
-  roaring64_bitmap_t* bitmap = roaring64_bitmap_portable_deserialize_safe(bytes.data(), bytes.size());
+  roaring64_bitmap_t* bitmap =
+      roaring64_bitmap_portable_deserialize_safe(bytes.data(), bytes.size());
   if (bitmap == nullptr) return std::nullopt;
   RowSet rows(bitmap);
   const char* reason = nullptr;
@@ -38,15 +39,23 @@ std::string RowSet::Serialize() const {
 
 bool RowSet::Add(std::int64_t row) { return roaring64_bitmap_add_checked(rows_.get(), row); }
 
-void RowSet::Add(const RowSet& other) { roaring64_bitmap_or_inplace(rows_.get(), other.rows_.get()); }
+void RowSet::Add(const RowSet& other) {
+  roaring64_bitmap_or_inplace(rows_.get(), other.rows_.get());
+}
 
-void RowSet::Remove(const RowSet& other) { roaring64_bitmap_andnot_inplace(rows_.get(), other.rows_.get()); }
+void RowSet::Remove(const RowSet& other) {
+  roaring64_bitmap_andnot_inplace(rows_.get(), other.rows_.get());
+}
 
-std::int64_t RowSet::size() const { return static_cast<std::int64_t>(roaring64_bitmap_get_cardinality(rows_.get())); }
+std::int64_t RowSet::size() const {
+  return static_cast<std::int64_t>(roaring64_bitmap_get_cardinality(rows_.get()));
+}
 
 bool RowSet::empty() const { return roaring64_bitmap_is_empty(rows_.get()); }
 
-bool RowSet::Contains(std::int64_t row) const { return roaring64_bitmap_contains(rows_.get(), row); }
+bool RowSet::Contains(std::int64_t row) const {
+  return roaring64_bitmap_contains(rows_.get(), row);
+}
 
 bool RowSet::ContainsAnyOf(std::int64_t first, std::int64_t count) const {
   return roaring64_bitmap_intersect_with_range(rows_.get(), first, first + count);
@@ -56,7 +65,8 @@ bool RowSet::FitsIn(std::int64_t rows) const {
   return empty() || std::cmp_less(roaring64_bitmap_maximum(rows_.get()), rows);
 }
 
-std::shared_ptr<arrow::BooleanArray> RowSet::Mask(std::int64_t first, std::int64_t count, bool member) const {
+std::shared_ptr<arrow::BooleanArray> RowSet::Mask(std::int64_t first, std::int64_t count,
+                                                  bool member) const {
   const BufferPtr bits = Unwrap(arrow::AllocateBitmap(count));
   std::memset(bits->mutable_data(), member ? 0 : 0xFF, bits->size());
   const std::unique_ptr<roaring64_iterator_t, decltype(&roaring64_iterator_free)> each(

@@ -40,7 +40,8 @@ class RowSet {
   bool FitsIn(std::int64_t rows) const;
 
   /// For `count` rows from `first` on: `member` where the row is in the set, else the opposite.
-  std::shared_ptr<arrow::BooleanArray> Mask(std::int64_t first, std::int64_t count, bool member) const;
+  std::shared_ptr<arrow::BooleanArray> Mask(std::int64_t first, std::int64_t count,
+                                            bool member) const;
 
  private:
   struct Free {

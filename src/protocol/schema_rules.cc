@@ -15,12 +15,11 @@ bool DecimalHolds(const Type& decimal, int whole_digits, int scale) {
          decimal.precision - decimal.scale >= whole_digits;
 }
 
-/// Old rows have no value for a new field, and later ones may lack what is inside it.
-Field AsNullable(Field field) {
-  field.nullable = true;
-  for (Field& child : field.type.children) child = AsNullable(std::move(child));
-  if (field.type.kind == TypeKind::kMap) field.type.children[0].nullable = false;
-  return field;
+void RelaxStructFields(Type& type) {
+  for (Field& child : type.children) {
+    child.nullable |= type.kind == TypeKind::kStruct;
+    RelaxStructFields(child.type);
+  }
 }
 
 void ValidateNames(const Type& parent, const std::string& prefix) {
@@ -58,6 +57,24 @@ bool IsWidening(const Type& from, const Type& to) {
     return DecimalHolds(to, from.precision - from.scale, from.scale);
   return (from.kind == TypeKind::kFloat && to.kind == TypeKind::kDouble) ||
          (from.kind == TypeKind::kDate && to.kind == TypeKind::kTimestampNtz);
+}
+
+Field AsNullable(Field field) {
+  field.nullable = true;
+  for (Field& child : field.type.children) child = AsNullable(std::move(child));
+  if (field.type.kind == TypeKind::kMap) field.type.children[0].nullable = false;
+  return field;
+}
+
+Schema WithoutImpliedNotNull(Schema schema) {
+  for (Field& field : schema.children) {
+    if (field.type.kind == TypeKind::kStruct && !field.nullable) {
+      field.type = WithoutImpliedNotNull(std::move(field.type));
+    } else {
+      RelaxStructFields(field.type);
+    }
+  }
+  return schema;
 }
 
 Schema MergeSchemas(const Schema& table, const Schema& incoming) {

@@ -11,6 +11,13 @@ namespace fluvial {
 /// Whether the protocol's type widening allows this change. A type does not widen to itself.
 bool IsWidening(const Type& from, const Type& to);
 
+/// At every depth, but for the keys of maps.
+Field AsNullable(Field field);
+
+/// In Arrow a required field is so only where its struct is there; in a table, NOT NULL means that
+/// the struct must be. So this lifts it from the fields of structs that may be missing.
+Schema WithoutImpliedNotNull(Schema schema);
+
 /// `table` with the columns and nested fields that only `incoming` has added at the end, nullable.
 /// A void column takes the incoming type; no other type changes.
 Schema MergeSchemas(const Schema& table, const Schema& incoming);

@@ -48,7 +48,8 @@ std::string StatisticsToJson(const FileStatistics& statistics,
 
 /// Logged statistics, maybe none, with the file's row count in them. With `has_deleted_rows` they
 /// also say that their bounds may no longer be reached. Numbers keep their digits.
-std::string RestatedStatistics(std::string_view json, std::int64_t row_count, bool has_deleted_rows);
+std::string RestatedStatistics(std::string_view json, std::int64_t row_count,
+                               bool has_deleted_rows);
 
 /// Reads chosen columns from the statistics of one file after another.
 class StatisticsParser {

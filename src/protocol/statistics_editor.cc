@@ -12,12 +12,16 @@ std::string OtherMembers(std::string_view json, bool keep_tightness) {
   simdjson::ondemand::parser parser;
   simdjson::ondemand::document document;
   simdjson::ondemand::object object;
-  if (parser.iterate(padded).get(document) != simdjson::SUCCESS || document.get_object().get(object) != simdjson::SUCCESS) return "";
+  if (parser.iterate(padded).get(document) != simdjson::SUCCESS ||
+      document.get_object().get(object) != simdjson::SUCCESS)
+    return "";
   std::string members;
   for (auto member : object) {
     std::string_view key;
     std::string_view value;
-    if (member.unescaped_key().get(key) != simdjson::SUCCESS || member.value().raw_json().get(value) != simdjson::SUCCESS) return "";
+    if (member.unescaped_key().get(key) != simdjson::SUCCESS ||
+        member.value().raw_json().get(value) != simdjson::SUCCESS)
+      return "";
     if (key == "numRecords" || (key == "tightBounds" && !keep_tightness)) continue;
     AppendJsonString(key, members += ',');
     (members += ':') += value;
@@ -27,7 +31,8 @@ std::string OtherMembers(std::string_view json, bool keep_tightness) {
 
 }  // namespace
 
-std::string RestatedStatistics(std::string_view json, std::int64_t row_count, bool has_deleted_rows) {
+std::string RestatedStatistics(std::string_view json, std::int64_t row_count,
+                               bool has_deleted_rows) {
   return R"({"numRecords":)" + std::to_string(row_count) + OtherMembers(json, !has_deleted_rows) +
          (has_deleted_rows ? R"(,"tightBounds":false})" : "}");
 }

@@ -100,19 +100,26 @@ bool TableDefinition::HasInCommitTimestamps() const {
   return IsActive("inCommitTimestamp", property::kInCommitTimestamps);
 }
 
-bool TableDefinition::HasChangeFeed() const { return IsActive("changeDataFeed", property::kChangeDataFeed); }
+bool TableDefinition::HasChangeFeed() const {
+  return IsActive("changeDataFeed", property::kChangeDataFeed);
+}
 
-bool TableDefinition::WritesDeletionVectors() const { return IsActive("deletionVectors", property::kDeletionVectors); }
+bool TableDefinition::WritesDeletionVectors() const {
+  return IsActive("deletionVectors", property::kDeletionVectors);
+}
 
 bool TableDefinition::AssignsRowIds() const {
-  return Supports(protocol, "rowTracking") && !FlagProperty(metadata.properties, property::kRowTrackingSuspended);
+  return Supports(protocol, "rowTracking") &&
+         !FlagProperty(metadata.properties, property::kRowTrackingSuspended);
 }
 
 std::vector<ColumnPath> TableDefinition::IndexedColumns() const {
   std::vector<ColumnPath> leaves;
   ColumnPath root;
   AppendLeaves(schema, root, leaves);
-  std::erase_if(leaves, [&](const ColumnPath& leaf) { return IsPartitionColumn(leaf[0]) || leaf[0] >= visible_columns(); });
+  std::erase_if(leaves, [&](const ColumnPath& leaf) {
+    return IsPartitionColumn(leaf[0]) || leaf[0] >= visible_columns();
+  });
   if (const auto chosen = TextProperty(metadata.properties, property::kStatisticsColumns)) {
     const auto columns = ParseColumnList(*chosen);
     std::erase_if(leaves, [&](const ColumnPath& leaf) {
@@ -137,7 +144,9 @@ DefinitionPtr WithRowIds(const DefinitionPtr& table) {
   const auto view = std::make_shared<TableDefinition>(*table);
   for (const char* key : {property::kRowIdColumn, property::kRowVersionColumn}) {
     const auto name = TextProperty(table->metadata.properties, key);
-    if (!name) Fail(ErrorCode::kCorruptLog, "the table tracks rows, but lacks the property {}. Restore the log from a backup.", key);
+    if (!name)
+      Fail(ErrorCode::kCorruptLog,
+           "the table tracks rows, but lacks the property {}. Restore the log from a backup.", key);
     view->schema.children.push_back({*name, {TypeKind::kLong}});
   }
   view->hidden_columns = 2;

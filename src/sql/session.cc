@@ -71,7 +71,7 @@ SqlResult SqlSession::Execute(const SqlStatement& statement, const Control& cont
     sql::Execution execution(RequireSession(impl_.get()), control);
     SqlResult result =
         std::visit([&](const auto& each) { return sql::Run(each, execution); }, parsed);
-    std::vector<std::string> notices = std::move(execution.notices());
+    std::vector<std::string> notices = execution.notices();
     if (result.commit) notices.append_range(result.commit->notices);
     result.notices.insert_range(result.notices.begin(), notices);
     return result;

@@ -41,7 +41,8 @@ struct stat StatusOf(const FileDescriptor& file) {
 bool IsAbsence(int error_number) { return error_number == ENOENT || error_number == ENOTDIR; }
 
 /// `flags` are those of fstatat(2). A missing folder is empty.
-void ForEachEntry(const std::string& folder, int flags, const std::function<bool(std::string_view)>& skip,
+void ForEachEntry(const std::string& folder, int flags,
+                  const std::function<bool(std::string_view)>& skip,
                   const std::function<void(const char* name, const struct stat& status)>& visit) {
   const auto close = [](DIR* opened) { closedir(opened); };
   const std::unique_ptr<DIR, decltype(close)> listing(opendir(folder.c_str()), close);
@@ -168,23 +169,28 @@ class LocalStore final : public Store {
 
   std::vector<FileInfo> List(const std::string& folder, std::string_view start_after) override {
     std::vector<FileInfo> files;
-    ForEachEntry(folder, 0, [&](std::string_view name) { return name <= start_after; },
-                 [&](const char* name, const struct stat& status) {
-      if (S_ISREG(status.st_mode)) files.push_back(InfoOf(name, status));
-    });
+    ForEachEntry(
+        folder, 0, [&](std::string_view name) { return name <= start_after; },
+        [&](const char* name, const struct stat& status) {
+          if (S_ISREG(status.st_mode)) files.push_back(InfoOf(name, status));
+        });
     std::ranges::sort(files, {}, &FileInfo::name);
     return files;
   }
 
-  std::vector<FileInfo> ListTree(const std::string& folder, const std::function<bool(std::string_view)>& skip) override {
+  std::vector<FileInfo> ListTree(const std::string& folder,
+                                 const std::function<bool(std::string_view)>& skip) override {
     std::vector<FileInfo> files;
     for (std::vector<std::string> pending = {""}; !pending.empty();) {
       const std::string prefix = std::move(pending.back());
       pending.pop_back();
-      ForEachEntry(std::format("{}/{}", folder, prefix), AT_SYMLINK_NOFOLLOW, skip, [&](const char* name, const struct stat& status) {
-        if (S_ISREG(status.st_mode)) files.push_back(InfoOf(prefix + name, status));
-        if (S_ISDIR(status.st_mode)) pending.push_back(prefix + name + "/");
-      });
+      ForEachEntry(std::format("{}/{}", folder, prefix), AT_SYMLINK_NOFOLLOW, skip,
+                   [&](const char* name, const struct stat& status) {
+                     if (S_ISREG(status.st_mode)) files.push_back(InfoOf(prefix + name, status));
+                     if (S_ISLNK(status.st_mode))
+                       files.push_back({.name = prefix + name, .is_link = true});
+                     if (S_ISDIR(status.st_mode)) pending.push_back(prefix + name + "/");
+                   });
     }
     std::ranges::sort(files, {}, &FileInfo::name);
     return files;
@@ -195,7 +201,8 @@ class LocalStore final : public Store {
       const std::string file = std::format("{}/{}", folder, path);
       if (unlink(file.c_str()) != 0 && !IsAbsence(errno)) FailWithErrno(errno, "delete", file);
       std::string above(ParentOf(file));
-      while (above.size() > folder.size() && rmdir(above.c_str()) == 0) above.resize(ParentOf(above).size());
+      while (above.size() > folder.size() && rmdir(above.c_str()) == 0)
+        above.resize(ParentOf(above).size());
     }
   }
 

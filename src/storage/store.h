@@ -20,6 +20,8 @@ struct FileInfo {
   std::int64_t modified_millis = 0;
   /// Differs once another file has taken this name.
   std::string tag;
+  /// Only ListTree tells: a symbolic link, which it did not follow.
+  bool is_link = false;
 };
 
 /// A write failed in a way that leaves open whether it took effect.
@@ -78,9 +80,9 @@ class Store {
   virtual std::vector<FileInfo> List(const std::string& folder, std::string_view start_after) = 0;
 
   /// The files at any depth under `folder`, sorted and named by their paths from it. Files and
-  /// folders whose own name `skip` holds for are left out, as are symbolic links.
-  virtual std::vector<FileInfo> ListTree(const std::string& folder,
-                                         const std::function<bool(std::string_view name)>& skip) = 0;
+  /// folders whose own name `skip` holds for are left out.
+  virtual std::vector<FileInfo> ListTree(
+      const std::string& folder, const std::function<bool(std::string_view name)>& skip) = 0;
 
   /// Deletes the files at these paths from `folder`, in their order, and the folders below it that
   /// this empties. A missing file is no error.

@@ -65,6 +65,16 @@ TEST(Cast, FailsWhereTryCastGivesNull) {
                 {{"TRY_CAST(a AS TINYINT)", "1, null, null, null"}});
 }
 
+TEST(TryCast, FailsRatherThanGiveNullForWhatSparkConverts) {
+  ExpectErrors(ErrorCode::kInvalidValue,
+               {
+                   {"TRY_CAST('2024-03-01 12:00:00 PST' AS TIMESTAMP)", "form is not supported"},
+                   {"TRY_CAST('12:30' AS TIMESTAMP)", "form is not supported"},
+                   {"TRY_CAST(1709294400000000 AS TIMESTAMP)", "use timestamp_millis"},
+                   {"TRY_CAST(X'FF' AS STRING)", "not UTF-8"},
+               });
+}
+
 TEST(Cast, RefusesWhatAnsiModeForbids) {
   ExpectErrors(ErrorCode::kInvalidExpression,
                {

@@ -107,10 +107,11 @@ TEST(Collections, FailForAnIndexOutsideTheArray) {
                });
 }
 
-TEST(Collections, AreNotComparedWhole) {
+TEST(Collections, RefuseWhatTheirTypesDoNotAllow) {
   ExpectErrors(ErrorCode::kInvalidExpression, CollectionSchema(), kCollections,
                {
-                   {"list = list", "comparing whole values of type array<integer>"},
+                   {"map = map", "maps and variants have no order"},
+                   {"least(list, list)", "comparing values of type array<integer>"},
                    {"map[1]", "single quotes"},
                    {"i.x", "expected a struct or a map"},
                });

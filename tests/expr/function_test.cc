@@ -1,6 +1,14 @@
+#include <fstream>
+#include <set>
+#include <sstream>
+#include <string>
+#include <vector>
+
 #include <gmock/gmock.h>
+#include <re2/re2.h>
 
 #include "evaluation.h"
+#include "expr/functions.h"
 
 namespace fluvial::expr {
 namespace {
@@ -95,11 +103,30 @@ TEST(NullFunctions, ChooseInTheCommonType) {
                 });
 }
 
+TEST(Functions, AreThoseOfTheManual) {
+  std::ostringstream page;
+  page << std::ifstream(FLUVIAL_EXPRESSIONS_PAGE).rdbuf();
+  std::string_view table = page.view().substr(page.view().find("| Kind | Functions |"));
+  table = table.substr(0, table.find("\n\n"));
+  std::set<std::string> listed;
+  for (std::string name; RE2::FindAndConsume(&table, R"(`(\w+)(?:\([^`]*)?`)", &name);) {
+    listed.insert(name);
+  }
+  std::vector<std::string> known;
+  for (const Function& function : AllFunctions()) known.emplace_back(function.name);
+  known.emplace_back("struct");  // The parser makes it a named_struct.
+  EXPECT_THAT(known, testing::UnorderedElementsAreArray(listed));
+}
+
 TEST(Functions, AreRefusedByName) {
   ExpectErrors(ErrorCode::kInvalidExpression,
                {
-                   {"timestampadd(DAY, 1, x)", "the function 'timestampadd' is not supported"},
-                   {"to_date('1', 'd')", "to_date is supported with 1 argument, not with 2"},
+                   {"rand(x)", "the function 'rand' is not supported"},
+                   {"year('1', 'd')", "year is supported with 1 argument, not with 2"},
+                   {"date_format(DATE '2024-03-01', 'yyyy G')", "G is not supported"},
+                   {"to_date('2024031', 'yMd')", "needs a separator"},
+                   {"date_format(DATE '2024-03-01', string(array()))", "must be a constant"},
+                   {"hash(array(1))", "hashing a whole array<integer> is not supported"},
                    {"least(1, '2')", "does not convert a string to long"},
                    {"least(1)", "2 or more arguments"},
                    {"year(2024)", "in year(2024): expected a value of type date"},

@@ -7,6 +7,7 @@
 #include "evaluation.h"
 #include "expr/lexer.h"
 #include "expr/literals.h"
+#include "expr/values.h"
 #include "protocol/arrow_types.h"
 #include "support/arrays.h"
 #include "support/errors.h"
@@ -125,6 +126,19 @@ TEST(AssignedTo, NamesTheColumnThatDoesNotFit) {
   EXPECT_THAT(assign("struct()"), Fails(ErrorCode::kSchemaMismatch, "missing field 'a'"));
   EXPECT_THAT(assign("struct(array(1) AS a)"), Fails(ErrorCode::kSchemaMismatch, "'c.a'"));
   EXPECT_THAT(assign("struct(300 AS a)"), Fails(ErrorCode::kInvalidValue, "'c.a'", "300"));
+}
+
+TEST(Maps, AreJoinedThoughTheNullsOfTheirKeysAreUncounted) {
+  const Schema schema = Type::Struct({{"m", Type::Map({TypeKind::kLong}, {TypeKind::kInteger})}});
+  for (const std::string_view sql : {"array(m, m)[1][1]", "coalesce(m, map(1L, 2))[1]"}) {
+    const BatchPtr batch = SlicedBatch(schema, "[[[[1, 2]]], [null]]");
+    // As Arrow's cast leaves the keys of a widened column.
+    arrow::ArrayData& keys = *batch->column_data(0)->child_data[0]->child_data[0];
+    keys.buffers[0] = nullptr;
+    keys.null_count = arrow::kUnknownNullCount;
+    const ArrayPtr values = Bound(sql, schema).Evaluate(*batch);
+    EXPECT_EQ(Reader(*values).Get<std::int64_t>(0), 2) << sql;
+  }
 }
 
 }  // namespace

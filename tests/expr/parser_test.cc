@@ -90,6 +90,7 @@ TEST(ToSql, KeepsOnlyTheBracketsThatMatter) {
       {"-(1)", "-(1)"},
       {"(a or b) and not (c and d) or !e", "(a OR b) AND NOT (c AND d) OR NOT e"},
       {"a==b!=c is not null", "((a = b) <> c) IS NOT NULL"},
+      {"a|b^c&d+1>>2<<e = ~f", "(a | (b ^ (c & shiftleft(shiftright(d + 1, 2), e)))) = ~f"},
       {"(not a) = b", "(NOT a) = b"},
   });
 }
@@ -111,11 +112,15 @@ TEST(ToSql, WritesEachFormSoThatItReadsBack) {
       {"城市 = '北京'", "`城市` = '北京'"},
       {"1st < end", "`1st` < end"},
       {"interval - 1 or b", "interval - 1 OR b"},
+      {"a - interval 1 day 12 hours", "a - INTERVAL '36' HOUR"},
+      {"a + interval -'1-6' year to month", "a + INTERVAL '-18' MONTH"},
+      {"a not like some ('x', b)", "a NOT LIKE ANY ('x', b)"},
+      {"dateadd(day, extract(doy from a), day)", "timestampadd(DAY, date_part('doy', a), day)"},
       {"`null` = date", "`null` = date"},
       {"f(1y, 2s, 3l, 4bd, 4.50, 5f, 6e10, x'f')",
        "f(1Y, 2S, 3L, 4BD, 4.50, 5.0F, 6.0E10D, X'0F')"},
       {"'${a}\n'", R"('\u0024{a}\u000A')"},
-      {"timestamp'2024-03-01 12:00+01:00'", "TIMESTAMP '2024-03-01 11:00:00Z'"},
+      {"timestamp'2024-03-01 12:00:00+01:00'", "TIMESTAMP '2024-03-01 11:00:00Z'"},
   });
 }
 
@@ -158,23 +163,24 @@ TEST(Parse, RefusesMalformedText) {
 TEST(Parse, NamesWhatItDoesNotSupport) {
   ExpectErrors(ErrorCode::kInvalidExpression,
                {
-                   {"a > b - INTERVAL 1 DAY", "INTERVAL is not supported"},
-                   {"a > b + INTERVAL -1 DAY", "INTERVAL is not supported"},
+                   {"INTERVAL 1 DAY", "gives an interval"},
+                   {"string(INTERVAL 1 DAY)", "an interval is not supported here"},
+                   {"INTERVAL 1 DAY > 1", "does not go with a value of type integer"},
                    {"1 IN (SELECT 1)", "fluvial sql"},
                    {"EXISTS (SELECT 1)", "fluvial sql"},
                    {"(a, b) IN ((1, 2))", "a row of several values is not supported"},
-                   {"a LIKE ANY ('x')", "LIKE ANY is not supported"},
                    {"a COLLATE UNICODE = 'x'", "COLLATE is not supported"},
                    {"a && b", "the operator && is not supported"},
                    {"exists(a, x -> x)", "a lambda function is not supported"},
-                   {"extract(year FROM a)", "extract(... FROM ...) is not supported"},
+                   {"overlay(a FROM 1)", "overlay(... FROM ...) is not supported"},
                    {"CAST(a AS UUID)", "the type 'UUID' is not supported"},
                });
 }
 
 TEST(Parse, RefusesDeepNestingOfEveryKind) {
   constexpr int kTimes = 20'000;
-  for (const std::string_view opening : {"(", "NOT ", "- ", "f(", "a[", "CASE WHEN ", "a IN ("}) {
+  for (const std::string_view opening :
+       {"(", "NOT ", "- ", "f(", "position(", "a[", "CASE WHEN ", "a IN ("}) {
     EXPECT_THAT([&] { Printed(Repeated(opening, kTimes) + "a"); },
                 Fails(ErrorCode::kLimitExceeded, "256"))
         << opening;

@@ -98,9 +98,37 @@ TEST(Comparison, KeepsEveryDigitOfADecimal) {
                 R"([["12345678901234567.89", null], ["12345678901234567.88", null]])",
                 {
                     {"a = 12345678901234567.89", "true, false"},
-                    {"a = '12345678901234567.89'", "true, false"},
-                    {"a IN ('12345678901234567.89')", "true, false"},
+                    {"a < '12345678901234571.00'", "true, true"},
                     {"a > 12345678901234567.885", "true, false"},
+                });
+}
+
+TEST(Comparison, FailsWhereSparkWouldTakeAStringForANeighbouringDecimal) {
+  const Schema schema = Pair(Type::Decimal(19, 2));
+  ExpectResults(schema, R"([["12345678901234567.89", null], ["1.00", null], [null, null]])",
+                {
+                    {"a = '12345678901234567.89'", "true, false, null"},
+                    {"a <=> '12345678901234567.890'", "true, false, false"},
+                    {"a NOT IN ('12345678901234567.89', 2)", "false, true, null"},
+                });
+  ExpectErrors(ErrorCode::kInvalidValue, schema, R"([["12345678901234567.88", null]])",
+               {
+                   {"a = '12345678901234567.89'", "Write the number without quotes"},
+                   {"'12345678901234567.89' > a", "would take 12345678901234567.88 for"},
+                   {"a IN (1, '12345678901234567.89')", "Write the number without quotes"},
+               });
+}
+
+TEST(Comparison, OrdersStructsAndArraysPartByPart) {
+  const Type point = Type::Struct({{"x", {kDouble}}, {"tags", Type::Array({kString})}});
+  ExpectResults(Pair(point),
+                R"([[[NaN, ["a", null]], [NaN, ["a", null]]], [[-0.0, ["a"]], [0, ["a", null]]],
+                    [[1, null], [null, []]], [null, [1, []]], [null, null]])",
+                {
+                    {"a = b", "true, false, false, null, null"},
+                    {"a < b", "false, true, false, null, null"},
+                    {"a IS DISTINCT FROM b", "false, true, true, true, false"},
+                    {"a.tags IN (array('a'), array('b'))", "false, true, null, null, null"},
                 });
 }
 
@@ -201,6 +229,18 @@ TEST(Patterns, AreRefusedWithTheReason) {
                    {"'a' RLIKE 'a*+'", "possessive"},
                    {"'a' RLIKE '[a-z&&b]'", "a character class inside another"},
                    {"'a' RLIKE '(a'", "missing )"},
+                   {"'a' RLIKE '(?m)^a'", "the flag 'm'"},
+                   {"'a' RLIKE '(?i)é'", "beyond ASCII"},
+                   {"'a' RLIKE 'a{,2}'", "starts no repetition"},
+                   {R"('a' RLIKE r'\p{')", "is not supported"},
+                   {R"(regexp_replace('é', r'\B', '-'))", R"(\B is not supported)"},
+                   {"split('a', '(b?)*')", "can match nothing"},
+               });
+  ExpectErrors(ErrorCode::kInvalidValue,
+               {
+                   {R"('café' RLIKE r'caf\b')", "Java's versions disagree"},
+                   {R"('a\n' RLIKE r'a$\n')", "more pattern after $"},
+                   {"regexp_replace('🌊', 'x*', '-')", "beyond U+FFFF"},
                });
   ExpectErrors(ErrorCode::kInvalidValue, Pair({kString}), R"([["a", "("]])",
                {{"a RLIKE b", "missing )"}});

@@ -27,6 +27,19 @@ TEST_F(ChangeFeed, ACommitWithAChangeFileHasAllItsChangesThere) {
                                    "3|7|update_postimage|2"));
 }
 
+TEST_F(ChangeFeed, ChangeFilesDoNotShareACommitWithANewSchema) {
+  Transaction work = table_.Begin();
+  work.Update({{{"v", "1"}}});
+  EXPECT_THAT(
+      [&] {
+        work.Write(IdRows({3}),
+                   {.mode = WriteMode::kOverwrite, .schema_mode = SchemaMode::kOverwrite});
+      },
+      Fails(kUnsupportedFeature, "two schemas"));
+  std::move(work).Commit();
+  EXPECT_EQ(Feed(1).size(), 4);
+}
+
 TEST_F(ChangeFeed, RewritesAreNoChanges) {
   table_.Write(Counted(3, 1));
   EXPECT_TRUE(table_.Optimize().committed);
@@ -79,6 +92,21 @@ TEST_F(ChangeFeed, ARangeThatCannotBeReadWholeIsRefused) {
   EXPECT_THAT([&] { Feed(5); }, Fails(kVersionNotFound, "0 to 4"));
   EXPECT_THAT([&] { Feed(4, 3); }, Fails(kInvalidArgument));
   EXPECT_THAT(Feed(4), ElementsAre("b|insert|4"));
+}
+
+TEST_F(ChangeFeed, ANameThatCameToMeanAnotherColumnIsNotRead) {
+  Set(kMapping, "name");
+  table_.Alter(alter::DropColumns{{"v"}});
+  table_.Alter(alter::RenameColumn{"id", "v"});
+  const Version dropped = table_.DropFeature({"columnMapping"}).version;
+  EXPECT_THAT([&] { Feed(0); }, Fails(kChangesUnavailable, "version 4"));
+
+  const WriteOptions replace{.mode = WriteMode::kOverwrite, .schema_mode = SchemaMode::kOverwrite};
+  table_.Write(Counted(7, 1), {.schema_mode = SchemaMode::kMerge});
+  table_.Write(RowsOf("v BIGINT", "[]"), replace);
+  EXPECT_EQ(Feed(dropped).size(), 4);
+  table_.Alter(alter::AddColumns{{{{"id", "BIGINT"}}}});
+  EXPECT_THAT([&] { Feed(dropped); }, Fails(kChangesUnavailable));
 }
 
 TEST_F(ChangeFeed, TimesChooseTheVersionsBetweenThem) {

@@ -61,6 +61,18 @@ TEST_F(Altering, ANewRuleIsCheckedAgainstTheRowsAndAgainstRacingAppends) {
   EXPECT_THAT([&] { table_.Update({{{"id", "NULL"}}}); }, Fails(kConstraintViolated, "NOT NULL"));
 }
 
+TEST_F(Altering, ANotNullFieldNeedsItsStructButOldChangeRowsDoNot) {
+  const auto rows = [](const char* json) { return RowsOf("s STRUCT<a: INT>", json); };
+  table_.Write(rows("[[null]]"), {.properties = {{kFeed, "true"}}});
+  const alter::ChangeColumn not_null{.column = "s.a", .nullable = false};
+  EXPECT_THAT([&] { table_.Alter(not_null); }, Fails(kConstraintViolated));
+  table_.Update({{{"s.a", "1"}}});
+  table_.Alter(not_null);
+  for (const char* json : {"[[null]]", "[[[null]]]"})
+    EXPECT_THAT([&] { table_.Write(rows(json)); }, Fails(kConstraintViolated, "'s.a'"));
+  EXPECT_TRUE(Collect(table_.Changes({0}))->column(0)->type()->field(0)->nullable());
+}
+
 TEST_F(Altering, AWiderTypeLeavesTheFilesAlone) {
   table_.Write(RowsOf("id INT, xs ARRAY<FLOAT>", "[[1, [0.5]]]"));
   const alter::ChangeColumn widen{.column = "id", .type = "BIGINT"};
@@ -73,6 +85,35 @@ TEST_F(Altering, AWiderTypeLeavesTheFilesAlone) {
   EXPECT_EQ(ReadIds(), (Ids{1, 5'000'000'000}));
   EXPECT_THAT(Actions(3, "metaData")[0]["schemaString"].get<std::string>(),
               HasSubstr(R"("fromType":"float","toType":"double","fieldPath":"element")"));
+}
+
+TEST_F(Altering, NoChangeMakesStoredValuesMeanSomethingElse) {
+  const std::string pair = "STRUCT<a: INT, b: INT>";
+  table_.Create(
+      {.columns = {{"p", "FLOAT"},
+                   {"s", pair},
+                   {.name = "g", .type = pair, .generated_as = "s"},
+                   {.name = "d", .type = pair, .default_value = "named_struct('a', 1, 'b', 2)"}},
+       .partition_by = {"p"},
+       .properties = {{"delta.enableTypeWidening", "true"}}});
+  const auto move_first = [&](const std::string& column) {
+    return [=, this] {
+      table_.Alter(
+          alter::ChangeColumn{.column = column, .position = alter::Position{.first = true}});
+    };
+  };
+  EXPECT_THAT(move_first("d.b"), Fails(kStillInUse, "'d'", "default"));
+  EXPECT_THAT(move_first("g.b"), Fails(kStillInUse, "'g'"));
+  EXPECT_THAT(move_first("s.b"), Fails(kStillInUse, "'g'"));
+  EXPECT_THAT([&] { table_.Alter(alter::ChangeColumn{.column = "p", .type = "DOUBLE"}); },
+              Fails(kStillInUse, "float"));
+  EXPECT_THAT([&] { table_.Alter(alter::AddColumns{{{{"xs", "ARRAY<VOID>"}}}}); },
+              Fails(kInvalidSchema, "void"));
+  EXPECT_THAT([&] { table_.Alter(alter::AddColumns{{{{"t", "STRUCT<c: VARCHAR(2)>"}}}}); },
+              Fails(kInvalidExpression, "length"));
+  move_first("d")();
+  table_.Write(RowsOf("p FLOAT, s " + pair, "[[1, [3, 4]]]"));
+  EXPECT_THAT(Read(), ElementsAre("{1, 2}|1|{3, 4}|{3, 4}"));
 }
 
 /// Every way in which a row gets into a table.

@@ -1,3 +1,5 @@
+#include <arrow/compute/api.h>
+
 #include "ops_fixture.h"
 
 namespace fluvial {
@@ -107,7 +109,7 @@ TEST_F(Merging, AValueThatDoesNotFitIsAnError) {
 
 TEST_F(Merging, ClausesThatMakeNoSenseAreRefused) {
   table_.Write(Counted(1, 1));
-  const auto merge = [&](std::string on, std::vector<MergeClause> clauses) {
+  const auto merge = [&](const std::string& on, const std::vector<MergeClause>& clauses) {
     return [=, this] { table_.Merge(RowsOf("id INT, w INT", "[]"), {on, clauses}); };
   };
   const std::string on = "target.id = source.id";
@@ -242,6 +244,15 @@ TEST_P(SpilledMerge, FindsTwoMatchesHoweverFarApart) {
   EXPECT_EQ(
       Open(kLittleMemory).Merge(Counted(0, 50'000, 1), Upsert()).metrics["numTargetRowsUpdated"],
       50'000);
+}
+
+TEST_P(SpilledMerge, UpdatesMoreRowsOfOneKeyThanFitInMemory) {
+  Open(kLittleMemory)
+      .Merge(Counted(0, 50'000, 1),
+             {"target.v = source.id",
+              {{kMatched, kUpdate, {}, {{"v", "target.id + source.v"}}}, {kNotMatched, kInsert}}});
+  EXPECT_EQ(ReadIds("v = id + 1").size(), 60'000);
+  EXPECT_EQ(ReadIds().size(), 109'999);
 }
 
 TEST_P(SpilledMerge, CopesWithOneKeyForAllRowsAndWithNoKey) {

@@ -15,6 +15,8 @@ struct ModelRow {
   std::map<int, Cell> cells;
   /// Known once it has been read.
   std::optional<std::int64_t> row_id;
+
+  Cell At(int column) const { return cells.contains(column) ? cells.at(column) : Cell(); }
 };
 
 /// One version of a table whose columns are `id`, `p` and some longs.
@@ -46,7 +48,7 @@ struct Model {
 
 struct Condition {
   std::string sql;
-  std::function<bool(std::int64_t id, ModelRow row)> holds;
+  std::function<bool(std::int64_t id, const ModelRow& row)> holds;
 };
 
 /// Does random things to a table and to a model of it. The seed's bits choose the features.
@@ -69,18 +71,18 @@ class RandomHistory : public OpsTest, public testing::WithParamInterface<int> {
     switch (Below(5)) {
       case 0:
         return {std::format("id BETWEEN {} AND {}", bound, bound + 15),
-                [=](auto id, auto) { return id >= bound && id <= bound + 15; }};
+                [=](auto id, const auto&) { return id >= bound && id <= bound + 15; }};
       case 1:
         return {std::format("id % 4 = {}", bound % 4),
-                [=](auto id, auto) { return id % 4 == bound % 4; }};
+                [=](auto id, const auto&) { return id % 4 == bound % 4; }};
       case 2:
-        return {"p <> 'a'", [](auto, auto row) { return row.p && row.p != "a"; }};
+        return {"p <> 'a'", [](auto, const auto& row) { return row.p && row.p != "a"; }};
       case 3:
         return {std::format("{} IS NULL AND p = 'a'", name),
-                [=](auto, auto row) { return !row.cells[column] && row.p == "a"; }};
+                [=](auto, const auto& row) { return !row.At(column) && row.p == "a"; }};
       default:
         return {std::format("NOT {} < {}", name, bound),
-                [=](auto, auto row) { return row.cells[column] >= bound; }};
+                [=](auto, const auto& row) { return row.At(column) >= bound; }};
     }
   }
 
@@ -118,7 +120,7 @@ class RandomHistory : public OpsTest, public testing::WithParamInterface<int> {
   void Write(Transaction& work) {
     const int kind = Below(8);
     const Condition scope =
-        kind < 2 ? RandomCondition() : Condition{"", [](auto, auto) { return true; }};
+        kind < 2 ? RandomCondition() : Condition{"", [](auto, const auto&) { return true; }};
     if (kind <= 2) EraseWhere(scope);
     auto rows = RandomRows([&](std::int64_t id, const ModelRow& row) {
       return !now_.rows.contains(id) && scope.holds(id, row);
@@ -157,7 +159,7 @@ class RandomHistory : public OpsTest, public testing::WithParamInterface<int> {
           {MergeWhen::kNotMatchedBySource, MergeAction::kDelete, unmatched.sql});
     work.Merge(StreamOf(source), options);
     if (has(3))
-      EraseWhere({"", [&](auto id, auto row) {
+      EraseWhere({"", [&](auto id, const auto& row) {
                     return !source.contains(id) && unmatched.holds(id, row);
                   }});
     for (const auto& [id, row] : source) {
@@ -187,7 +189,13 @@ class RandomHistory : public OpsTest, public testing::WithParamInterface<int> {
     const int fresh = ++last_column_;
     const int kind = Below(5);
     if (kind == 0) {
-      Set(kVectors, Below(2) == 0 ? "true" : "false");
+      const bool has_vectors = table_.Latest().properties().contains(kVectors) &&
+                               table_.Latest().properties().at(kVectors) == "true";
+      if (has_vectors && Below(2) == 0) {
+        table_.DropFeature({"deletionVectors"});
+      } else {
+        Set(kVectors, has_vectors ? "false" : "true");
+      }
     } else if (kind == 1 || now_.columns.size() == 1) {
       const bool reuses_name =
           now_.is_mapped && !std::ranges::contains(now_.Names(), dropped_name_);
@@ -276,6 +284,18 @@ class RandomHistory : public OpsTest, public testing::WithParamInterface<int> {
     EXPECT_EQ(gained, lost);
   }
 
+  /// As a restore to the other side of switching column mapping on may be.
+  bool IsRefusedForItsMapping(Version version) const {
+    try {
+      if (versions_[version].is_mapped != versions_[version - 1].is_mapped)
+        Open().Changes({version, version});
+      return false;
+    } catch (const Error& error) {
+      return error.code() == kChangesUnavailable &&
+             Actions(version, "commitInfo")[0]["operation"] == "RESTORE";
+    }
+  }
+
   std::mt19937_64 random_{static_cast<std::uint64_t>(GetParam())};
   Model now_{.columns = {{0, "c0"}}, .is_mapped = Has(1)};
   std::vector<Model> versions_;
@@ -317,7 +337,8 @@ TEST_P(RandomHistory, AgreesWithAModelAtEveryRetainedVersionAndSoDoesItsFeed) {
     const Model& model = versions_[version];
     EXPECT_EQ(SortedTexts(Open().AtVersion(version).Scan({.columns = model.Names()})),
               model.Lines(model.columns));
-    if (version == 0 || version > oldest_) ExpectFeedToRebuild(version);
+    if (version > 0 && (version == oldest_ || IsRefusedForItsMapping(version))) continue;
+    ExpectFeedToRebuild(version);
   }
   EXPECT_THAT(Open().Verify().problems, IsEmpty());
 }

@@ -29,6 +29,15 @@ TEST_F(Optimizing, OldFilesMayLackANestedField) {
   EXPECT_THAT(Read(), ElementsAre("null", "{1, null}", "{2, 3}"));
 }
 
+TEST_F(Optimizing, OldFilesMayHaveNarrowerMapKeys) {
+  for (const char* rows : {"[[1, [[1, 2]]]]", "[[2, [[3, 4], [5, 6]]], [3, null]]"})
+    table_.Write(RowsOf("id BIGINT, m MAP<INT, INT>", rows),
+                 {.properties = {{"delta.enableTypeWidening", "true"}}});
+  table_.Alter(alter::ChangeColumn{.column = "m.key", .type = "BIGINT"});
+  table_.Optimize();
+  EXPECT_EQ(ReadIds("m[5] = 6"), Ids{2});
+}
+
 TEST_F(Optimizing, AnAppendMayComeMeanwhileButADeleteIsNotUndone) {
   table_.Write(IdRows({1, 2}), {.properties = {{kVectors, "true"}, {"delta.appendOnly", "true"}}});
   table_.Write(IdRows({3}));

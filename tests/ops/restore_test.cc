@@ -40,6 +40,26 @@ TEST_F(Restoring, DoesNotGiveOutAColumnIdAgain) {
   EXPECT_EQ(table_.Latest().properties().at("delta.columnMapping.maxColumnId"), "2");
 }
 
+TEST_F(Restoring, BringsBackRowIdsThatWereDropped) {
+  table_.Write(IdRows({1, 2}), {.properties = {{kTracking, "true"}}});
+  table_.DropFeature({"rowTracking"});
+  table_.Restore({0});
+  table_.Write(IdRows({3}));
+  EXPECT_THAT(RowIdsOf(Open().Latest()),
+              ElementsAre(std::pair(1, 0), std::pair(2, 1), std::pair(3, 2)));
+}
+
+TEST_F(Restoring, RemembersTheNumbersOfAnIdentityColumnThatWasDropped) {
+  table_.Create(
+      {.columns = {{.name = "n", .type = "BIGINT", .identity = Identity()}, {"id", "BIGINT"}},
+       .properties = {{kMapping, "name"}}});
+  table_.Write(IdRows({7, 8}));
+  table_.Alter(alter::DropColumns{{"n"}});
+  table_.Restore({0});
+  table_.Write(IdRows({9}));
+  EXPECT_THAT(Read(), ElementsAre("3|9"));
+}
+
 class Cloning : public OpsTest {
  protected:
   Table source_{scratch_ / "50% of a source"};
@@ -76,7 +96,28 @@ TEST_F(Cloning, ReplacesATableOnlyWhenAsked) {
               Fails(kInvalidArgument, "itself"));
 }
 
+TEST_F(Cloning, BackOverItsSourceLeavesTheSourcesOwnFilesAsTheyAre) {
+  table_.Write(IdRows({1}));
+  source_.CloneFrom(table_.Latest());
+  source_.Write(IdRows({2}));
+  table_.CloneFrom(source_.Latest(), {IfExists::kReplace});
+  EXPECT_THAT(Actions(1, "remove"), IsEmpty());
+  EXPECT_EQ(ReadIds(), (Ids{1, 2}));
+}
+
 using Manifests = OpsTest;
+
+TEST_F(Manifests, ASlowWriterDoesNotLeaveItsOlderListInPlace) {
+  table_.Write(IdRows({1}),
+               {.properties = {{"delta.compatibility.symlinkFormatManifest.enabled", "true"}}});
+  bool done = false;
+  store_->before = [&](const Request& request) {
+    if (request.Is("close", "manifest") && !std::exchange(done, true)) Table(path_).Delete({});
+  };
+  table_.Write(IdRows({2}));
+  EXPECT_TRUE(done);
+  EXPECT_EQ(ReadText(path_ + "/_symlink_format_manifest/manifest"), "");
+}
 
 TEST_F(Manifests, FollowEveryCommitOnceSwitchedOn) {
   const std::string folder = path_ + "/_symlink_format_manifest/";

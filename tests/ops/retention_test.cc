@@ -133,6 +133,21 @@ TEST_F(LogCleanup, KeepsTheCommitsWhenTheCheckpointIsDamaged) {
   EXPECT_EQ(ReadAt(15).size(), 16);
 }
 
+TEST_F(LogCleanup, AWriterThatStalledPastItDoesNotReportSuccess) {
+  bool done = false;
+  store_->before = [&](const Request& request) {
+    if (!request.Is("put", ".json") || std::exchange(done, true)) return;
+    const Table other(path_);
+    other.Write(IdRows({22}));
+    other.Write(IdRows({23}));
+    other.Checkpoint();
+    ExpireUpTo(23);
+    other.CleanLog();
+  };
+  EXPECT_THAT([&] { table_.Write(IdRows({99})); }, Fails(kCommitStateUnknown, "cleaned up"));
+  EXPECT_EQ(ReadIds().back(), 23);
+}
+
 TEST_F(LogCleanup, FollowsACheckpointUnlessSwitchedOff) {
   ExpireUpTo(14);
   Open().Alter(alter::SetProperties{

@@ -48,6 +48,14 @@ TEST_F(Verifying, FindsAFlippedBitOnlyByReading) {
   EXPECT_THAT(Damaged(), ElementsAre(DataFile(0)));
 }
 
+TEST_F(Verifying, FindsStatisticsThatRuleOutAValue) {
+  for (const char* wrong : {R"({"minValues":{"id":2001}})", R"({"maxValues":{"v":-1}})",
+                            R"({"numRecords":1,"nullCount":{"v":1}})"}) {
+    EditCommit(3, "add", [&](Json& add) { add["stats"] = wrong; });
+    EXPECT_THAT(Damaged(), ElementsAre(DataFile(3))) << wrong;
+  }
+}
+
 TEST_F(Verifying, FindsDamageBeforeACheckpointThatHidesItFromReaders) {
   WriteText(LogFile(0), "{");
   EXPECT_EQ(ReadIds().size(), 1001);

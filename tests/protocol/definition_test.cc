@@ -39,8 +39,8 @@ TEST(Protocols, KeepWhatOldVersionNumbersImplied) {
       R"(["appendOnly","changeDataFeed","checkConstraints","columnMapping","generatedColumns","invariants","v2Checkpoint"]})");
   EXPECT_EQ(ProtocolFor({{"delta.minWriterVersion", "2"}}, {2, 5}),
             R"({"minReaderVersion":2,"minWriterVersion":5})");
-  EXPECT_THAT([] { ProtocolFor({{"delta.feature.rowTracking", "supported"}}); },
-              Fails(kUnsupportedFeature, "rowTracking"));
+  EXPECT_THAT([] { ProtocolFor({{"delta.feature.icebergCompatV2", "supported"}}); },
+              Fails(kUnsupportedFeature, "icebergCompatV2"));
 }
 
 TEST(TableProperties, AreCheckedAndSpelledAsDeltaDoes) {

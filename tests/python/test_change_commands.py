@@ -174,6 +174,8 @@ class TestConvert:
             ("b.parquet", {"id": [1]}, [], "same levels"),
             ("p=b/b.parquet", {"id": [1]}, ["--partition=p=int"], "is no integer"),
             ("p=b/b.parquet", {"id": [1]}, ["--partition=q=string"], "partitioned by p"),
+            ("p=b/b.parquet", {"id": [1, 2], "p": ["b", "c"]}, [], "other values in column 'p'"),
+            ("p=b/_delta_log/0.checkpoint.parquet", {"id": [1]}, [], "table of its own"),
             ("p=b/notes.txt", None, [], "Move it out"),
         ],
     )
@@ -186,3 +188,40 @@ class TestConvert:
             (importer.table / path).write_text("some notes")
         assert message in fluvial("convert", importer.table, *flags, check=False).stderr
         assert not (importer.table / "_delta_log").exists()
+
+    def test_a_link_is_not_passed_over(self, fluvial, importer):
+        self.put(importer, "a.parquet", {"id": [1]})
+        (importer.table / "b.parquet").symlink_to("a.parquet")
+        assert "'b.parquet' is a link" in fluvial("convert", importer.table, check=False).stderr
+
+
+def test_a_merge_keeps_the_columns_that_its_files_lack(fluvial, importer):
+    importer.load(PEOPLE)
+    fluvial("sql", "-c", f"ALTER TABLE delta.`{importer.table}` ALTER COLUMN name SET NOT NULL")
+    scores, names = importer.put("id,score\n1,11\n", "a.csv"), importer.put("id,name\n2,Bob\n")
+    done = fluvial("merge", importer.table, scores, names, "--on=id", check=False)
+    assert "one at a time" in done.stderr
+    fluvial("merge", importer.table, scores, "--on=id")
+    leavers = importer.put("id,reason\n3,moved\n")
+    fluvial("merge", importer.table, leavers, "--on=id", "--when-matched=delete")
+    assert values(importer) == [(1, "Ada", 11), (2, "Bo", None)]
+
+
+def test_an_import_may_lack_what_the_table_supplies(fluvial, importer):
+    columns = "n BIGINT NOT NULL GENERATED ALWAYS AS IDENTITY, id INT, v INT NOT NULL DEFAULT 7"
+    fluvial("sql", "-c", f"CREATE TABLE delta.`{importer.table}` ({columns})")
+    assert importer.load("id\n5\n") == ""
+    assert values(importer) == [(1, 5, 7)]
+    other = importer.put("id,v\n6,1\n", "other.csv")
+    assert "one at a time" in importer.refusal("id\n5\n", other)
+
+
+def test_no_table_is_made_unawares_among_parquet_files(fluvial, importer, tmp_path):
+    importer.load(PEOPLE)
+    raw = tmp_path / "raw"
+    (raw / "y=1").mkdir(parents=True)
+    fluvial("export", importer.table, raw / "y=1/only-copy.parquet")
+    for command in (["sql", "-c", f"CREATE TABLE delta.`{raw}` (x INT)"], ["clone", "table", raw]):
+        assert "convert" in fluvial(*command, check=False, cwd=tmp_path).stderr
+    assert not (raw / "_delta_log").exists()
+    assert "vacuum would delete" in fluvial("import", raw, "-", input=PEOPLE).stderr

@@ -138,6 +138,21 @@ def test_queries_read_plain_files(sql, tmp_path):
     assert sql("FROM read_csv('b.jsonl', header = false, sep = '!', quote = '') LIMIT 0") == []
 
 
+def test_a_file_with_several_readings_says_where_options_go(fluvial, tmp_path):
+    (tmp_path / "a.csv").write_text("day\n03/04/2020\n")
+    done = fluvial("sql", "-c", "FROM csv.`a.csv`", cwd=tmp_path, check=False)
+    assert "--date-order" in done.stderr
+    assert "read_csv" in done.stderr
+
+
+def test_what_is_noticed_in_a_file_reaches_the_user(fluvial, tmp_path):
+    (tmp_path / "a.csv").write_text("a,b\n1,2\n,\n3,4\n")
+    imported = fluvial("import", "t", tmp_path / "a.csv", cwd=tmp_path).stderr
+    done = fluvial("sql", "-c", "INSERT INTO delta.`t` FROM csv.`a.csv`", cwd=tmp_path)
+    assert "empty row" in imported
+    assert done.stderr == imported
+
+
 def test_a_table_is_not_read_as_a_folder_of_files(fluvial, sql, tmp_path):
     sql("CREATE TABLE delta.`t` AS SELECT 1 AS a")
     done = fluvial("sql", "-c", "FROM parquet.`t`", cwd=tmp_path, check=False)
@@ -149,8 +164,8 @@ def test_convert_makes_a_table_of_a_hive_folder(sql, tmp_path):
         pq.write_to_dataset(pa.table({"v": [1, 2], "p": ["07", "8"]}), tmp_path / name, ["p"])
     sql("CONVERT TO DELTA parquet.`guessed`")
     sql("CONVERT TO DELTA parquet.`typed` NO STATISTICS PARTITIONED BY (p INT)")
-    assert sql("SELECT sum(num_records) AS n FROM table_files(delta.`guessed`)") == [{"n": 2}]
-    assert sql("SELECT sum(num_records) AS n FROM table_files(delta.`typed`)") == [{"n": None}]
+    assert sql("SELECT max(max.v) AS v FROM table_files(delta.`guessed`)") == [{"v": 2}]
+    assert sql("SELECT max(max.v) AS v FROM table_files(delta.`typed`)") == [{"v": None}]
     assert sql("FROM delta.`typed` WHERE p = 7") == [{"v": 1, "p": 7}]
     assert DeltaTable(tmp_path / "typed").to_pyarrow_table().num_rows == 2
 
@@ -211,7 +226,7 @@ def test_ctrl_c_stops_a_script_and_says_what_was_committed(sql, tmp_path):
         process.send_signal(signal.SIGINT)
         _, errors = process.communicate(timeout=120)
     assert process.returncode == 130
-    assert "the statements before line 2 have been committed" in errors
+    assert "stopped the statement at line 2. Any before it have been run." in errors
     assert sql("FROM delta.`t`") == [{"a": 1}]
 
 

@@ -12,7 +12,7 @@ PROMPT = "fluvial> "
 MORE = "...> "
 CTRL_C = "\x03"
 CTRL_D = "\x04"
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 60
 
 
 class Shell:
@@ -72,8 +72,9 @@ def open_shell(tmp_path):
 def test_a_statement_runs_once_its_semicolon_is_typed(open_shell):
     shell = open_shell()
     shell.enter("CREATE TABLE delta.`t` AS SELECT 'é;", MORE)
-    shell.enter("exit' AS\ts -- not yet;", MORE)
-    assert shell.enter(";") == "Committed version 0.\n"
+    shell.enter("exit' -- not yet;", MORE)
+    shell.press("AS\ts;\n")
+    shell.until("Committed version 0.\r\n" + PROMPT)
     assert shell.enter("SELECT length(s) AS n FROM delta.`t`; SELECT 5 AS m;").split() == [
         *("n", "-", "7"),
         *("m", "-", "5"),
@@ -100,7 +101,9 @@ def test_history_holds_whole_statements_and_outlasts_the_shell(open_shell, tmp_p
     assert shell.status() == 0
     assert (tmp_path / ".fluvial_history").stat().st_mode & 0o077 == 0
 
-    assert "2220" in open_shell().enter("\x10\x02" + "0")  # Ctrl-P recalls, and Ctrl-B goes left.
+    shell = open_shell()
+    shell.press("\x10\x02" + "0\n")  # Ctrl-P recalls, and Ctrl-B goes left.
+    assert "SELECT 111 *" in shell.until("2220")
 
 
 def test_ctrl_c_drops_what_was_typed(open_shell):

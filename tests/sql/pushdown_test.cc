@@ -148,12 +148,10 @@ class RandomQueries {
         "SELECT id FROM (FROM delta.`t` ORDER BY id LIMIT 9) a WHERE {0}",
         "SELECT id, r FROM (SELECT *, rank() OVER (ORDER BY id) r FROM whole) a WHERE {0}",
         "SELECT a.id, b.id FROM whole a LEFT JOIN whole b ON a.id = b.id + 1 AND {0} WHERE {1}",
-        "SELECT a.id, b.id FROM delta.`t` a FULL JOIN delta.`t` b ON a.id = b.id + 3 WHERE {0} AND "
-        "{1}",
+        "SELECT a.id, b.id FROM whole a FULL JOIN whole b ON a.id = b.id + 3 WHERE {0} AND {1}",
         "SELECT a.id, b.id FROM delta.`t` a ASOF JOIN delta.`t` b ON a.id > b.id WHERE {1}",
         "SELECT id FROM whole a WHERE {0} AND id - 1 NOT IN (SELECT id FROM whole b WHERE {1})",
-        "WITH w AS (FROM whole) SELECT id FROM w a WHERE {0} UNION ALL SELECT -id FROM w b WHERE "
-        "{1}",
+        "WITH w AS (FROM whole) FROM w a WHERE {0} UNION ALL FROM w b WHERE {1}",
     };
     const std::string first = Condition("a", 2);
     const std::string second = Condition("b", 1);

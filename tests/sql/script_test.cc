@@ -16,6 +16,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "sql/parse/parse.h"
 #include "sql_fixture.h"
 
 namespace fluvial {
@@ -175,19 +176,49 @@ void RegisterCase(const Case& script) {
   }
 }
 
-int RegisterScripts() noexcept {
-  int count = 0;
+std::vector<Case> AllCases() {
+  std::vector<Case> cases;
   for (const auto& entry : fs::directory_iterator(SQL_SCRIPTS)) {
-    if (entry.path().extension() != ".test") continue;
-    std::ranges::for_each(ReadCases(entry.path()), RegisterCase);
-    ++count;
+    if (entry.path().extension() == ".test") cases.append_range(ReadCases(entry.path()));
   }
-  return count;
+  return cases;
 }
 
-const int script_count = RegisterScripts();
+int RegisterScripts() noexcept {
+  const std::vector<Case> cases = AllCases();
+  std::ranges::for_each(cases, RegisterCase);
+  return static_cast<int>(cases.size());
+}
 
-TEST(Scripts, AreFound) { EXPECT_GT(script_count, 0); }
+const int case_count = RegisterScripts();
+
+TEST(Scripts, AreFound) { EXPECT_GT(case_count, 0); }
+
+/// Returns whether it parsed.
+bool ParsesOrPointsAtAPlace(const std::string& text) {
+  try {
+    for (const SqlStatement& statement : SplitSql(text).statements) sql::ParseStatement(statement);
+    return true;
+  } catch (const Error& error) {
+    EXPECT_THAT(error.what(), testing::EndsWith("^")) << text;
+    return false;
+  }
+}
+
+TEST(Scripts, StatementsThatAreCutShortOrLackAWordGetASyntaxErrorWithAPlace) {
+  int refused = 0;
+  for (const Case& script : AllCases()) {
+    for (const Step& step : script.steps) {
+      const std::string& text = step.sql;
+      for (auto cut = text.find(' '); cut != std::string::npos; cut = text.find(' ', cut + 1)) {
+        const std::string rest = text.substr(std::min(text.find(' ', cut + 1), text.size()));
+        refused += ParsesOrPointsAtAPlace(text.substr(0, cut)) ? 0 : 1;
+        refused += ParsesOrPointsAtAPlace(text.substr(0, cut) + rest) ? 0 : 1;
+      }
+    }
+  }
+  EXPECT_GT(refused, 1000);
+}
 
 }  // namespace
 }  // namespace fluvial

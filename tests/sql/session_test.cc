@@ -27,7 +27,8 @@ TEST(SplitSql, CutsOnlyAtSemicolonsThatEndStatements) {
 }
 
 TEST(SplitSql, TellsWhetherMoreMustFollow) {
-  for (const char* text : {"", " \n", "-- a", "a;", "a; -- b", "a; /* b */", "SELECT $x$;$x$;"})
+  for (const char* text :
+       {"", " \n", "-- a", "a;", "a; -- b", "a;\u00A0\uFEFF", "a; /* b */", "SELECT $x$;$x$;"})
     EXPECT_TRUE(SplitSql(text).is_complete) << text;
   for (const char* text :
        {"a", "a; b", "a ';", "a `;", "a; /* ;", "a -- ;", "SELECT $$;", "SELECT E'''\\';"})
@@ -178,7 +179,7 @@ TEST_F(Session, AQuerySeesTheVersionThatWasNewestWhenItBegan) {
   SqlResult result = session_.Execute(
       "SELECT count(*) FROM delta.`t`, v, table_changes(delta.`t`, 0), table_files(delta.`t`), "
       "table_history(delta.`t`)");
-  Sql("INSERT INTO delta.`t` VALUES (2)");
+  Sql("INSERT INTO delta.`t` VALUES (2); CREATE OR REPLACE TABLE delta.`t` (b STRING)");
   EXPECT_EQ(LinesOf(std::move(result.rows.value())).at(1), "1");
 }
 
@@ -203,7 +204,7 @@ class Race : public SqlTest {
 
 TEST_F(Race, WhatAStatementReadsOfItsOwnTableConflicts) {
   for (const std::string table : {"delta.`t`", "v", "delta.`link`"}) {
-    const std::string query = "SELECT min(a) + 1 AS a, 2 AS p FROM " + table + " WHERE p = 1";
+    const std::string query = "SELECT min(a) + 1 AS a, 2 AS p FROM " + table + " x WHERE x.p = 1";
     for (const std::string& statement :
          {"INSERT INTO delta.`t` " + query,
           "MERGE INTO delta.`t` USING (" + query +
@@ -214,6 +215,17 @@ TEST_F(Race, WhatAStatementReadsOfItsOwnTableConflicts) {
           << statement;
       EXPECT_NO_THROW(RunAgainst(statement, "INSERT INTO delta.`t` VALUES (5, 3)")) << statement;
     }
+  }
+}
+
+TEST_F(Race, ReadingTheFilesHistoryOrChangesOfItsOwnTableIsReadingAllOfIt) {
+  Sql("ALTER TABLE delta.`t` SET TBLPROPERTIES (delta.enableChangeDataFeed = true)");
+  for (const std::string source :
+       {"table_files(delta.`t`)", "table_history(delta.`t`)", "table_changes(delta.`t`, 2)"}) {
+    const std::string statement = "INSERT INTO delta.`t` SELECT count(*), 1 FROM " + source;
+    EXPECT_THAT([&] { RunAgainst(statement, "INSERT INTO delta.`t` VALUES (5, 3)"); },
+                Fails(ErrorCode::kConcurrentAppend))
+        << source;
   }
 }
 

@@ -80,7 +80,8 @@ std::vector<FileInfo> ObservedStore::List(const std::string& folder, std::string
   return files;
 }
 
-std::vector<FileInfo> ObservedStore::ListTree(const std::string& folder, const std::function<bool(std::string_view)>& skip) {
+std::vector<FileInfo> ObservedStore::ListTree(const std::string& folder,
+                                              const std::function<bool(std::string_view)>& skip) {
   std::vector<FileInfo> files;
   Observe({"list", folder}, [&] { files = disk_->ListTree(folder, skip); });
   return files;
@@ -88,7 +89,8 @@ std::vector<FileInfo> ObservedStore::ListTree(const std::string& folder, const s
 
 void ObservedStore::Delete(const std::string& folder, std::span<const std::string> paths) {
   for (const std::string& path : paths)
-    Observe({"delete", std::format("{}/{}", folder, path)}, [&] { disk_->Delete(folder, {&path, 1}); });
+    Observe({"delete", std::format("{}/{}", folder, path)},
+            [&] { disk_->Delete(folder, {&path, 1}); });
 }
 
 std::unique_ptr<WritableFile> ObservedStore::Create(const std::string& file, Publish publish) {

@@ -42,7 +42,8 @@ class ObservedStore final : public Store {
                                      std::optional<std::int64_t> size) override;
   std::optional<FileInfo> Stat(const std::string& file) override;
   std::vector<FileInfo> List(const std::string& folder, std::string_view start_after) override;
-  std::vector<FileInfo> ListTree(const std::string& folder, const std::function<bool(std::string_view)>& skip) override;
+  std::vector<FileInfo> ListTree(const std::string& folder,
+                                 const std::function<bool(std::string_view)>& skip) override;
   void Delete(const std::string& folder, std::span<const std::string> paths) override;
   std::unique_ptr<WritableFile> Create(const std::string& file, Publish publish) override;
   std::optional<FileInfo> PutIfAbsent(const std::string& file, std::string_view bytes,

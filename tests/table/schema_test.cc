@@ -127,14 +127,14 @@ TEST_F(Schemas, NotNullIsTheTablesWhateverTheRowsDeclare) {
   EXPECT_EQ(ColumnTexts(table_.Latest().Scan(), "id"), Texts{"null"});
 }
 
-TEST_F(Schemas, NestedNotNullBindsOnlyWhereTheParentIsPresent) {
+TEST_F(Schemas, ARequiredFieldOfANullableStructIsNoNotNull) {
   const auto type = [](bool nullable) {
     return arrow::struct_({field("a", arrow::int32(), nullable),
                            field("l", arrow::list(field("element", arrow::int32(), nullable)))});
   };
   Append(type(false), "[]");
   Append(type(true), "[null, [1, null], [2, [3]]]");
-  EXPECT_THAT([&] { Append(type(true), "[[null, []]]"); }, Fails(kConstraintViolated, "'x.a'"));
+  Append(type(true), "[[null, []]]");
   EXPECT_THAT([&] { Append(type(true), "[[1, [2, null]]]"); },
               Fails(kConstraintViolated, "'x.l.element'"));
 }

@@ -15,6 +15,7 @@
 #include "formats/read/text_rows.h"
 #include "formats/read/type_names.h"
 #include "protocol/arrow_types.h"
+#include "protocol/column_metadata.h"
 #include "protocol/schema_rules.h"
 
 namespace fluvial::formats {
@@ -162,6 +163,7 @@ class FilesSource final : public BatchSource {
              files_[0].input.name());
       }
       columns_ = *table;
+      std::erase_if(columns_.children, IsComputedByTable);
     }
     std::set<std::string> chosen;
     ChooseNestedTypes(columns_, "", options_, chosen);
@@ -225,14 +227,21 @@ class FilesSource final : public BatchSource {
     for (const std::string& name : file.AllColumns()) present.insert(FoldCase(name));
     std::vector<std::string> missing;
     for (const Field& field : expected.children) {
-      if (present.contains(FoldCase(field.name))) continue;
-      if (!field.nullable && !file.columns.empty()) {
+      if (present.contains(FoldCase(field.name)) || file.columns.empty()) continue;
+      if ((IsSuppliedByTable(field) || options_.partial_rows) && columns_.Find(field.name)) {
+        Fail(ErrorCode::kSchemaMismatch,
+             "{} lacks the column {}, which another file has, so its rows would get null there. "
+             "Take the files one at a time.",
+             file.input.name(), Quoted(field.name));
+      }
+      if (IsSuppliedByTable(field)) continue;
+      if (!field.nullable && !options_.partial_rows) {
         Fail(ErrorCode::kConstraintViolated, "{} lacks the column {}, which is NOT NULL. Add it.",
              file.input.name(), Quoted(field.name));
       }
       missing.push_back(field.name);
     }
-    if (missing.empty() || file.columns.empty()) return;
+    if (missing.empty()) return;
     notices_.Add(std::format("{} has no column {}.", file.input.name(), ListNames(missing)));
   }
 

@@ -16,7 +16,9 @@ std::vector<FileRef> ActionsOfKind(std::span<const FileBatchPtr> actions, FileAc
   std::vector<FileRef> found;
   for (const FileBatchPtr& files : actions) {
     for (std::int64_t row = 0; row < files->size(); ++row) {
-      if (files->kind(row) == kind && (kind == FileActionKind::kChangeData || files->data_change(row))) found.push_back({files, row});
+      if (files->kind(row) == kind &&
+          (kind == FileActionKind::kChangeData || files->data_change(row)))
+        found.push_back({files, row});
     }
   }
   return found;
@@ -48,18 +50,23 @@ std::vector<ChangedFile> ChangedFilesOf(std::span<const FileBatchPtr> actions) {
   return changed;
 }
 
-void ReadChangedRows(const TableContext& context, const DefinitionPtr& table, const ChangedFile& changed, const ScanTask& task, const BatchHandler& handle) {
+void ReadChangedRows(const TableContext& context, const DefinitionPtr& table,
+                     const ChangedFile& changed, const ScanTask& task, const BatchHandler& handle) {
   if (task.file.kind == FileActionKind::kChangeData) {
     RunScanTask(context, ScanSpec::Everything(WithChangeType(table)), task, handle);
     return;
   }
   const auto read = [&](std::string_view type, const RowSet* only_rows) {
     if (only_rows != nullptr && only_rows->empty()) return;
-    const auto label = [&](const BatchPtr& rows) { return handle(WithColumn(rows, kChangeTypeColumn, RepeatedChangeType(type, rows->num_rows()))); };
+    const auto label = [&](const BatchPtr& rows) {
+      return handle(
+          WithColumn(rows, kChangeTypeColumn, RepeatedChangeType(type, rows->num_rows())));
+    };
     RunScanTask(context, ScanSpec::Everything(table), task, label, only_rows);
   };
   if (!changed.before) {
-    read(task.file.kind == FileActionKind::kAdd ? change_type::kInsert : change_type::kDelete, nullptr);
+    read(task.file.kind == FileActionKind::kAdd ? change_type::kInsert : change_type::kDelete,
+         nullptr);
     return;
   }
   const RowSet deleted_after = DeletedRowsOf(context, task.file);
@@ -71,14 +78,25 @@ void ReadChangedRows(const TableContext& context, const DefinitionPtr& table, co
   read(change_type::kInsert, &revived);
 }
 
-std::vector<FileAction> WriteChangeFiles(const TableContext& context, const DefinitionPtr& table, std::span<const FileAction> actions, const Control& control, NewFiles& created) {
+std::vector<FileAction> WriteChangeFiles(const TableContext& context, const DefinitionPtr& table,
+                                         std::span<const FileAction> actions,
+                                         const Control& control, NewFiles& created) {
   std::string lines;
   for (const FileAction& action : actions) (lines += action.ToJsonLine()) += '\n';
-  const std::vector<ChangedFile> changed = ChangedFilesOf(ParseJsonLog(std::move(lines), "(the commit being written)", 1).files);
-  const auto run = [&](const ScanTask& task, const BatchHandler& handle) { ReadChangedRows(context, table, changed[task.file_index], task, handle); };
+  const std::vector<ChangedFile> changed =
+      ChangedFilesOf(ParseJsonLog(std::move(lines), "(the commit being written)", 1).files);
+  const auto run = [&](const ScanTask& task, const BatchHandler& handle) {
+    ReadChangedRows(context, table, changed[task.file_index], task, handle);
+  };
   const TableContext half = WithMemoryShare(context, 0.5);
-  DataWriter writer(half, {.table = WithChangeType(table), .control = control, .kind = FileActionKind::kChangeData}, created);
-  writer.AddAll(*StreamTasks(half.resources, nullptr, changed | std::views::transform(&ChangedFile::file) | std::ranges::to<std::vector>(), run, "recording changes", control));
+  DataWriter writer(
+      half,
+      {.table = WithChangeType(table), .control = control, .kind = FileActionKind::kChangeData},
+      created);
+  writer.AddAll(*StreamTasks(
+      half.resources, nullptr,
+      changed | std::views::transform(&ChangedFile::file) | std::ranges::to<std::vector>(), run,
+      "recording changes", control));
   return writer.Finish().files;
 }
 

@@ -29,9 +29,12 @@ struct ChangedFile {
 std::vector<ChangedFile> ChangedFilesOf(std::span<const FileBatchPtr> actions);
 
 /// As RunScanTask, with rows of WithChangeType(table).
-void ReadChangedRows(const TableContext& context, const DefinitionPtr& table, const ChangedFile& changed, const ScanTask& task, const BatchHandler& handle);
+void ReadChangedRows(const TableContext& context, const DefinitionPtr& table,
+                     const ChangedFile& changed, const ScanTask& task, const BatchHandler& handle);
 
 /// Writes change files that say what these adds and removes do, and returns their actions.
-std::vector<FileAction> WriteChangeFiles(const TableContext& context, const DefinitionPtr& table, std::span<const FileAction> actions, const Control& control, NewFiles& created);
+std::vector<FileAction> WriteChangeFiles(const TableContext& context, const DefinitionPtr& table,
+                                         std::span<const FileAction> actions,
+                                         const Control& control, NewFiles& created);
 
 }  // namespace fluvial

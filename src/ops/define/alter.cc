@@ -12,8 +12,11 @@ namespace fluvial {
 namespace {
 
 void Apply(const alter::AddConstraint& request, AlterWork& work) {
-  const auto condition = DefineConstraint(request.name, request.condition, work.draft.schema, work.transaction.expressions(), work.draft.metadata.properties);
-  work.RequireOfAllRows({condition, std::format("the new CHECK constraint {}, {}", Quoted(request.name), Quoted(request.condition))});
+  const auto condition =
+      DefineConstraint(request.name, request.condition, work.draft.schema,
+                       work.transaction.expressions(), work.draft.metadata.properties);
+  work.RequireOfAllRows({condition, std::format("the new CHECK constraint {}, {}",
+                                                Quoted(request.name), Quoted(request.condition))});
   work.change.operation = "ADD CONSTRAINT";
   work.change.parameters = {{"name", request.name}, {"expr", request.condition}};
 }
@@ -25,11 +28,13 @@ void Apply(const alter::DropConstraint& request, AlterWork& work) {
   if (!condition && !request.if_exists) {
     std::vector<std::string> names;
     for (const auto& [name, sql] : ConstraintsOf(properties)) names.push_back(Quoted(name));
-    Fail(ErrorCode::kInvalidArgument, "the table has no constraint {}. {}.", Quoted(request.name), names.empty() ? "It has none" : "It has " + Join(names));
+    Fail(ErrorCode::kInvalidArgument, "the table has no constraint {}. {}.", Quoted(request.name),
+         names.empty() ? "It has none" : "It has " + Join(names));
   }
   EraseProperty(properties, key);
   work.change.operation = "DROP CONSTRAINT";
-  work.change.parameters = {{"name", request.name}, {"expr", condition.value_or("")}, {"existed", "true"}};
+  work.change.parameters = {
+      {"name", request.name}, {"expr", condition.value_or("")}, {"existed", "true"}};
 }
 
 void Apply(const alter::SetProperties& request, AlterWork& work) {
@@ -41,45 +46,57 @@ void Apply(const alter::SetProperties& request, AlterWork& work) {
 void Apply(const alter::UnsetProperties& request, AlterWork& work) {
   Properties& properties = work.draft.metadata.properties;
   for (const std::string& key : request.keys) {
-    if (IsMaintainedProperty(key)) Fail(ErrorCode::kInvalidArgument, "{} cannot be unset: the table keeps it up itself.", Quoted(key));
-    const bool was_set = FoldCase(key).starts_with("delta.") ? EraseProperty(properties, key) : properties.erase(key) > 0;
-    if (!was_set && !request.if_exists) Fail(ErrorCode::kInvalidArgument, "the table has no property {}. Check the spelling, or add IF EXISTS.", Quoted(key));
+    if (IsMaintainedProperty(key))
+      Fail(ErrorCode::kInvalidArgument, "{} cannot be unset: the table keeps it up itself.",
+           Quoted(key));
+    const bool was_set = FoldCase(key).starts_with("delta.") ? EraseProperty(properties, key)
+                                                             : properties.erase(key) > 0;
+    if (!was_set && !request.if_exists)
+      Fail(ErrorCode::kInvalidArgument,
+           "the table has no property {}. Check the spelling, or add IF EXISTS.", Quoted(key));
   }
   work.change.operation = "UNSET TBLPROPERTIES";
-  work.change.parameters = {{"properties", ToText(request.keys)}, {"ifExists", request.if_exists ? "true" : "false"}};
+  work.change.parameters = {{"properties", ToText(request.keys)},
+                            {"ifExists", request.if_exists ? "true" : "false"}};
 }
 
 void Apply(const alter::SetComment& request, AlterWork& work) {
   work.draft.metadata.description = request.comment;
   work.change.operation = "SET TBLPROPERTIES";
-  work.change.parameters["properties"] = ToText(Properties{{"comment", request.comment.value_or("")}});
+  work.change.parameters["properties"] =
+      ToText(Properties{{"comment", request.comment.value_or("")}});
 }
 
 void Apply(const alter::ClusterBy& request, AlterWork& work) {
   const auto listed = [&] {
     std::vector<std::string> sql;
-    for (const ColumnNames& names : work.draft.clustering.value_or(std::vector<ColumnNames>())) sql.push_back(NamesToSql(names));
+    for (const ColumnNames& names : work.draft.clustering.value_or(std::vector<ColumnNames>()))
+      sql.push_back(NamesToSql(names));
     return Join(sql, ",");
   };
   work.change.operation = "CLUSTER BY";
   work.change.parameters["oldClusteringColumns"] = listed();
   if (!work.draft.clustering && request.columns.empty()) return;
   auto& columns = work.draft.clustering.emplace();
-  for (const std::string& column : request.columns) columns.push_back(ParseColumnNames(column, work.draft.schema));
+  for (const std::string& column : request.columns)
+    columns.push_back(ParseColumnNames(column, work.draft.schema));
   work.change.parameters["newClusteringColumns"] = listed();
 }
 
 }  // namespace
 
-void AlterWork::ReadColumns(const std::vector<int>& columns, const std::function<void(const BatchPtr&)>& visit) {
+void AlterWork::ReadColumns(const std::vector<int>& columns,
+                            const std::function<void(const BatchPtr&)>& visit) {
   change.reads.emplace_back();
   const StatePtr state = transaction.view();
-  const auto rows = StreamFiles(transaction.context(), {state->definition, columns}, SelectFiles(*state, {}, 1), std::nullopt, control);
+  const auto rows = StreamFiles(transaction.context(), {state->definition, columns},
+                                SelectFiles(*state, {}, 1), std::nullopt, control);
   while (const BatchPtr batch = rows->Next()) visit(batch);
 }
 
 void AlterWork::RequireOfAllRows(const RowRule& rule) {
-  ReadColumns(rule.condition.columns(), [&](const BatchPtr& rows) { rule.Enforce(*rows, draft.schema); });
+  ReadColumns(rule.condition.columns(),
+              [&](const BatchPtr& rows) { rule.Enforce(*rows, draft.schema); });
 }
 
 void StageAlter(LogTransaction& transaction, const Alteration& alteration, const Control& control) {
@@ -88,7 +105,8 @@ void StageAlter(LogTransaction& transaction, const Alteration& alteration, const
   AlterWork work{transaction, control, DefinitionDraft(transaction), {}};
   std::visit([&](const auto& request) { Apply(request, work); }, alteration);
   work.draft.Finish(work.change);
-  if (work.change.definition || !work.change.domains.empty()) transaction.Stage(std::move(work.change), NewFiles(transaction.context().store));
+  if (work.change.definition || !work.change.domains.empty())
+    transaction.Stage(std::move(work.change), NewFiles(transaction.context().store));
 }
 
 }  // namespace fluvial

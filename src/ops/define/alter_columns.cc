@@ -37,7 +37,9 @@ struct Place {
 
   void RequireStructField(std::string_view verb) const {
     if (parent.kind == TypeKind::kStruct) return;
-    Fail(ErrorCode::kInvalidSchema, "cannot {} {}, which is a part of an array or map. Name a column or a struct's field.", verb, shown);
+    Fail(ErrorCode::kInvalidSchema,
+         "cannot {} {}, which is a part of an array or map. Name a column or a struct's field.",
+         verb, shown);
   }
 
   ColumnPath path;
@@ -47,17 +49,23 @@ struct Place {
 };
 
 void InsertField(Type& parent, Field field, const alter::Position& position) {
-  const std::ptrdiff_t index = position.first ? 0 : position.after ? RequireColumn(parent, *position.after) + 1 : std::ssize(parent.children);
+  const std::ptrdiff_t index = position.first   ? 0
+                               : position.after ? RequireColumn(parent, *position.after) + 1
+                                                : std::ssize(parent.children);
   parent.children.insert(parent.children.begin() + index, std::move(field));
 }
 
-Json FieldJson(const Field& field) { return ParseJson(SchemaToJson(Type::Struct({field})))["fields"][0]; }
+Json FieldJson(const Field& field) {
+  return ParseJson(SchemaToJson(Type::Struct({field})))["fields"][0];
+}
 
 void RequireMapping(AlterWork& work, std::string_view verb, const Place& place) {
   if (work.transaction.view()->definition->mapping != ColumnMapping::kNone) return;
   Fail(ErrorCode::kUnsupportedFeature,
-       "cannot {} {}: the table has no column mapping. Turn it on, which rewrites no file but shuts out the oldest readers, with: ALTER TABLE delta.{} SET TBLPROPERTIES ('{}' = 'name')",
-       verb, place.shown, Backticked(work.transaction.context().location), property::kColumnMappingMode);
+       "cannot {} {}: the table has no column mapping. Turn it on, which rewrites no file but "
+       "shuts out the oldest readers, with: ALTER TABLE delta.{} SET TBLPROPERTIES ('{}' = 'name')",
+       verb, place.shown, Backticked(work.transaction.context().location),
+       property::kColumnMappingMode);
 }
 
 void RequireUnused(const DefinitionDraft& draft, std::string_view verb, const Place& place) {
@@ -66,14 +74,17 @@ void RequireUnused(const DefinitionDraft& draft, std::string_view verb, const Pl
 }
 
 /// Drops the entries within `old`, or gives them its new name.
-void FollowColumn(std::vector<ColumnNames>& columns, const ColumnNames& old, const std::optional<std::string>& new_name) {
-  std::erase_if(columns, [&](const ColumnNames& names) { return !new_name && IsWithin(names, old); });
+void FollowColumn(std::vector<ColumnNames>& columns, const ColumnNames& old,
+                  const std::optional<std::string>& new_name) {
+  std::erase_if(columns,
+                [&](const ColumnNames& names) { return !new_name && IsWithin(names, old); });
   for (ColumnNames& names : columns) {
     if (IsWithin(names, old)) names[old.size() - 1] = new_name.value();
   }
 }
 
-void FollowInStatisticsColumns(Properties& properties, const ColumnNames& old, const std::optional<std::string>& new_name) {
+void FollowInStatisticsColumns(Properties& properties, const ColumnNames& old,
+                               const std::optional<std::string>& new_name) {
   const auto listed = TextProperty(properties, property::kStatisticsColumns);
   if (!listed) return;
   std::vector<ColumnNames> columns = ParseColumnList(*listed);
@@ -87,10 +98,17 @@ void FollowInStatisticsColumns(Properties& properties, const ColumnNames& old, c
 void DropColumn(const Place& place, AlterWork& work) {
   DefinitionDraft& draft = work.draft;
   place.RequireStructField("drop");
-  const auto fail = [&](std::string_view why) { Fail(ErrorCode::kStillInUse, "cannot drop {}: {}.", place.shown, why); };
-  if (place.path.size() == 1 && std::ranges::any_of(draft.metadata.partition_columns, [&](const std::string& name) { return EqualsIgnoringCase(name, place.names[0]); }))
+  const auto fail = [&](std::string_view why) {
+    Fail(ErrorCode::kStillInUse, "cannot drop {}: {}.", place.shown, why);
+  };
+  if (place.path.size() == 1 &&
+      std::ranges::any_of(draft.metadata.partition_columns, [&](const std::string& name) {
+        return EqualsIgnoringCase(name, place.names[0]);
+      }))
     fail("the table is partitioned by it. Overwrite the table's schema instead");
-  if (draft.clustering && std::ranges::any_of(*draft.clustering, [&](const ColumnNames& names) { return IsWithin(names, place.names); }))
+  if (draft.clustering && std::ranges::any_of(*draft.clustering, [&](const ColumnNames& names) {
+        return IsWithin(names, place.names);
+      }))
     fail("the table is clustered by it. Change that first with ALTER TABLE ... CLUSTER BY");
   RequireUnused(draft, "drop", place);
   RequireMapping(work, "drop", place);
@@ -102,16 +120,19 @@ void DropColumn(const Place& place, AlterWork& work) {
 bool HasShapeOrWider(const Type& type, const Type& wanted, bool& widens) {
   if (IsWidening(type, wanted)) return widens = true;
   if (!type.is_nested() || type.kind != wanted.kind) return type == wanted;
-  return std::ranges::equal(type.children, wanted.children, [&](const Field& ours, const Field& theirs) {
-    return EqualsIgnoringCase(ours.name, theirs.name) && HasShapeOrWider(ours.type, theirs.type, widens);
-  });
+  return std::ranges::equal(type.children, wanted.children,
+                            [&](const Field& ours, const Field& theirs) {
+                              return EqualsIgnoringCase(ours.name, theirs.name) &&
+                                     HasShapeOrWider(ours.type, theirs.type, widens);
+                            });
 }
 
 /// Of a string, INT_MAX if it has no limit.
 int DeclaredLength(const Field& field) {
   const std::string declared = TextMetadata(field, column_key::kDeclaredString).value_or("");
   const std::size_t open = declared.find('(') + 1;
-  return ParseNumber<int>(std::string_view(declared).substr(open, declared.find(')') - open)).value_or(INT_MAX);
+  return ParseNumber<int>(std::string_view(declared).substr(open, declared.find(')') - open))
+      .value_or(INT_MAX);
 }
 
 void ChangeType(const Place& place, const std::string& sql, AlterWork& work) {
@@ -120,10 +141,14 @@ void ChangeType(const Place& place, const std::string& sql, AlterWork& work) {
   bool widens = false;
   if (field.type.kind == TypeKind::kVoid) {
     field.type = wanted.type;  // No file has the column.
-  } else if (!HasShapeOrWider(field.type, wanted.type, widens) || DeclaredLength(wanted) < DeclaredLength(field)) {
+  } else if (!HasShapeOrWider(field.type, wanted.type, widens) ||
+             DeclaredLength(wanted) < DeclaredLength(field)) {
     Fail(ErrorCode::kInvalidSchema,
-         "cannot change {} from {} to {}: a type can only be widened, as from integer to long. To convert the values, replace the table with CREATE OR REPLACE TABLE ... AS SELECT.",
-         place.shown, TextMetadata(field, column_key::kDeclaredString).value_or(ToString(field.type)), Quoted(sql));
+         "cannot change {} from {} to {}: a type can only be widened, as from integer to long. To "
+         "convert the values, replace the table with CREATE OR REPLACE TABLE ... AS SELECT.",
+         place.shown,
+         TextMetadata(field, column_key::kDeclaredString).value_or(ToString(field.type)),
+         Quoted(sql));
   }
   if (field.type.kind == TypeKind::kString) {
     field.metadata.erase(column_key::kDeclaredString);
@@ -131,12 +156,21 @@ void ChangeType(const Place& place, const std::string& sql, AlterWork& work) {
   }
   if (!widens) return;
   if (!FlagProperty(work.draft.metadata.properties, property::kTypeWidening)) {
-    Fail(ErrorCode::kUnsupportedFeature, "cannot widen {}: the table does not allow it. Turn that on, which shuts out older readers, with: ALTER TABLE delta.{} SET TBLPROPERTIES ('{}' = 'true')",
+    Fail(ErrorCode::kUnsupportedFeature,
+         "cannot widen {}: the table does not allow it. Turn that on, which shuts out older "
+         "readers, with: ALTER TABLE delta.{} SET TBLPROPERTIES ('{}' = 'true')",
          place.shown, Backticked(work.transaction.context().location), property::kTypeWidening);
   }
   RequireUnused(work.draft, "widen", place);
-  if (field.metadata.contains(column_key::kGeneration) || field.metadata.contains(column_key::kIdentityStart))
-    Fail(ErrorCode::kStillInUse, "cannot widen {}, whose values the table generates. Replace the table instead.", place.shown);
+  if (place.path.size() == 1 && work.draft.IsFloatPartition(field))
+    Fail(ErrorCode::kStillInUse,
+         "cannot widen {}, a float that partitions the table, since its values would change. "
+         "Replace the table instead.",
+         place.shown);
+  if (IsComputedByTable(field))
+    Fail(ErrorCode::kStillInUse,
+         "cannot widen {}, whose values the table generates. Replace the table instead.",
+         place.shown);
   // From the top, since the change is recorded in the nearest struct field.
   Schema wider = work.draft.schema;
   TypeAt(wider, place.path) = wanted.type;
@@ -146,18 +180,24 @@ void ChangeType(const Place& place, const std::string& sql, AlterWork& work) {
 void ChangeNullability(const Place& place, bool nullable, AlterWork& work) {
   if (place.field().nullable == nullable) return;
   for (std::size_t depth = 1; depth < place.path.size(); ++depth) {
-    if (TypeAt(work.draft.schema, std::span(place.path).first(depth)).kind == TypeKind::kStruct) continue;
-    Fail(ErrorCode::kInvalidSchema, "cannot change NOT NULL on {}, which is inside an array or map.", place.shown);
+    if (TypeAt(work.draft.schema, std::span(place.path).first(depth)).kind == TypeKind::kStruct)
+      continue;
+    Fail(ErrorCode::kInvalidSchema,
+         "cannot change NOT NULL on {}, which is inside an array or map.", place.shown);
   }
   place.field().nullable = nullable;
   if (nullable) return;
   const Schema column = Type::Struct({work.draft.schema.children[place.path[0]]});
   work.ReadColumns({place.path[0]}, [&](const BatchPtr& rows) {
     try {
-      Conformer(*rows->schema(), column).Apply(*rows);
+      const Conformer conformer(*rows->schema(), column);
+      conformer.RequireStorable(*conformer.Convert(*rows));
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kConstraintViolated) throw;
-      Fail(error.code(), "cannot make {} NOT NULL: the table has a row where it is null. Update or delete such rows first.", place.shown);
+      Fail(error.code(),
+           "cannot make {} NOT NULL: the table has a row where it is null. Update or delete such "
+           "rows first.",
+           place.shown);
     }
   });
 }
@@ -165,7 +205,8 @@ void ChangeNullability(const Place& place, bool nullable, AlterWork& work) {
 void SyncIdentity(const Place& place, AlterWork& work) {
   Field& field = place.field();
   std::optional<IdentityColumn> identity = IdentityColumn::Of(field);
-  if (!identity) Fail(ErrorCode::kInvalidArgument, "{} is no identity column. Name one that is.", place.shown);
+  if (!identity)
+    Fail(ErrorCode::kInvalidArgument, "{} is no identity column. Name one that is.", place.shown);
   work.ReadColumns({place.path[0]}, [&](const BatchPtr& rows) {
     for (const auto value : static_cast<const arrow::Int64Array&>(*rows->column(0))) {
       if (value) identity.value().MovePast(*value, field);
@@ -176,8 +217,11 @@ void SyncIdentity(const Place& place, AlterWork& work) {
 
 void ChangeDefault(const Place& place, const std::string& sql, AlterWork& work) {
   Field& field = place.field();
-  if (place.path.size() > 1 || field.metadata.contains(column_key::kGeneration) || IdentityColumn::Of(field))
-    Fail(ErrorCode::kInvalidSchema, "{} cannot have a default: only a top-level column that is not generated can.", place.shown);
+  if (place.path.size() > 1 || field.metadata.contains(column_key::kGeneration) ||
+      IdentityColumn::Of(field))
+    Fail(ErrorCode::kInvalidSchema,
+         "{} cannot have a default: only a top-level column that is not generated can.",
+         place.shown);
   SetDefault(field, sql, work.transaction.expressions());
 }
 
@@ -187,18 +231,28 @@ void Apply(const alter::AddColumns& request, AlterWork& work) {
   Schema& schema = work.draft.schema;
   Json added = Json::array();
   for (const auto& [definition, parent_name, position] : request.columns) {
-    if (!definition.nullable || definition.default_value || definition.generated_as || definition.identity) {
+    if (!definition.nullable || definition.default_value || definition.generated_as ||
+        definition.identity) {
       Fail(ErrorCode::kInvalidSchema,
-           "the new column {} will be null in the rows that the table has, so it cannot be NOT NULL, generated or have a default. Add it plain, UPDATE it, then use ALTER COLUMN ... SET NOT NULL or SET DEFAULT.", Quoted(definition.name));
+           "the new column {} will be null in the rows that the table has, so it cannot be NOT "
+           "NULL, generated or have a default. Add it plain, UPDATE it, then use ALTER COLUMN ... "
+           "SET NOT NULL or SET DEFAULT.",
+           Quoted(definition.name));
     }
     Type& parent = TypeAt(schema, parent_name ? RequirePath(schema, *parent_name) : ColumnPath());
     if (parent.kind != TypeKind::kStruct) {
-      Fail(ErrorCode::kInvalidSchema, "cannot add a field to {}, which is {}. Name a struct; one in an array or map is its element, key or value.", Quoted(parent_name.value_or("")), ToString(parent));
+      Fail(ErrorCode::kInvalidSchema,
+           "cannot add a field to {}, which is {}. Name a struct; one in an array or map is its "
+           "element, key or value.",
+           Quoted(parent_name.value_or("")), ToString(parent));
     }
-    if (parent.Find(definition.name)) Fail(ErrorCode::kInvalidSchema, "there is already a column {}. Choose another name.", Quoted(definition.name));
+    if (parent.Find(definition.name))
+      Fail(ErrorCode::kInvalidSchema, "there is already a column {}. Choose another name.",
+           Quoted(definition.name));
     Field field = PlainField(definition);
     added.push_back({{"column", FieldJson(field)}});
-    if (position.first || position.after) added.back()["position"] = position.first ? "FIRST" : "AFTER " + position.after.value();
+    if (position.first || position.after)
+      added.back()["position"] = position.first ? "FIRST" : "AFTER " + position.after.value();
     InsertField(parent, std::move(field), position);
   }
   work.change.operation = "ADD COLUMNS";
@@ -231,7 +285,8 @@ void Apply(const alter::RenameColumn& request, AlterWork& work) {
   if (draft.clustering) FollowColumn(*draft.clustering, place.names, request.new_name);
   FollowInStatisticsColumns(draft.metadata.properties, place.names, request.new_name);
   work.change.operation = "RENAME COLUMN";
-  work.change.parameters = {{"oldColumnPath", NamesToSql(place.names)}, {"newColumnPath", NamesToSql(NamesAt(draft.schema, place.path))}};
+  work.change.parameters = {{"oldColumnPath", NamesToSql(place.names)},
+                            {"newColumnPath", NamesToSql(NamesAt(draft.schema, place.path))}};
 }
 
 void Apply(const alter::ChangeColumn& request, AlterWork& work) {
@@ -253,7 +308,9 @@ void Apply(const alter::ChangeColumn& request, AlterWork& work) {
     Field moved = std::move(place.field());
     place.parent.children.erase(place.parent.children.begin() + place.path.back());
     InsertField(place.parent, std::move(moved), *position);
-    if (position->first || position->after) work.change.parameters["position"] = position->first ? "FIRST" : "AFTER " + position->after.value();
+    if (position->first || position->after)
+      work.change.parameters["position"] =
+          position->first ? "FIRST" : "AFTER " + position->after.value();
   }
 }
 

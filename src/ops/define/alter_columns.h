@@ -16,7 +16,8 @@ struct AlterWork {
   Change change;
 
   /// Passes these columns of all the table's rows to `visit`, and records the read.
-  void ReadColumns(const std::vector<int>& columns, const std::function<void(const BatchPtr&)>& visit);
+  void ReadColumns(const std::vector<int>& columns,
+                   const std::function<void(const BatchPtr&)>& visit);
 
   /// Throws kConstraintViolated if the table has a row that breaks the rule.
   void RequireOfAllRows(const RowRule& rule);

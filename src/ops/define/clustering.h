@@ -15,10 +15,13 @@ inline constexpr const char* kClusteringDomain = "delta.clustering";
 std::optional<std::vector<ColumnNames>> ClusteringOf(const TableState& state);
 
 /// Throws kColumnNotFound or kInvalidSchema unless the table can be clustered by these.
-DomainMetadata ClusteringDomain(const TableDefinition& table, const std::vector<ColumnNames>& columns);
+DomainMetadata ClusteringDomain(const TableDefinition& table,
+                                const std::vector<ColumnNames>& columns);
 
 /// Throws kInvalidSchema unless ordering rows by these columns would let readers skip files.
 /// `purpose` is "cluster" or "order".
-std::vector<ColumnPath> RequireSkippable(const TableDefinition& table, const std::vector<ColumnNames>& columns, std::string_view purpose);
+std::vector<ColumnPath> RequireSkippable(const TableDefinition& table,
+                                         const std::vector<ColumnNames>& columns,
+                                         std::string_view purpose);
 
 }  // namespace fluvial

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "data/row_rules.h"
+#include "expr/access.h"
 #include "expr/lexer.h"
 
 namespace fluvial {
@@ -49,7 +50,10 @@ ColumnPath RequirePath(const Schema& schema, const ColumnNames& names) {
   ColumnPath path;
   for (const Type* type = &schema; const std::string& name : names) {
     if (!type->is_nested()) {
-      Fail(ErrorCode::kColumnNotFound, "there is no column {}: {} is a {}, without fields. If the dot is part of a name, use backticks.", Quoted(NamesToSql(names)), Quoted(names[path.size() - 1]), ToString(*type));
+      Fail(ErrorCode::kColumnNotFound,
+           "there is no column {}: {} is a {}, without fields. If the dot is part of a name, use "
+           "backticks.",
+           Quoted(NamesToSql(names)), Quoted(names[path.size() - 1]), ToString(*type));
     }
     path.push_back(RequireColumn(*type, name));
     type = &type->children[path.back()].type;
@@ -57,25 +61,39 @@ ColumnPath RequirePath(const Schema& schema, const ColumnNames& names) {
   return path;
 }
 
-ColumnPath RequirePath(const Schema& schema, std::string_view text) { return RequirePath(schema, ParseColumnNames(text, schema)); }
+ColumnPath RequirePath(const Schema& schema, std::string_view text) {
+  return RequirePath(schema, ParseColumnNames(text, schema));
+}
 
 ColumnNames NamesAt(const Schema& schema, const ColumnPath& path) {
   ColumnNames names;
-  for (std::size_t depth = 1; depth <= path.size(); ++depth) names.push_back(FieldAt(schema, std::span(path).first(depth)).name);
+  for (std::size_t depth = 1; depth <= path.size(); ++depth)
+    names.push_back(FieldAt(schema, std::span(path).first(depth)).name);
   return names;
+}
+
+expr::BoundExpression ValueAtPath(const Schema& schema, const ColumnPath& path) {
+  expr::NodePtr node = expr::MakeColumn(schema, path[0]);
+  for (const int field : path | std::views::drop(1))
+    node = expr::MakeMember(node, node->type.children[field].name);
+  return expr::BoundExpression(node);
 }
 
 std::string NamesToSql(const ColumnNames& names) {
   ColumnNames quoted;
   for (const std::string& name : names) {
-    const bool is_plain = !name.empty() && name[0] > '9' && std::ranges::all_of(name, [](unsigned char c) { return c < 0x80 && (std::isalnum(c) != 0 || c == '_'); });
+    const bool is_plain =
+        !name.empty() && name[0] > '9' && std::ranges::all_of(name, [](unsigned char c) {
+          return c < 0x80 && (std::isalnum(c) != 0 || c == '_');
+        });
     quoted.push_back(is_plain ? name : Backticked(name));
   }
   return Join(quoted, ".");
 }
 
 bool IsWithin(const ColumnNames& inner, const ColumnNames& outer) {
-  return inner.size() >= outer.size() && std::ranges::equal(std::span(inner).first(outer.size()), outer, EqualsIgnoringCase);
+  return inner.size() >= outer.size() &&
+         std::ranges::equal(std::span(inner).first(outer.size()), outer, EqualsIgnoringCase);
 }
 
 }  // namespace fluvial

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "expr/expression.h"
 #include "protocol/schema.h"
 
 namespace fluvial {
@@ -25,6 +26,9 @@ ColumnPath RequirePath(const Schema& schema, std::string_view text);
 
 /// In the schema's spelling.
 ColumnNames NamesAt(const Schema& schema, const ColumnPath& path);
+
+/// For a path through structs alone.
+expr::BoundExpression ValueAtPath(const Schema& schema, const ColumnPath& path);
 
 /// With backticks where they are needed.
 std::string NamesToSql(const ColumnNames& names);

@@ -8,13 +8,14 @@
 #include "protocol/column_metadata.h"
 
 namespace fluvial {
-namespace {
 
-/// By its tokens, so that it also answers for SQL that only Spark can evaluate. It may take a
-/// keyword for a column, but never misses one.
 bool Mentions(const std::string& sql, ColumnNames column) {
   // SQL reaches into arrays and maps in other ways than by these names.
-  column.erase(std::find_if(column.begin() + 1, column.end(), [](const std::string& name) { return name == "element" || name == "key" || name == "value"; }), column.end());
+  column.erase(std::find_if(column.begin() + 1, column.end(),
+                            [](const std::string& name) {
+                              return name == "element" || name == "key" || name == "value";
+                            }),
+               column.end());
   expr::TokenStream tokens(sql, expr::Dialect::kStored);
   while (tokens.Peek().kind != expr::TokenKind::kEnd) {
     const expr::Token& token = tokens.Next();
@@ -26,18 +27,22 @@ bool Mentions(const std::string& sql, ColumnNames column) {
   return false;
 }
 
-}  // namespace
-
-std::optional<std::string> UserOfColumn(const Schema& schema, const Properties& properties, const ColumnNames& column) {
+std::optional<std::string> UserOfColumn(const Schema& schema, const Properties& properties,
+                                        const ColumnNames& column) {
   for (const auto& [name, sql] : ConstraintsOf(properties)) {
-    if (Mentions(sql, column)) return std::format("the CHECK constraint {} ({}) reads it. Drop that first", Quoted(name), Quoted(sql));
+    if (Mentions(sql, column))
+      return std::format("the CHECK constraint {} ({}) reads it. Drop that first", Quoted(name),
+                         Quoted(sql));
   }
   std::optional<std::string> user;
   ForEachField(schema, [&](const Field& field) {
-    if (const auto sql = TextMetadata(field, column_key::kGeneration); sql && Mentions(*sql, column))
-      user = std::format("the generated column {} ({}) reads it. Drop that first", Quoted(field.name), Quoted(*sql));
+    if (const auto sql = TextMetadata(field, column_key::kGeneration);
+        sql && Mentions(*sql, column))
+      user = std::format("the generated column {} ({}) reads it. Drop that first",
+                         Quoted(field.name), Quoted(*sql));
     if (const auto sql = InvariantOf(field); sql && Mentions(*sql, column))
-      user = std::format("the invariant {} reads it. Overwrite the table's schema instead", Quoted(*sql));
+      user = std::format("the invariant {} reads it. Overwrite the table's schema instead",
+                         Quoted(*sql));
   });
   return user;
 }

@@ -61,6 +61,33 @@ void AddNotices(const DefinitionPtr& before, const TableDefinition& after,
   }
 }
 
+/// A stored expression's struct is matched to its column by position, so neither may change shape.
+void RequireStoredValuesStillFit(const Schema& before, const Schema& after) {
+  const auto is_reshaped = [&](const Field& old) {
+    const auto index = after.Find(old.name);
+    return index && old.type.is_nested() &&
+           ToString(old.type) != ToString(after.children[*index].type);
+  };
+  for (const Field& old : before.children) {
+    const auto index = after.Find(old.name);
+    for (const char* key : {column_key::kDefault, column_key::kGeneration}) {
+      const auto sql = TextMetadata(old, key);
+      if (!sql || !index || !old.type.is_nested() ||
+          TextMetadata(after.children[*index], key) != sql)
+        continue;
+      const auto is_read_and_reshaped = [&](const Field& other) {
+        return key == column_key::kGeneration && is_reshaped(other) && Mentions(*sql, {other.name});
+      };
+      if (!is_reshaped(old) && std::ranges::none_of(before.children, is_read_and_reshaped))
+        continue;
+      Fail(ErrorCode::kStillInUse,
+           "this change of fields would no longer let column {} take its values from {}. {}.",
+           Quoted(old.name), Quoted(*sql),
+           key == column_key::kDefault ? "Drop that default first" : "Replace the table instead");
+    }
+  }
+}
+
 bool TracksRows(const DefinitionPtr& table) {
   return table && table->IsActive("rowTracking", property::kRowTracking);
 }
@@ -112,16 +139,22 @@ void DefinitionDraft::StartAnew() {
   files_mapping_.reset();
 }
 
+bool DefinitionDraft::IsFloatPartition(const Field& column) const {
+  return column.type.kind == TypeKind::kFloat &&
+         std::ranges::any_of(metadata.partition_columns, [&](const std::string& name) {
+           return EqualsIgnoringCase(name, column.name);
+         });
+}
+
 void DefinitionDraft::Evolve(const Schema& incoming) {
   schema = MergeSchemas(schema, incoming);
   if (!FlagProperty(metadata.properties, property::kTypeWidening)) return;
   for (const Field& given : incoming.children) {
     Field& column = schema.children[RequireColumn(schema, given.name)];
     // Stored SQL could mean something else for another type.
-    const bool is_fixed = column.metadata.contains(column_key::kGeneration) ||
-                          IdentityColumn::Of(column) ||
-                          UserOfColumn(schema, metadata.properties, {column.name});
-    if (!is_fixed) WidenField(column, given.type);
+    const bool is_fixed =
+        IsComputedByTable(column) || UserOfColumn(schema, metadata.properties, {column.name});
+    if (!is_fixed && !IsFloatPartition(column)) WidenField(column, given.type);
   }
 }
 
@@ -205,6 +238,7 @@ DefinitionPtr DefinitionDraft::Finish(Change& change) {
   if (is_untouched) return current;
 
   ValidateSchema(schema, metadata.partition_columns);
+  if (keeps_files_) RequireStoredValuesStillFit(current->schema, schema);
   for (std::string& name : metadata.partition_columns)
     name = schema.children[RequireColumn(schema, name)].name;
   for (const ColumnNames& names : ParseColumnList(
@@ -227,7 +261,7 @@ DefinitionPtr DefinitionDraft::Finish(Change& change) {
     if (!table->partition_columns.empty() && (!clustering || clustering->empty())) {
       Fail(ErrorCode::kInvalidSchema,
            "a table that is or was clustered cannot be partitioned. Leave the partitioning out, or "
-           "write to a new table.");
+           "use a new table: an old, partitioned version can be cloned to one.");
     }
     DomainMetadata domain =
         ClusteringDomain(*table, clustering.value_or(std::vector<ColumnNames>()));

@@ -28,6 +28,9 @@ class DefinitionDraft {
   /// Adds the columns and fields that only `incoming` has, and widens types if the table allows it.
   void Evolve(const Schema& incoming);
 
+  /// Its values are text in the log, which would read as other numbers in a wider type.
+  bool IsFloatPartition(const Field& column) const;
+
   /// For a table that takes over files which were written with this mapping.
   void AdoptFiles(ColumnMapping mapping) { files_mapping_ = mapping; }
 

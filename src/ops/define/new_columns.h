@@ -19,6 +19,8 @@ Schema DefineColumns(std::span<const ColumnDefinition> columns, const expr::Cont
 void SetDefault(Field& column, const std::string& sql, const expr::Context& expressions);
 
 /// Enters a CHECK constraint in `properties`, and returns its condition.
-expr::BoundExpression DefineConstraint(const std::string& name, const std::string& condition, const Schema& schema, const expr::Context& expressions, Properties& properties);
+expr::BoundExpression DefineConstraint(const std::string& name, const std::string& condition,
+                                       const Schema& schema, const expr::Context& expressions,
+                                       Properties& properties);
 
 }  // namespace fluvial

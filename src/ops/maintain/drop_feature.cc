@@ -35,8 +35,12 @@ constexpr auto kDroppableFeatures = std::to_array<DroppableFeature>({
     {"columnMapping", {property::kColumnMappingMode, property::kMaxColumnId}},
     {"deletionVectors", {property::kDeletionVectors}},
     {"domainMetadata"},
-    {"inCommitTimestamp", {property::kInCommitTimestamps, property::kInCommitTimestampsSinceTime, property::kInCommitTimestampsSinceVersion}},
-    {"rowTracking", {property::kRowTracking, property::kRowTrackingSuspended, property::kRowIdColumn, property::kRowVersionColumn}},
+    {"inCommitTimestamp",
+     {property::kInCommitTimestamps, property::kInCommitTimestampsSinceTime,
+      property::kInCommitTimestampsSinceVersion}},
+    {"rowTracking",
+     {property::kRowTracking, property::kRowTrackingSuspended, property::kRowIdColumn,
+      property::kRowVersionColumn}},
     {"typeWidening", {property::kTypeWidening}},
     {"typeWidening-preview", {property::kTypeWidening}},
     {"v2Checkpoint", {property::kCheckpointPolicy}},
@@ -50,43 +54,77 @@ const DroppableFeature& RequireDroppable(std::string_view name, const Protocol& 
     if (EqualsIgnoringCase(feature.name, name)) return feature;
     present.emplace_back(feature.name);
   }
-  const bool is_there = std::ranges::any_of(FeaturesOf(protocol), [&](const std::string& each) { return EqualsIgnoringCase(each, name); });
-  Fail(is_there ? ErrorCode::kUnsupportedFeature : ErrorCode::kInvalidArgument, "{} {}. Of the table's features, {}.", is_there ? "Delta has no way to drop the feature" : "the table does not have the feature", Quoted(name), present.empty() ? "none can be dropped" : "these can be dropped: " + Join(present));
+  const bool is_there = std::ranges::any_of(FeaturesOf(protocol), [&](const std::string& each) {
+    return EqualsIgnoringCase(each, name);
+  });
+  Fail(is_there ? ErrorCode::kUnsupportedFeature : ErrorCode::kInvalidArgument,
+       "{} {}. Of the table's features, {}.",
+       is_there ? "Delta has no way to drop the feature" : "the table does not have the feature",
+       Quoted(name),
+       present.empty() ? "none can be dropped" : "these can be dropped: " + Join(present));
 }
 
 void RequireUnused(std::string_view feature, const TableDefinition& table) {
-  const auto fail = [&](const std::string& why) { Fail(ErrorCode::kStillInUse, "cannot drop the feature {}: {}.", feature, why); };
+  const auto fail = [&](const std::string& why) {
+    Fail(ErrorCode::kStillInUse, "cannot drop the feature {}: {}.", feature, why);
+  };
   const Properties constraints = ConstraintsOf(table.metadata.properties);
-  if (feature == "checkConstraints" && !constraints.empty()) fail("the table has the constraint " + Quoted(constraints.begin()->first) + ". Drop that first");
+  if (feature == "checkConstraints" && !constraints.empty())
+    fail("the table has the constraint " + Quoted(constraints.begin()->first) +
+         ". Drop that first");
   for (const char* user : {"rowTracking", "clustering"}) {
-    if (feature == "domainMetadata" && Supports(table.protocol, user)) fail(std::format("the feature {} needs it", user));
+    if (feature == "domainMetadata" && Supports(table.protocol, user))
+      fail(std::format("the feature {} needs it", user));
   }
   const std::vector<std::string> names = NamesNeedingColumnMapping(table.schema);
-  if (feature == "columnMapping" && table.mapping != ColumnMapping::kNone && !names.empty()) fail("the column name " + Quoted(names[0]) + " needs it. Rename that first");
+  if (feature == "columnMapping" && table.mapping != ColumnMapping::kNone && !names.empty())
+    fail("the column name " + Quoted(names[0]) + " needs it. Rename that first");
 }
 
 void EraseFieldMetadata(Type& type, std::string_view key_prefix) {
   for (Field& field : type.children) {
-    std::erase_if(field.metadata, [&](const auto& entry) { return entry.first.starts_with(key_prefix); });
+    std::erase_if(field.metadata,
+                  [&](const auto& entry) { return entry.first.starts_with(key_prefix); });
     EraseFieldMetadata(field.type, key_prefix);
   }
 }
 
 class FeatureDrop {
  public:
-  FeatureDrop(std::shared_ptr<TableLog> log, const DropFeatureOptions& options, TransactionOptions transaction)
-      : log_(std::move(log)), options_(options), transaction_(std::move(transaction)), feature_(RequireDroppable(options.feature, log_->Latest()->definition->protocol)) {
+  FeatureDrop(std::shared_ptr<TableLog> log, const DropFeatureOptions& options,
+              TransactionOptions transaction)
+      : log_(std::move(log)),
+        options_(options),
+        transaction_(std::move(transaction)),
+        feature_(RequireDroppable(options.feature, log_->Latest()->definition->protocol)) {
     transaction_.app_version.reset();  // It would make all steps but the first look like repeats.
   }
 
   CommitResult Run() {
     if (options_.truncate_history && feature_.name != kProtection)
-      Fail(ErrorCode::kInvalidArgument, "the history can stay when {} is dropped. Leave out TRUNCATE HISTORY; later it can drop {}.", feature_.name, kProtection);
+      Fail(ErrorCode::kInvalidArgument,
+           "the history can stay when {} is dropped. Leave out TRUNCATE HISTORY; later it can drop "
+           "{}.",
+           feature_.name, kProtection);
     if (feature_.name == kProtection) RequireHistoryTruncated();
     RemoveTraces();
+    try {
+      return Finish();
+    } catch (const Error& error) {
+      Fail(error.code(),
+           "the feature {} is switched off but may not be dropped yet, so run this again. The last "
+           "step failed: {}",
+           feature_.name, error.what());
+    }
+  }
+
+ private:
+  /// These steps are short, and follow a commit, so they are not stopped.
+  CommitResult Finish() const {
     const bool protects = IsReaderFeature(feature_.name) && feature_.name != "vacuumProtocolCheck";
     for (int i = 0; protects && i < kBarrierCheckpoints; ++i) {
-      CommitChange(LogTransaction(log_, transaction_), {.operation = "Empty Commit", .is_recorded_if_empty = true}, options_.control);
+      CommitChange(LogTransaction(log_, transaction_),
+                   {.operation = "Empty Commit", .is_recorded_if_empty = true}, {});
       WriteCheckpoint(log_->context(), *log_->Latest());
     }
     CommitResult result = LowerProtocol(protects);
@@ -94,14 +132,19 @@ class FeatureDrop {
     return result;
   }
 
- private:
   void RequireHistoryTruncated() const {
     const StatePtr state = log_->Latest();
     if (options_.truncate_history) CleanLog(*log_, *state, kTruncatedHistoryMillis);
     const LogListing listing = log_->ListAll();
-    const Version protected_before = NumberProperty(state->definition->metadata.properties, property::kProtectedBeforeVersion).value_or(0);
+    const Version protected_before =
+        NumberProperty(state->definition->metadata.properties, property::kProtectedBeforeVersion)
+            .value_or(0);
     if (listing.commits.empty() || listing.commits.begin()->first >= protected_before) return;
-    Fail(ErrorCode::kStillInUse, "cannot drop the feature {}: the log still has versions before {}, which it protects. {}.", kProtection, protected_before, options_.truncate_history ? "Try again 24 hours after that version" : "Add TRUNCATE HISTORY to delete them");
+    Fail(ErrorCode::kStillInUse,
+         "cannot drop the feature {}: the log still has versions before {}, which it protects. {}.",
+         kProtection, protected_before,
+         options_.truncate_history ? "Try again 24 hours after that version"
+                                   : "Add TRUNCATE HISTORY to delete them");
   }
 
   /// The table as it is, without what the feature put in its metadata.
@@ -112,7 +155,8 @@ class FeatureDrop {
     }
     Schema schema = table.schema;
     if (feature_.name == "columnMapping") EraseFieldMetadata(schema, "delta.columnMapping.");
-    if (feature_.name.starts_with("typeWidening")) EraseFieldMetadata(schema, column_key::kTypeChanges);
+    if (feature_.name.starts_with("typeWidening"))
+      EraseFieldMetadata(schema, column_key::kTypeChanges);
     if (schema != table.schema) metadata.schema_json = SchemaToJson(schema);
     return TableDefinition::Make(table.protocol, std::move(metadata));
   }
@@ -121,16 +165,21 @@ class FeatureDrop {
   Change CleanUp(const TableState& state, std::vector<FileRef>& to_rewrite) const {
     const TableDefinition& table = *state.definition;
     RequireUnused(feature_.name, table);
-    Change change{.reads = {FileSelector()}};
+    Change change;
     const DefinitionPtr clean = WithoutTraces(table);
+    if (clean->schema != table.schema) change.reads.emplace_back();
     if (clean->metadata != table.metadata) change.definition = clean;
     // With another schema the files differ too: in their columns' names, or their types.
     for (const FileRef& file : SelectFiles(state, {}, 1)) {
-      if (clean->schema != table.schema || (feature_.name == "deletionVectors" && file.files->deletion_vector(file.row))) to_rewrite.push_back(file);
+      if (clean->schema != table.schema ||
+          (feature_.name == "deletionVectors" && file.files->deletion_vector(file.row)))
+        to_rewrite.push_back(file);
     }
-    if (const auto clustering = ClusteringOf(state); clustering && clean->mapping != table.mapping) change.domains.push_back(ClusteringDomain(*clean, *clustering));
+    if (const auto clustering = ClusteringOf(state); clustering && clean->mapping != table.mapping)
+      change.domains.push_back(ClusteringDomain(*clean, *clustering));
     for (const auto& [name, domain] : state.domains) {
-      if (feature_.name == "domainMetadata") change.domains.push_back({name, domain.configuration, /*removed=*/true});
+      if (feature_.name == "domainMetadata")
+        change.domains.push_back({name, domain.configuration, /*removed=*/true});
     }
     return change;
   }
@@ -140,10 +189,15 @@ class FeatureDrop {
     const StatePtr state = transaction.WritableView();
     std::vector<FileRef> files;
     Change change = CleanUp(*state, files);
-    change.operation = feature_.name == "columnMapping" ? "REMOVE COLUMN MAPPING" : files.empty() ? "UNSET TBLPROPERTIES" : "REORG";
+    change.operation = feature_.name == "columnMapping" ? "REMOVE COLUMN MAPPING"
+                       : files.empty()                  ? "UNSET TBLPROPERTIES"
+                                                        : "REORG";
     NewFiles created(log_->context().store);
     if (!files.empty()) {
-      Rewrite{.from = state->definition, .to = change.definition ? change.definition : state->definition, .control = options_.control}.Run(log_->context(), ByPartition(files), change, created);
+      Rewrite{.from = state->definition,
+              .to = change.definition ? change.definition : state->definition,
+              .control = options_.control}
+          .Run(log_->context(), ByPartition(files), change, created);
     }
     CommitChange(std::move(transaction), std::move(change), std::move(created), options_.control);
   }
@@ -154,25 +208,30 @@ class FeatureDrop {
     std::vector<FileRef> files;
     Change change = CleanUp(*state, files);
     if (change.definition || !change.domains.empty() || !files.empty())
-      Fail(ErrorCode::kMetadataChanged, "cannot drop the feature {}: another writer used it meanwhile. Try again.", feature_.name);
+      Fail(ErrorCode::kMetadataChanged, "another writer used the feature meanwhile.");
+    change.reads.emplace_back();
     change.operation = "DROP FEATURE";
-    change.parameters = {{"featureName", std::string(feature_.name)}, {"truncateHistory", options_.truncate_history ? "true" : "false"}};
+    change.parameters = {{"featureName", std::string(feature_.name)},
+                         {"truncateHistory", options_.truncate_history ? "true" : "false"}};
 
     Protocol protocol = state->definition->protocol;
     Metadata metadata = state->definition->metadata;
-    if (protects || feature_.name == kProtection) EraseProperty(metadata.properties, property::kProtectedBeforeVersion);
+    if (protects || feature_.name == kProtection)
+      EraseProperty(metadata.properties, property::kProtectedBeforeVersion);
     if (protects) {
       protocol = WithFeatures(protocol, std::array{std::string(kProtection)});
       metadata.properties[property::kProtectedBeforeVersion] = std::to_string(state->version + 1);
     }
-    change.definition = TableDefinition::Make(WithoutFeature(protocol, feature_.name), std::move(metadata));
+    change.definition =
+        TableDefinition::Make(WithoutFeature(protocol, feature_.name), std::move(metadata));
     if (feature_.name == "rowTracking") ForgetRowIds(*state, change);
-    return CommitChange(std::move(transaction), std::move(change), options_.control);
+    return CommitChange(std::move(transaction), std::move(change), {});
   }
 
   /// Ids that stayed would be given out again if rows were ever tracked anew.
   static void ForgetRowIds(const TableState& state, Change& change) {
-    if (const auto mark = state.domains.find(kRowTrackingDomain); mark != state.domains.end()) change.domains.push_back({mark->first, mark->second.configuration, /*removed=*/true});
+    if (const auto mark = state.domains.find(kRowTrackingDomain); mark != state.domains.end())
+      change.domains.push_back({mark->first, mark->second.configuration, /*removed=*/true});
     for (const FileRef& file : SelectFiles(state, {}, 1)) {
       FileAction& action = change.restated_files.emplace_back(file.action());
       action.data_change = false;
@@ -189,7 +248,9 @@ class FeatureDrop {
 
 }  // namespace
 
-CommitResult DropTableFeature(const std::shared_ptr<TableLog>& log, const DropFeatureOptions& options, const TransactionOptions& transaction) {
+CommitResult DropTableFeature(const std::shared_ptr<TableLog>& log,
+                              const DropFeatureOptions& options,
+                              const TransactionOptions& transaction) {
   return FeatureDrop(log, options, transaction).Run();
 }
 

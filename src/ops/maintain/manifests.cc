@@ -7,13 +7,18 @@
 #include "protocol/partition_values.h"
 
 namespace fluvial {
+namespace {
 
-void WriteManifests(const TableContext& context, const TableState& state) {
+void WriteManifestsOf(const TableContext& context, const TableState& state) {
   const TableDefinition& table = *state.definition;
   if (table.mapping != ColumnMapping::kNone)
-    Fail(ErrorCode::kUnsupportedFeature, "readers of manifests do not know column mapping, which this table has. Drop the feature columnMapping first.");
+    Fail(ErrorCode::kUnsupportedFeature,
+         "readers of manifests do not know column mapping, which this table has. Drop the feature "
+         "columnMapping first.");
   if (state.files.totals().deletion_vectors > 0)
-    Fail(ErrorCode::kUnsupportedFeature, "readers of manifests do not know deletion vectors, which this table has. Run REORG TABLE ... APPLY (PURGE) first.");
+    Fail(ErrorCode::kUnsupportedFeature,
+         "readers of manifests do not know deletion vectors, which this table has. Run REORG TABLE "
+         "... APPLY (PURGE) first.");
 
   // An empty table still gets a list, so that its readers find no rows instead of an error.
   std::map<std::string, std::string> lists;
@@ -22,17 +27,21 @@ void WriteManifests(const TableContext& context, const TableState& state) {
     const FileAction action = file.action();
     NullableStringMap partition;
     for (const std::string& name : table.metadata.partition_columns) {
-      const auto value = std::ranges::find(action.partition_values, name, &NullableStringMap::value_type::first);
-      partition.emplace_back(name, value == action.partition_values.end() ? std::nullopt : value->second);
+      const auto value =
+          std::ranges::find(action.partition_values, name, &NullableStringMap::value_type::first);
+      partition.emplace_back(name,
+                             value == action.partition_values.end() ? std::nullopt : value->second);
     }
     // Hadoop's paths, which these are, have a scheme and no escapes.
     const std::string location = ResolveLogPath(context.location, action.path);
-    lists[PartitionFolder(partition) + "manifest"] += (SchemeOf(location).empty() ? "file:" : "") + location + "\n";
+    lists[PartitionFolder(partition) + "manifest"] +=
+        (SchemeOf(location).empty() ? "file:" : "") + location + "\n";
   }
 
   const std::string folder = context.location + "/_symlink_format_manifest";
   std::vector<std::string> stale;
-  for (FileInfo& file : context.store->ListTree(folder, [](std::string_view name) { return name.starts_with('.'); })) {
+  for (FileInfo& file : context.store->ListTree(
+           folder, [](std::string_view name) { return name.starts_with('.'); })) {
     if (!lists.contains(file.name)) stale.push_back(std::move(file.name));
   }
   const std::vector<std::pair<std::string, std::string>> work(lists.begin(), lists.end());
@@ -44,6 +53,17 @@ void WriteManifests(const TableContext& context, const TableState& state) {
     out->Close();
   });
   context.store->Delete(folder, stale);
+}
+
+}  // namespace
+
+void WriteManifests(TableLog& log) {
+  // The lists of a newer commit may have been written first, and so been replaced by ours.
+  StatePtr state = log.Latest();
+  for (Version written = kNoVersion; written != state->version; state = log.Latest()) {
+    WriteManifestsOf(log.context(), *state);
+    written = state->version;
+  }
 }
 
 }  // namespace fluvial

@@ -1,12 +1,11 @@
 #pragma once
 
-#include "log/table_context.h"
-#include "log/table_state.h"
+#include "log/table_log.h"
 
 namespace fluvial {
 
 /// Lists each partition's live files in `_symlink_format_manifest`, and deletes the lists of
 /// partitions that have none. Throws kUnsupportedFeature if readers of those would get wrong rows.
-void WriteManifests(const TableContext& context, const TableState& state);
+void WriteManifests(TableLog& log);
 
 }  // namespace fluvial

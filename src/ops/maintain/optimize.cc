@@ -26,25 +26,45 @@ bool HasManyDeletedRows(const TableContext& context, const FileRef& file) {
 /// Leaves only the files whose rewriting is worth while, so that a second run does nothing.
 void KeepCompactable(const TableContext& context, std::int64_t target_bytes, FileGroup& partition) {
   const auto is_sparse = [&](const FileRef& file) { return HasManyDeletedRows(context, file); };
-  std::erase_if(partition, [&](const FileRef& file) { return SizeOf(file) >= target_bytes / 4 * 3 && !is_sparse(file); });
-  const std::int64_t bytes = std::ranges::fold_left(partition | std::views::transform(SizeOf), std::int64_t{0}, std::plus());
-  if (std::ssize(partition) <= bytes / target_bytes + 1) std::erase_if(partition, std::not_fn(is_sparse));
+  std::erase_if(partition, [&](const FileRef& file) {
+    return SizeOf(file) >= target_bytes / 4 * 3 && !is_sparse(file);
+  });
+  const std::int64_t bytes = std::ranges::fold_left(partition | std::views::transform(SizeOf),
+                                                    std::int64_t{0}, std::plus());
+  if (std::ssize(partition) <= bytes / target_bytes + 1)
+    std::erase_if(partition, std::not_fn(is_sparse));
 }
 
 /// The protocol reserves a clustered file for the engine that clustered it.
-void KeepClusterable(const TableContext& context, std::int64_t target_bytes, bool full, FileGroup& files) {
-  const auto is_unclustered = [](const FileRef& file) { return !file.action().clustering_provider; };
-  const auto is_due = [&](const FileRef& file) { return full || is_unclustered(file) || HasManyDeletedRows(context, file); };
-  std::erase_if(files, [](const FileRef& file) { return file.action().clustering_provider.value_or(kOwnClusteringProvider) != kOwnClusteringProvider; });
+void KeepClusterable(const TableContext& context, std::int64_t target_bytes, bool full,
+                     FileGroup& files) {
+  const auto is_unclustered = [](const FileRef& file) {
+    return !file.action().clustering_provider;
+  };
+  const auto is_due = [&](const FileRef& file) {
+    return full || is_unclustered(file) || HasManyDeletedRows(context, file);
+  };
+  std::erase_if(files, [](const FileRef& file) {
+    return file.action().clustering_provider.value_or(kOwnClusteringProvider) !=
+           kOwnClusteringProvider;
+  });
   if (std::ranges::none_of(files, is_due)) files.clear();
-  std::erase_if(files, [&](const FileRef& file) { return !is_due(file) && SizeOf(file) >= target_bytes / 4 * 3; });
+  std::erase_if(files, [&](const FileRef& file) {
+    return !is_due(file) && SizeOf(file) >= target_bytes / 4 * 3;
+  });
 }
 
 void RequireFittingOptions(const OptimizeOptions& options, bool is_clustered) {
   if (is_clustered && !options.zorder_by.empty())
-    Fail(ErrorCode::kInvalidArgument, "a clustered table is ordered by its clustering columns. Leave out ZORDER BY, or change them with ALTER TABLE ... CLUSTER BY.");
-  if (!is_clustered && options.full) Fail(ErrorCode::kInvalidArgument, "a full optimize is for a clustered table, and this is none. Leave out FULL.");
-  if (options.zorder_by.size() > kMaxZOrderColumns) Fail(ErrorCode::kLimitExceeded, "rows can be ordered by at most {} columns. Name fewer.", kMaxZOrderColumns);
+    Fail(ErrorCode::kInvalidArgument,
+         "a clustered table is ordered by its clustering columns. Leave out ZORDER BY, or change "
+         "them with ALTER TABLE ... CLUSTER BY.");
+  if (!is_clustered && options.full)
+    Fail(ErrorCode::kInvalidArgument,
+         "a full optimize is for a clustered table, and this is none. Leave out FULL.");
+  if (options.zorder_by.size() > kMaxZOrderColumns)
+    Fail(ErrorCode::kLimitExceeded, "rows can be ordered by at most {} columns. Name fewer.",
+         kMaxZOrderColumns);
 }
 
 }  // namespace
@@ -56,9 +76,19 @@ CommitResult OptimizeTable(LogTransaction transaction, const OptimizeOptions& op
   std::vector<ColumnNames> order = ClusteringOf(*state).value_or(std::vector<ColumnNames>());
   const bool is_clustered = !order.empty();
   RequireFittingOptions(options, is_clustered);
-  Change change{.operation = "OPTIMIZE", .parameters = {{"predicate", PredicateForHistory(options.where)}, {"zOrderBy", ToText(options.zorder_by)}, {"clusterBy", ToText(order | std::views::transform(NamesToSql) | std::ranges::to<std::vector>())}, {"auto", "false"}}};
-  for (const std::string& column : options.zorder_by) order.push_back(ParseColumnNames(column, table->schema));
-  const Rewrite rewrite{.from = table, .target_file_bytes = options.target_file_bytes, .control = options.control, .zorder_by = RequireSkippable(*table, order, "order")};
+  for (const std::string& column : options.zorder_by)
+    order.push_back(ParseColumnNames(column, table->schema));
+  const std::string listed =
+      ToText(order | std::views::transform(NamesToSql) | std::ranges::to<std::vector>());
+  Change change{.operation = "OPTIMIZE",
+                .parameters = {{"predicate", PredicateForHistory(options.where)},
+                               {"zOrderBy", is_clustered ? "[]" : listed},
+                               {"clusterBy", is_clustered ? listed : "[]"},
+                               {"auto", "false"}}};
+  const Rewrite rewrite{.from = table,
+                        .target_file_bytes = options.target_file_bytes,
+                        .control = options.control,
+                        .zorder_by = RequireSkippable(*table, order, "order")};
   const std::int64_t target_bytes = WriteSpec{table, options.target_file_bytes}.TargetFileBytes();
 
   std::vector<FileGroup> partitions = ByPartition(FilesOfPartitions(transaction, options.where));
@@ -70,9 +100,11 @@ CommitResult OptimizeTable(LogTransaction transaction, const OptimizeOptions& op
   NewFiles created(context.store);
   if (!transaction.is_repeat()) rewrite.Run(context, partitions, change, created);
   for (FileAction& file : change.files) {
-    if (is_clustered && file.kind == FileActionKind::kAdd) file.clustering_provider = kOwnClusteringProvider;
+    if (is_clustered && file.kind == FileActionKind::kAdd)
+      file.clustering_provider = kOwnClusteringProvider;
   }
-  return CommitChange(std::move(transaction), std::move(change), std::move(created), options.control);
+  return CommitChange(std::move(transaction), std::move(change), std::move(created),
+                      options.control);
 }
 
 CommitResult PurgeTable(LogTransaction transaction, const PurgeOptions& options) {
@@ -80,13 +112,21 @@ CommitResult PurgeTable(LogTransaction transaction, const PurgeOptions& options)
   const DefinitionPtr table = transaction.WritableView()->definition;
   const DefinitionPtr stored = WithRowIds(table);
   const auto holds_more = [&](const FileAction& file) {
-    return file.deletion_vector || ParquetReader(*context.store, ResolveLogPath(context.location, file.path), file.size_bytes).HasFieldsBeyond(stored->schema, stored->mapping);
+    return file.deletion_vector ||
+           ParquetReader(*context.store, ResolveLogPath(context.location, file.path),
+                         file.size_bytes)
+               .HasFieldsBeyond(stored->schema, stored->mapping);
   };
-  const auto files = FilesWhere(context, FilesOfPartitions(transaction, options.where), options.control, holds_more);
-  Change change{.operation = "REORG", .parameters = {{"predicate", PredicateForHistory(options.where)}, {"applyPurge", "true"}}};
+  const auto files = FilesWhere(context, FilesOfPartitions(transaction, options.where),
+                                options.control, holds_more);
+  Change change{
+      .operation = "REORG",
+      .parameters = {{"predicate", PredicateForHistory(options.where)}, {"applyPurge", "true"}}};
   NewFiles created(context.store);
-  Rewrite{.from = table, .control = options.control}.Run(context, ByPartition(files), change, created);
-  return CommitChange(std::move(transaction), std::move(change), std::move(created), options.control);
+  Rewrite{.from = table, .control = options.control}.Run(context, ByPartition(files), change,
+                                                         created);
+  return CommitChange(std::move(transaction), std::move(change), std::move(created),
+                      options.control);
 }
 
 }  // namespace fluvial

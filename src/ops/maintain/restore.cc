@@ -6,6 +6,7 @@
 #include "base/uri.h"
 #include "base/work_queue.h"
 #include "data/file_rows.h"
+#include "data/row_rules.h"
 #include "log/history.h"
 #include "ops/commit.h"
 #include "ops/define/clustering.h"
@@ -21,20 +22,25 @@ namespace fluvial {
 namespace {
 
 /// Makes `draft` the definition of `source`, but for what must hold across the table's history.
-void AdoptDefinition(const TableState& source, const DefinitionPtr& current, DefinitionDraft& draft) {
+void AdoptDefinition(const TableState& source, const DefinitionPtr& current,
+                     DefinitionDraft& draft) {
   const TableDefinition& wanted = *source.definition;
   draft.StartAnew();
   Metadata metadata = wanted.metadata;
   metadata.id = draft.metadata.id;
   metadata.created_millis = draft.metadata.created_millis;
-  for (const char* key : {property::kInCommitTimestampsSinceTime, property::kInCommitTimestampsSinceVersion, property::kProtectedBeforeVersion}) EraseProperty(metadata.properties, key);
+  for (const char* key :
+       {property::kInCommitTimestampsSinceTime, property::kInCommitTimestampsSinceVersion,
+        property::kProtectedBeforeVersion})
+    EraseProperty(metadata.properties, key);
   if (current) KeepLifelongProperties(current->metadata.properties, metadata.properties);
   draft.metadata = std::move(metadata);
   draft.schema = wanted.schema;
   draft.AdoptFiles(wanted.mapping);
   if (auto clustering = ClusteringOf(source)) draft.clustering = std::move(clustering);
   for (const std::string& feature : FeaturesOf(wanted.protocol)) {
-    if (feature != "checkpointProtection" && !(current && Supports(current->protocol, feature))) draft.features.push_back(feature);
+    if (feature != "checkpointProtection" && !(current && Supports(current->protocol, feature)))
+      draft.features.push_back(feature);
   }
 }
 
@@ -43,42 +49,83 @@ void KeepIdentityMarks(const TableDefinition& current, ColumnMapping mapping, Sc
   for (Field& column : schema.children) {
     auto identity = IdentityColumn::Of(column);
     for (const Field& newer : current.schema.children) {
-      const auto reached = IdentityColumn::Of(newer).and_then([](const IdentityColumn& each) { return each.last; });
-      if (!identity || !reached || PhysicalName(newer, current.mapping) != PhysicalName(column, mapping)) continue;
+      const auto reached =
+          IdentityColumn::Of(newer).and_then([](const IdentityColumn& each) { return each.last; });
+      const bool is_same = EqualsIgnoringCase(newer.name, column.name) ||
+                           PhysicalName(newer, current.mapping) == PhysicalName(column, mapping);
+      if (!identity || !reached || !is_same) continue;
       identity->MovePast(*reached, column);
       identity->StoreIn(column);
     }
   }
 }
 
-std::string LogicalFileId(const FileAction& file) {
-  return DecodeLogPath(file.path) + '\0' + (file.deletion_vector ? file.deletion_vector->UniqueId() : "");
+/// The column may have been dropped meanwhile, so the newest version alone does not tell.
+void KeepIdentityMarksSince(const TableState& wanted, const TableState& current,
+                            const TableLog& log, Schema& schema) {
+  if (std::ranges::none_of(schema.children, [](const Field& column) {
+        return IdentityColumn::Of(column).has_value();
+      }))
+    return;
+  KeepIdentityMarks(*current.definition, wanted.definition->mapping, schema);
+  Protocol protocol = wanted.definition->protocol;
+  for (const FileInfo& commit :
+       log.context().committer->List(wanted.version + 1).commits | std::views::values) {
+    const LogActions actions = log.ReadCommit(commit, 1);
+    protocol = actions.protocol.value_or(protocol);
+    if (actions.metadata)
+      KeepIdentityMarks(*TableDefinition::Make(protocol, *actions.metadata),
+                        wanted.definition->mapping, schema);
+  }
 }
 
-std::vector<FileAction> ActionsOf(const std::vector<FileRef>& files) { return files | std::views::transform(&FileRef::action) | std::ranges::to<std::vector>(); }
+std::string LogicalFileId(const FileAction& file) {
+  return DecodeLogPath(file.path) + '\0' +
+         (file.deletion_vector ? file.deletion_vector->UniqueId() : "");
+}
+
+std::vector<FileAction> ActionsOf(const std::vector<FileRef>& files) {
+  return files | std::views::transform(&FileRef::action) | std::ranges::to<std::vector>();
+}
 
 /// Enters the removal of the table's files that are not `wanted` in `change`, and returns the
 /// wanted ones that the table lacks.
-std::vector<FileAction> RemoveAllBut(std::vector<FileAction> wanted, LogTransaction& transaction, Change& change) {
+std::vector<FileAction> RemoveAllBut(std::vector<FileAction> wanted, LogTransaction& transaction,
+                                     Change& change) {
   const std::int64_t now = transaction.context().environment->NowMillis();
-  auto lacking = wanted | std::views::transform(LogicalFileId) | std::ranges::to<std::unordered_set>();
+  std::unordered_map<std::string, const FileAction*> lacking;
+  for (const FileAction& file : wanted) lacking.emplace(LogicalFileId(file), &file);
   for (const FileAction& file : ActionsOf(ReadFiles({}, transaction, change))) {
-    if (lacking.erase(LogicalFileId(file)) == 0) change.files.push_back(file.AsRemoval(now));
+    const auto kept = lacking.extract(LogicalFileId(file));
+    if (!kept) {
+      change.files.push_back(file.AsRemoval(now));
+    } else if (kept.mapped()->base_row_id && kept.mapped()->base_row_id != file.base_row_id) {
+      // Its ids were dropped or given anew since.
+      change.restated_files.emplace_back(*kept.mapped()).data_change = false;
+    }
   }
-  std::erase_if(wanted, [&](const FileAction& file) { return !lacking.contains(LogicalFileId(file)); });
+  std::erase_if(wanted,
+                [&](const FileAction& file) { return !lacking.contains(LogicalFileId(file)); });
   return wanted;
 }
 
 /// Makes sure that these files of an old version are still there, and that they can be added.
-void PrepareToAdd(const TableContext& owner, Version version, const TableDefinition& table, const Control& control, std::vector<FileAction>& files) {
+void PrepareToAdd(const TableContext& owner, Version version, const TableDefinition& table,
+                  const Control& control, std::vector<FileAction>& files) {
   ParallelFor(files.size(), owner.resources.threads, [&](std::size_t i) {
     CheckStop(control);
     FileAction& file = files[i];
     std::vector<std::string> locations = {ResolveLogPath(owner.location, file.path)};
-    if (const auto extent = file.deletion_vector ? LocateVector(*file.deletion_vector, owner.location) : std::nullopt) locations.push_back(extent->location);
+    if (const auto extent = file.deletion_vector
+                                ? LocateVector(*file.deletion_vector, owner.location)
+                                : std::nullopt)
+      locations.push_back(extent->location);
     for (const std::string& location : locations) {
       if (owner.store->Stat(location)) continue;
-      Fail(ErrorCode::kFileNotFound, "version {} needs the file {}, which is gone, most likely by a vacuum. Choose a newer version; nothing was changed.", version, location);
+      Fail(ErrorCode::kFileNotFound,
+           "version {} needs the file {}, which is gone, most likely by a vacuum. Choose a newer "
+           "version; nothing was changed.",
+           version, location);
     }
     file.data_change = true;
     if (table.AssignsRowIds()) EnsureRowCount(owner, file);
@@ -86,60 +133,87 @@ void PrepareToAdd(const TableContext& owner, Version version, const TableDefinit
 }
 
 std::int64_t TotalBytes(std::span<const FileAction> files) {
-  return std::ranges::fold_left(files | std::views::transform(&FileAction::size_bytes), std::int64_t{0}, std::plus());
+  return std::ranges::fold_left(files | std::views::transform(&FileAction::size_bytes),
+                                std::int64_t{0}, std::plus());
 }
 
 }  // namespace
 
 CommitResult RestoreTable(LogTransaction transaction, const RestoreOptions& options) {
-  if (options.version.has_value() == options.timestamp.has_value()) Fail(ErrorCode::kInvalidArgument, "give one version or one time to restore.");
+  if (options.version.has_value() == options.timestamp.has_value())
+    Fail(ErrorCode::kInvalidArgument, "give one version or one time to restore.");
   const StatePtr current = transaction.WritableView();
   const TableContext& context = transaction.context();
   const std::int64_t millis = options.timestamp.value_or(Timestamp()).time_since_epoch().count();
-  const StatePtr wanted = transaction.log().At(options.version ? *options.version : VersionAtTime(transaction.log(), millis));
+  const StatePtr wanted = transaction.log().At(
+      options.version ? *options.version : VersionAtTime(transaction.log(), millis));
 
-  Change change{.operation = "RESTORE", .parameters = {{"version", std::to_string(wanted->version)}}, .is_recorded_if_empty = true};
+  Change change{.operation = "RESTORE",
+                .parameters = {{"version", std::to_string(wanted->version)}},
+                .is_recorded_if_empty = true};
   if (options.timestamp) change.parameters["timestamp"] = FormatMillis(millis);
   DefinitionDraft draft(transaction);
   AdoptDefinition(*wanted, current->definition, draft);
-  KeepIdentityMarks(*current->definition, wanted->definition->mapping, draft.schema);
+  KeepIdentityMarksSince(*wanted, *current, transaction.log(), draft.schema);
   const DefinitionPtr table = draft.Finish(change);
 
-  std::vector<FileAction> restored = RemoveAllBut(ActionsOf(SelectFiles(*wanted, {}, context.resources.threads)), transaction, change);
+  std::vector<FileAction> restored = RemoveAllBut(
+      ActionsOf(SelectFiles(*wanted, {}, context.resources.threads)), transaction, change);
   PrepareToAdd(context, wanted->version, *table, options.control, restored);
-  change.metrics = {{"numRemovedFiles", std::ssize(change.files)}, {"removedFilesSize", TotalBytes(change.files)},
-                    {"numRestoredFiles", std::ssize(restored)}, {"restoredFilesSize", TotalBytes(restored)},
-                    {"numOfFilesAfterRestore", wanted->files.totals().files}, {"tableSizeAfterRestore", wanted->files.totals().bytes}};
+  change.metrics = {{"numRemovedFiles", std::ssize(change.files)},
+                    {"removedFilesSize", TotalBytes(change.files)},
+                    {"numRestoredFiles", std::ssize(restored)},
+                    {"restoredFilesSize", TotalBytes(restored)},
+                    {"numOfFilesAfterRestore", wanted->files.totals().files},
+                    {"tableSizeAfterRestore", wanted->files.totals().bytes}};
   change.files.append_range(restored);
   return CommitChange(std::move(transaction), std::move(change), options.control);
 }
 
-CommitResult CloneTable(LogTransaction transaction, const TableContext& source_context, const TableState& source, const CloneOptions& options) {
-  if (!MayCreate(transaction, options.if_exists)) return CommitOperations(std::move(transaction), options.control);
+CommitResult CloneTable(LogTransaction transaction, const TableContext& source_context,
+                        const TableState& source, const CloneOptions& options) {
+  if (!MayCreate(transaction, options.if_exists))
+    return CommitOperations(std::move(transaction), options.control);
+  RequireNoStrayFiles(transaction);
   const DefinitionPtr current = transaction.definition();
   if (current && current->metadata.id == source.definition->metadata.id)
-    Fail(ErrorCode::kInvalidArgument, "a table cannot be made a clone of itself. To go back to an old version, restore it.");
+    Fail(ErrorCode::kInvalidArgument,
+         "a table cannot be made a clone of itself. To go back to an old version, restore it.");
 
-  Change change{.operation = "CLONE", .parameters = {{"source", source_context.location}, {"sourceVersion", std::to_string(source.version)}, {"isShallow", "true"}}, .is_recorded_if_empty = true};
+  Change change{.operation = "CLONE",
+                .parameters = {{"source", "delta." + Backticked(UriOf(source_context.location))},
+                               {"sourceVersion", std::to_string(source.version)}},
+                .is_recorded_if_empty = true};
   DefinitionDraft draft(transaction);
   AdoptDefinition(source, current, draft);
   draft.metadata.name = current ? current->metadata.name : std::nullopt;
   draft.SetProperties(options.properties);
   const DefinitionPtr table = draft.Finish(change);
 
-  std::vector<FileAction> files = ActionsOf(SelectFiles(source, {}, source_context.resources.threads));
+  std::vector<FileAction> files =
+      ActionsOf(SelectFiles(source, {}, source_context.resources.threads));
   PrepareToAdd(source_context, source.version, *table, options.control, files);
   for (FileAction& file : files) {
-    file.path = UriOf(ResolveLogPath(source_context.location, file.path));
+    // A file that comes home must not get a second spelling: other engines would vacuum the first.
+    const std::string location = ResolveLogPath(source_context.location, file.path);
+    const std::string home = transaction.context().location + "/";
+    file.path =
+        location.starts_with(home) ? EncodeLogPath(location.substr(home.size())) : UriOf(location);
     file.default_row_commit_version.reset();
-    if (const auto extent = file.deletion_vector ? LocateVector(*file.deletion_vector, source_context.location) : std::nullopt) {
+    if (const auto extent = file.deletion_vector
+                                ? LocateVector(*file.deletion_vector, source_context.location)
+                                : std::nullopt) {
       file.deletion_vector.value().storage_type = "p";
       file.deletion_vector.value().path_or_inline = UriOf(extent->location);
     }
   }
   files = RemoveAllBut(std::move(files), transaction, change);
-  change.metrics = {{"numRemovedFiles", std::ssize(change.files)}, {"removedFilesSize", TotalBytes(change.files)},
-                    {"sourceNumOfFiles", source.files.totals().files}, {"sourceTableSize", source.files.totals().bytes}, {"numCopiedFiles", 0}, {"copiedFilesSize", 0}};
+  change.metrics = {{"numRemovedFiles", std::ssize(change.files)},
+                    {"removedFilesSize", TotalBytes(change.files)},
+                    {"sourceNumOfFiles", source.files.totals().files},
+                    {"sourceTableSize", source.files.totals().bytes},
+                    {"numCopiedFiles", 0},
+                    {"copiedFilesSize", 0}};
   change.files.append_range(files);
   return CommitChange(std::move(transaction), std::move(change), options.control);
 }

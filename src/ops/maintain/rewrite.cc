@@ -18,7 +18,9 @@ constexpr std::size_t kPartitionsPerWriter = 32;
 void AddFileSizeMetrics(std::span<const FileAction> files, Change& change) {
   std::vector<std::int64_t> sizes;
   auto& metrics = change.metrics;
-  for (const char* name : {"numAddedFiles", "numAddedBytes", "numRemovedFiles", "numRemovedBytes", "numDeletionVectorsRemoved"}) metrics[name] = 0;
+  for (const char* name : {"numAddedFiles", "numAddedBytes", "numRemovedFiles", "numRemovedBytes",
+                           "numDeletionVectorsRemoved"})
+    metrics[name] = 0;
   for (const FileAction& file : files) {
     const bool is_added = file.kind == FileActionKind::kAdd;
     if (is_added) sizes.push_back(file.size_bytes);
@@ -28,7 +30,8 @@ void AddFileSizeMetrics(std::span<const FileAction> files, Change& change) {
   }
   if (sizes.empty()) return;
   std::ranges::sort(sizes);
-  for (std::size_t quarter = 0; const char* name : {"minFileSize", "p25FileSize", "p50FileSize", "p75FileSize", "maxFileSize"})
+  for (std::size_t quarter = 0; const char* name : {"minFileSize", "p25FileSize", "p50FileSize",
+                                                    "p75FileSize", "maxFileSize"})
     metrics[name] = sizes[(sizes.size() - 1) * quarter++ / 4];
 }
 
@@ -44,17 +47,26 @@ std::vector<FileGroup> ByPartition(const std::vector<FileRef>& files) {
   return groups | std::views::values | std::views::as_rvalue | std::ranges::to<std::vector>();
 }
 
-std::vector<FileRef> FilesOfPartitions(LogTransaction& transaction, const std::optional<std::string>& where) {
+std::vector<FileRef> FilesOfPartitions(LogTransaction& transaction,
+                                       const std::optional<std::string>& where) {
   const StatePtr state = transaction.WritableView();
-  const auto condition = BindScan(state->definition, {.filter = where.value_or("true")}, transaction.expressions()).filter.value();
+  const auto condition =
+      BindScan(state->definition, {.filter = where.value_or("true")}, transaction.expressions())
+          .filter.value();
   if (!ReadsOnlyPartitions(*state->definition, condition)) {
     const auto& partitions = state->definition->metadata.partition_columns;
-    Fail(ErrorCode::kInvalidArgument, "the condition {} chooses whole files, so it can read only partition columns. {}.", Quoted(where.value_or("")), partitions.empty() ? "The table has none: leave it out" : "Use " + Join(partitions));
+    Fail(ErrorCode::kInvalidArgument,
+         "the condition {} chooses whole files, so it can read only partition columns. {}.",
+         Quoted(where.value_or("")),
+         partitions.empty() ? "The table has none: leave it out" : "Use " + Join(partitions));
   }
-  return SelectFiles(*state, PartitionsWhere(state->definition, condition), transaction.context().resources.threads);
+  return SelectFiles(*state, PartitionsWhere(state->definition, condition),
+                     transaction.context().resources.threads);
 }
 
-std::vector<FileRef> FilesWhere(const TableContext& context, const std::vector<FileRef>& files, const Control& control, const std::function<bool(const FileAction&)>& is_wanted) {
+std::vector<FileRef> FilesWhere(const TableContext& context, const std::vector<FileRef>& files,
+                                const Control& control,
+                                const std::function<bool(const FileAction&)>& is_wanted) {
   FileMask wanted(files.size());
   ParallelFor(files.size(), context.resources.threads, [&](std::size_t i) {
     CheckStop(control);
@@ -67,7 +79,8 @@ std::vector<FileRef> FilesWhere(const TableContext& context, const std::vector<F
   return chosen;
 }
 
-void Rewrite::Run(const TableContext& context, std::span<const FileGroup> partitions, Change& change, NewFiles& created) const {
+void Rewrite::Run(const TableContext& context, std::span<const FileGroup> partitions,
+                  Change& change, NewFiles& created) const {
   const ScanSpec everything = ScanSpec::Everything(WithRowIds(from));
   const WriteSpec spec{WithRowIds(to), target_file_bytes, control};
   const std::int64_t now = context.environment->NowMillis();
@@ -75,19 +88,26 @@ void Rewrite::Run(const TableContext& context, std::span<const FileGroup> partit
     const auto files = some | std::views::join | std::ranges::to<FileGroup>();
     DataWriter writer(WithMemoryShare(context, zorder_by.empty() ? 0.75 : 0.4), spec, created);
     if (zorder_by.empty()) {
-      writer.AddAll(*StreamFiles(WithMemoryShare(context, 0.5), everything, files, std::nullopt, control));
+      writer.AddAll(
+          *StreamFiles(WithMemoryShare(context, 0.5), everything, files, std::nullopt, control));
     } else {
-      for (const FileGroup& partition : some) WriteInZOrder(WithMemoryShare(context, 0.6), everything, partition, zorder_by, control, writer);
+      for (const FileGroup& partition : some)
+        WriteInZOrder(WithMemoryShare(context, 0.6), everything, partition, zorder_by, control,
+                      writer);
     }
     const WrittenRows written = writer.Finish();
     std::int64_t expected_rows = 0;
     for (const FileRef& file : files) {
       const FileAction action = file.action();
-      expected_rows += RowCountOf(context, action) - (action.deletion_vector ? action.deletion_vector->cardinality : 0);
+      expected_rows += RowCountOf(context, action) -
+                       (action.deletion_vector ? action.deletion_vector->cardinality : 0);
       change.files.push_back(action.AsRemoval(now));
     }
     if (written.row_count != expected_rows) {
-      Fail(ErrorCode::kCorruptData, "rewriting gave {} rows where the log has {}, so nothing was changed. Check the table with fluvial verify.", written.row_count, expected_rows);
+      Fail(ErrorCode::kCorruptData,
+           "rewriting gave {} rows where the log has {}, so nothing was changed. Check the table "
+           "with fluvial verify.",
+           written.row_count, expected_rows);
     }
     change.files.append_range(written.files);
   }

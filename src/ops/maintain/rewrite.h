@@ -16,10 +16,13 @@ using FileGroup = std::vector<FileRef>;
 std::vector<FileGroup> ByPartition(const std::vector<FileRef>& files);
 
 /// The live files of the partitions that a user's condition chooses. Records no read.
-std::vector<FileRef> FilesOfPartitions(LogTransaction& transaction, const std::optional<std::string>& where);
+std::vector<FileRef> FilesOfPartitions(LogTransaction& transaction,
+                                       const std::optional<std::string>& where);
 
 /// Those of `files` for which `is_wanted` holds. It is called on all threads.
-std::vector<FileRef> FilesWhere(const TableContext& context, const std::vector<FileRef>& files, const Control& control, const std::function<bool(const FileAction&)>& is_wanted);
+std::vector<FileRef> FilesWhere(const TableContext& context, const std::vector<FileRef>& files,
+                                const Control& control,
+                                const std::function<bool(const FileAction&)>& is_wanted);
 
 /// Replaces files by others with the same rows.
 struct Rewrite {
@@ -32,7 +35,8 @@ struct Rewrite {
   std::vector<ColumnPath> zorder_by;
 
   /// Enters the actions and OPTIMIZE's metrics in `change`.
-  void Run(const TableContext& context, std::span<const FileGroup> partitions, Change& change, NewFiles& created) const;
+  void Run(const TableContext& context, std::span<const FileGroup> partitions, Change& change,
+           NewFiles& created) const;
 };
 
 }  // namespace fluvial

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/uri.h"
-#include "log/history.h"
+#include "data/data_files.h"
 #include "ops/commit.h"
 #include "protocol/deletion_vector.h"
 #include "protocol/features.h"
@@ -18,9 +18,8 @@ constexpr std::string_view kLogFolderName = "_delta_log";
 
 std::string_view LastPart(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
-/// Readers pass over these, but a partition column's name may start so too.
 bool IsHiddenFromVacuum(std::string_view name) {
-  return (name.starts_with('.') || name.starts_with('_')) && !name.contains('=') && name != "_change_data" && name != kLogFolderName;
+  return IsHiddenName(name) && name != "_change_data" && name != kLogFolderName;
 }
 
 /// The files of this table: not its log, and not those of tables that lie in its folder.
@@ -28,13 +27,16 @@ std::vector<FileInfo> ListOwnFiles(const TableContext& context) {
   std::vector<FileInfo> files = context.store->ListTree(context.location, IsHiddenFromVacuum);
   std::set<std::string> foreign = {std::string(kLogFolderName) + "/"};
   for (const FileInfo& file : files) {
-    if (const auto end = file.name.find(std::format("/{}/", kLogFolderName)); end != std::string::npos) foreign.insert(file.name.substr(0, end + 1));
+    if (const auto end = file.name.find(std::format("/{}/", kLogFolderName));
+        end != std::string::npos)
+      foreign.insert(file.name.substr(0, end + 1));
   }
   std::erase_if(files, [&](const FileInfo& file) {
-    for (auto end = file.name.find('/'); end != std::string::npos; end = file.name.find('/', end + 1)) {
+    for (auto end = file.name.find('/'); end != std::string::npos;
+         end = file.name.find('/', end + 1)) {
       if (foreign.contains(file.name.substr(0, end + 1))) return true;
     }
-    return false;
+    return file.is_link;
   });
   return files;
 }
@@ -42,7 +44,9 @@ std::vector<FileInfo> ListOwnFiles(const TableContext& context) {
 /// What the log says of the files in the table's folder.
 class FileReferences {
  public:
-  FileReferences(const TableLog& log, const TableState& state, const std::vector<FileInfo>& listed, std::int64_t cutoff_millis) : table_(log.context().location), cutoff_millis_(cutoff_millis) {
+  FileReferences(const TableLog& log, const TableState& state, const std::vector<FileInfo>& listed,
+                 std::int64_t cutoff_millis)
+      : table_(log.context().location), cutoff_millis_(cutoff_millis) {
     for (const FileInfo& file : listed) listed_.insert(file.name);
     for (const FileSet::Segment& segment : state.files.segments()) {
       for (std::int64_t row = 0; row < segment.files->size(); ++row) {
@@ -50,18 +54,23 @@ class FileReferences {
       }
     }
     // Checkpoints forget a removed file after the table's own retention.
-    const std::int64_t remembered_since = log.context().environment->NowMillis() - DeletedFileRetentionMillis(state.definition->metadata.properties);
+    const std::int64_t remembered_since =
+        log.context().environment->NowMillis() -
+        DeletedFileRetentionMillis(state.definition->metadata.properties);
     if (cutoff_millis + 1000 < remembered_since) AddRemovalsInCommits(log);
   }
 
   bool IsNeeded(const FileInfo& file) const {
-    return file.modified_millis > cutoff_millis_ || needed_.contains(file.name) || needed_names_.contains(std::string(LastPart(file.name)));
+    return file.modified_millis > cutoff_millis_ || needed_.contains(file.name) ||
+           needed_names_.contains(std::string(LastPart(file.name)));
   }
 
   /// Whether the table once had it, or a writer of the table might have left it.
   bool IsTableFile(const std::string& path) const {
     const std::string_view name = LastPart(path);
-    return name.ends_with(".parquet") || (name.starts_with("deletion_vector_") && name.ends_with(".bin")) || expired_.contains(path);
+    return name.ends_with(".parquet") ||
+           (name.starts_with("deletion_vector_") && name.ends_with(".bin")) ||
+           expired_.contains(path);
   }
 
  private:
@@ -77,15 +86,18 @@ class FileReferences {
   }
 
   void Add(const FileBatch& files, std::int64_t row) {
-    const bool is_needed = files.kind(row) == FileActionKind::kAdd || files.time_millis(row) > cutoff_millis_;
+    const bool is_needed =
+        files.kind(row) == FileActionKind::kAdd || files.time_millis(row) > cutoff_millis_;
     AddLocation(ResolveLogPath(table_, files.path(row)), is_needed);
     if (const auto vector = files.deletion_vector(row)) {
-      if (const auto extent = LocateVector(*vector, table_)) AddLocation(extent->location, is_needed);
+      if (const auto extent = LocateVector(*vector, table_))
+        AddLocation(extent->location, is_needed);
     }
   }
 
   void AddLocation(const std::string& location, bool is_needed) {
-    const std::string path = location.starts_with(table_ + "/") ? location.substr(table_.size() + 1) : "";
+    const std::string path =
+        location.starts_with(table_ + "/") ? location.substr(table_.size() + 1) : "";
     if (listed_.contains(path)) {
       (is_needed ? needed_ : expired_).insert(path);
     } else if (is_needed) {
@@ -108,11 +120,14 @@ std::int64_t RetentionMillis(const VacuumOptions& options, std::int64_t of_table
   if (millis >= of_table || options.force) return millis;
   constexpr double kHourMillis = 3'600'000;
   Fail(ErrorCode::kInvalidArgument,
-       "a retention of {} hours is below the table's {} hours, so running readers and writers could lose their files. If there are none, force it (--force); or lower the property {}.",
-       static_cast<double>(millis) / kHourMillis, static_cast<double>(of_table) / kHourMillis, property::kDeletedFileRetention);
+       "a retention of {} hours is below the table's {} hours, so running readers and writers "
+       "could lose their files. If there are none, force it (--force); or lower the property {}.",
+       static_cast<double>(millis) / kHourMillis, static_cast<double>(of_table) / kHourMillis,
+       property::kDeletedFileRetention);
 }
 
-VacuumResult ExpiredFiles(const TableLog& log, const TableState& state, const std::vector<FileInfo>& listed, std::int64_t cutoff_millis) {
+VacuumResult ExpiredFiles(const TableLog& log, const TableState& state,
+                          const std::vector<FileInfo>& listed, std::int64_t cutoff_millis) {
   RequireCheckpointable(state.definition->protocol);
   const FileReferences references(log, state, listed, cutoff_millis);
   VacuumResult result{.notices = state.notices};
@@ -124,9 +139,21 @@ VacuumResult ExpiredFiles(const TableLog& log, const TableState& state, const st
     if (is_ours) result.bytes += file.size;
   }
   if (!strangers.empty()) {
-    result.notices.push_back(std::format("{}{} is no file of a Delta table, and is left alone.", Quoted(strangers[0]), strangers.size() > 1 ? std::format(" (like {} more)", strangers.size() - 1) : ""));
+    result.notices.push_back(std::format(
+        "{}{} is no file of a Delta table, and is left alone.", Quoted(strangers[0]),
+        strangers.size() > 1 ? std::format(" (like {} more)", strangers.size() - 1) : ""));
   }
   return result;
+}
+
+std::int64_t FolderCount(const std::vector<FileInfo>& files) {
+  std::set<std::string_view> folders = {""};
+  for (const FileInfo& file : files) {
+    for (auto end = file.name.find('/'); end != std::string::npos;
+         end = file.name.find('/', end + 1))
+      folders.insert(std::string_view(file.name).substr(0, end));
+  }
+  return std::ssize(folders);
 }
 
 /// It changes nothing, so no other commit is a reason to give up.
@@ -146,7 +173,8 @@ void RecordInHistory(const std::shared_ptr<TableLog>& log, Change change) {
 
 VacuumResult VacuumTable(const std::shared_ptr<TableLog>& log, const VacuumOptions& options) {
   const TableContext& context = log->context();
-  const std::int64_t default_millis = DeletedFileRetentionMillis(log->Latest()->definition->metadata.properties);
+  const std::int64_t default_millis =
+      DeletedFileRetentionMillis(log->Latest()->definition->metadata.properties);
   const std::int64_t retention_millis = RetentionMillis(options, default_millis);
   const std::int64_t cutoff_millis = context.environment->NowMillis() - retention_millis;
   // The log is read after the folder, so that a file which is committed meanwhile is known.
@@ -156,23 +184,34 @@ VacuumResult VacuumTable(const std::shared_ptr<TableLog>& log, const VacuumOptio
   CheckStop(options.control);
   if (options.dry_run) return result;
 
-  Properties parameters = {{"retentionCheckEnabled", options.force ? "false" : "true"}, {"defaultRetentionMillis", std::to_string(default_millis)}};
+  Properties parameters = {{"retentionCheckEnabled", options.force ? "false" : "true"},
+                           {"defaultRetentionMillis", std::to_string(default_millis)}};
   if (options.retention) parameters["specifiedRetentionMillis"] = std::to_string(retention_millis);
-  RecordInHistory(log, {"VACUUM START", parameters, {{"numFilesToDelete", std::ssize(result.files)}, {"sizeOfDataToDelete", result.bytes}}});
+  RecordInHistory(log, {"VACUUM START",
+                        parameters,
+                        {{"numFilesToDelete", std::ssize(result.files)},
+                         {"sizeOfDataToDelete", result.bytes}}});
   // A restore may have brought old files back.
-  if (const StatePtr newer = log->Latest(); newer->version != state->version + 1) result = ExpiredFiles(*log, *newer, listed, cutoff_millis);
+  if (const StatePtr newer = log->Latest(); newer->version != state->version + 1)
+    result = ExpiredFiles(*log, *newer, listed, cutoff_millis);
 
   std::int64_t deleted = 0;
   const auto record_end = [&](const char* status) {
     try {
-      RecordInHistory(log, {"VACUUM END", {{"status", status}}, {{"numDeletedFiles", deleted}}});
+      RecordInHistory(
+          log, {"VACUUM END",
+                {{"status", status}},
+                {{"numDeletedFiles", deleted}, {"numVacuumedDirectories", FolderCount(listed)}}});
     } catch (const Error& error) {
-      result.notices.push_back(std::format("the files are deleted, but the history does not say so: {}", error.what()));
+      result.notices.push_back(
+          std::format("the files are deleted, but the history does not say so: {}", error.what()));
     }
   };
   try {
     for (const auto some : std::span(result.files) | std::views::chunk(kDeletesPerStep)) {
-      ReportProgress(options.control, {.activity = "deleting", .bytes_done = deleted, .bytes_total = std::ssize(result.files)});
+      ReportProgress(
+          options.control,
+          {.activity = "deleting", .bytes_done = deleted, .bytes_total = std::ssize(result.files)});
       context.store->Delete(context.location, some);
       deleted += std::ssize(some);
     }

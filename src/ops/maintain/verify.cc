@@ -6,9 +6,15 @@
 #include "base/work_queue.h"
 #include "data/file_rows.h"
 #include "data/scan.h"
+#include "expr/values.h"
 #include "log/checkpoint.h"
+#include "log/file_statistics.h"
 #include "log/version_checksum.h"
+#include "ops/define/column_names.h"
 #include "protocol/deletion_vector.h"
+#include "protocol/partition_values.h"
+#include "protocol/properties.h"
+#include "protocol/schema_json.h"
 
 namespace fluvial {
 namespace {
@@ -19,7 +25,9 @@ std::optional<Problem> DamageIn(const std::string& location, const std::function
     check();
     return std::nullopt;
   } catch (const Error& error) {
-    constexpr std::array kDamage = {ErrorCode::kCorruptLog, ErrorCode::kChecksumMismatch, ErrorCode::kCorruptData, ErrorCode::kFileNotFound, ErrorCode::kPermissionDenied};
+    constexpr std::array kDamage = {ErrorCode::kCorruptLog, ErrorCode::kChecksumMismatch,
+                                    ErrorCode::kCorruptData, ErrorCode::kFileNotFound,
+                                    ErrorCode::kPermissionDenied};
     if (!std::ranges::contains(kDamage, error.code())) throw;
     return Problem{error.code(), location, error.what()};
   }
@@ -27,34 +35,58 @@ std::optional<Problem> DamageIn(const std::string& location, const std::function
 
 /// All that a checkpoint must keep of a version, as comparable lines.
 std::set<std::string> FactsOf(const TableState& state) {
-  std::set<std::string> facts = {"the protocol " + ToText(state.definition->protocol.ToJson()), "the columns " + ToString(state.definition->schema), "the properties " + ToText(state.definition->metadata.properties)};
-  for (const FileRef& file : SelectFiles(state, {}, 1)) {
-    const auto vector = file.files->deletion_vector(file.row);
-    facts.insert(std::format("the file {} of {} bytes{}", DecodeLogPath(file.files->path(file.row)), file.files->size_bytes(file.row), vector ? " with the deletion vector " + vector->UniqueId() : ""));
+  Metadata metadata = state.definition->metadata;
+  metadata.schema_json = SchemaToJson(state.definition->schema);
+  std::set<std::string> facts = {"the protocol " + ToText(state.definition->protocol.ToJson()),
+                                 "the metadata " + ToText(metadata.ToJson())};
+  for (const FileRef& ref : SelectFiles(state, {}, 1)) {
+    FileAction file = ref.action();
+    // Engines spell a null partition value in two ways.
+    std::erase_if(file.partition_values,
+                  [](const auto& entry) { return entry.second.value_or("").empty(); });
+    std::ranges::sort(file.partition_values);
+    facts.insert(std::format(
+        "the file {} of {} bytes in the partition '{}' with the deletion vector '{}' and the first "
+        "row id {}",
+        DecodeLogPath(file.path), file.size_bytes, PartitionFolder(file.partition_values),
+        file.deletion_vector ? file.deletion_vector->UniqueId() : "",
+        file.base_row_id.value_or(-1)));
   }
-  for (const auto& [name, domain] : state.domains) facts.insert(std::format("the domain {} as {}", name, domain.configuration));
+  // With a retention, a checkpoint may forget them.
+  if (!TextProperty(metadata.properties, property::kTransactionRetention)) {
+    for (const auto& [id, transaction] : state.app_transactions)
+      facts.insert(std::format("the application {} at {}", id, transaction.version));
+  }
+  for (const auto& [name, domain] : state.domains)
+    facts.insert(std::format("the domain {} as {}", name, domain.configuration));
   return facts;
 }
 
 /// Replays the log one version at a time. After damage it goes on from the next checkpoint.
 class LogVerifier {
  public:
-  LogVerifier(const TableLog& log, VerifyResult& result) : log_(log), context_(log.context()), listing_(log.ListAll()), result_(result) {}
+  LogVerifier(const TableLog& log, VerifyResult& result)
+      : log_(log), context_(log.context()), listing_(log.ListAll()), result_(result) {}
 
   /// Returns the newest state that could be built, if any.
   std::optional<TableState> Run(const Control& control) {
     std::set<Version> versions(std::from_range, listing_.commits | std::views::keys);
-    for (const LogListing::Checkpoint& checkpoint : listing_.checkpoints) versions.insert(checkpoint.version);
-    const bool is_cleaned = !listing_.checkpoints.empty() && !versions.empty() && *versions.begin() > 0;
+    for (const LogListing::Checkpoint& checkpoint : listing_.checkpoints)
+      versions.insert(checkpoint.version);
+    const bool is_cleaned =
+        !listing_.checkpoints.empty() && !versions.empty() && *versions.begin() > 0;
     Version expected = is_cleaned ? *versions.begin() : 0;
     if (!is_cleaned) state_.emplace();
     for (const Version version : versions) {
-      ReportProgress(control, {.activity = "checking the log", .bytes_done = version, .bytes_total = listing_.highest_mentioned + 1});
+      ReportProgress(control, {.activity = "checking the log",
+                               .bytes_done = version,
+                               .bytes_total = listing_.highest_mentioned + 1});
       const bool has_commit = listing_.commits.contains(version);
       ReportMissing(expected, has_commit || version == *versions.begin() ? version - 1 : version);
       if (has_commit) CheckCommit(version);
       CheckCheckpoints(version);
-      if (state_ && listing_.checksums.contains(version)) Check(ChecksumName(version), [&] { VerifyChecksum(context_, *state_); });
+      if (state_ && listing_.checksums.contains(version))
+        Check(ChecksumName(version), [&] { VerifyChecksum(context_, *state_); });
       if (state_) newest_ = state_;
       expected = version + 1;
     }
@@ -72,8 +104,11 @@ class LogVerifier {
 
   void ReportMissing(Version first, Version last) {
     if (first > last) return;
-    const std::string which = first == last ? std::format("the commit of version {} is", first) : std::format("the commits of versions {} to {} are", first, last);
-    result_.problems.push_back({ErrorCode::kCorruptLog, context_.LogFile(CommitName(first)), which + " missing. Restore the log from a backup."});
+    const std::string which =
+        first == last ? std::format("the commit of version {} is", first)
+                      : std::format("the commits of versions {} to {} are", first, last);
+    result_.problems.push_back({ErrorCode::kCorruptLog, context_.LogFile(CommitName(first)),
+                                which + " missing. Restore the log from a backup."});
     state_.reset();
   }
 
@@ -88,7 +123,8 @@ class LogVerifier {
   }
 
   void CheckCheckpoints(Version version) {
-    for (const LogListing::Checkpoint& checkpoint : std::ranges::equal_range(listing_.checkpoints, version, {}, &LogListing::Checkpoint::version)) {
+    for (const LogListing::Checkpoint& checkpoint : std::ranges::equal_range(
+             listing_.checkpoints, version, {}, &LogListing::Checkpoint::version)) {
       ++result_.checkpoints;
       Check(checkpoint.parts[0].name, [&] {
         TableState stored = StateOfCheckpoint(context_, checkpoint);
@@ -101,28 +137,89 @@ class LogVerifier {
     }
   }
 
-  static void RequireSameFacts(const std::set<std::string>& stored, const std::set<std::string>& replayed, Version version) {
+  static void RequireSameFacts(const std::set<std::string>& stored,
+                               const std::set<std::string>& replayed, Version version) {
     const auto [ours, theirs] = std::ranges::mismatch(stored, replayed);
     if (ours == stored.end() && theirs == replayed.end()) return;
     const bool has_more = theirs == replayed.end() || (ours != stored.end() && *ours < *theirs);
-    Fail(ErrorCode::kCorruptLog, "the checkpoint of version {} disagrees with the commits: it {} {}. Delete it, and write a new one (fluvial checkpoint).", version, has_more ? "has" : "lacks", has_more ? *ours : *theirs);
+    Fail(ErrorCode::kCorruptLog,
+         "the checkpoint of version {} disagrees with the commits: it {} {}. Delete it, and write "
+         "a new one (fluvial checkpoint).",
+         version, has_more ? "has" : "lacks", has_more ? *ours : *theirs);
   }
 
   void CheckHint() {
-    if (!hint_ || std::ranges::contains(listing_.checkpoints, *hint_, &LogListing::Checkpoint::version)) return;
-    result_.problems.push_back({ErrorCode::kCorruptLog, context_.LogFile(kLastCheckpointName), std::format("it names the checkpoint of version {}, which is missing or incomplete. Write a new one (fluvial checkpoint).", *hint_)});
+    if (!hint_ ||
+        std::ranges::contains(listing_.checkpoints, *hint_, &LogListing::Checkpoint::version))
+      return;
+    result_.problems.push_back(
+        {ErrorCode::kCorruptLog, context_.LogFile(kLastCheckpointName),
+         std::format("it names the checkpoint of version {}, which is missing or incomplete. Write "
+                     "a new one (fluvial checkpoint).",
+                     *hint_)});
   }
 
   const TableLog& log_;
   const TableContext& context_;
-  const std::optional<Version> hint_ = LastCheckpointHint(context_);  // Before the listing, which is then as new.
+  const std::optional<Version> hint_ =
+      LastCheckpointHint(context_);  // Before the listing, which is then as new.
   const LogListing listing_;
   VerifyResult& result_;
   std::optional<TableState> state_;
   std::optional<TableState> newest_;
 };
 
-std::vector<Problem> ProblemsOfFile(const TableContext& context, const DefinitionPtr& table, const FileAction& file, const VerifyOptions& options) {
+/// A bound that is wrong makes filters, deletes and merges pass over the file.
+class LoggedBoundsCheck {
+ public:
+  LoggedBoundsCheck(const TableDefinition& table, const FileAction& file)
+      : schema_(table.schema),
+        paths_(table.IndexedColumns()),
+        logged_(StatisticsParser(StatisticsColumns(table, paths_))
+                    .Parse(file.statistics.value_or(""))) {
+    for (std::size_t i = 0; i < paths_.size(); ++i)
+      WidenLoggedBounds(logged_.columns[i], FieldAt(schema_, paths_[i]));
+  }
+
+  void Require(const arrow::RecordBatch& rows) const {
+    for (std::size_t i = 0; i < paths_.size(); ++i) {
+      if (Holds(logged_.columns[i], ValueAtPath(schema_, paths_[i]), rows)) continue;
+      Fail(ErrorCode::kCorruptData,
+           "column {} has values that the log's statistics rule out, so filters may miss them. If "
+           "the file is the right one, rewrite it (fluvial optimize --zorder-by); otherwise "
+           "restore it from a backup.",
+           Quoted(NamesToSql(NamesAt(schema_, paths_[i]))));
+    }
+  }
+
+ private:
+  bool Holds(const ColumnStatistics& logged, const expr::BoundExpression& column,
+             const arrow::RecordBatch& rows) const {
+    const ArrayPtr values = column.Evaluate(rows);
+    if (logged.null_count == 0 && values->null_count() > 0) return false;
+    if (logged.null_count && logged.null_count == logged_.row_count &&
+        values->null_count() < values->length())
+      return false;
+    const expr::Reader reader(*values);
+    return expr::WithRepresentation(column.type(), [&]<typename T>() {
+      const auto* min = std::get_if<expr::Owned<T>>(&logged.min);
+      const auto* max = std::get_if<expr::Owned<T>>(&logged.max);
+      for (std::int64_t row = 0; row < values->length(); ++row) {
+        if (reader.is_null(row)) continue;
+        const T value = reader.Get<T>(row);
+        if ((min != nullptr && value < *min) || (max != nullptr && value > *max)) return false;
+      }
+      return true;
+    });
+  }
+
+  const Schema& schema_;
+  std::vector<ColumnPath> paths_;
+  FileStatistics logged_;
+};
+
+std::vector<Problem> ProblemsOfFile(const TableContext& context, const DefinitionPtr& table,
+                                    const FileAction& file, const VerifyOptions& options) {
   std::vector<Problem> problems;
   const std::string location = ResolveLogPath(context.location, file.path);
   const auto check = [&](const std::string& where, const std::function<void()>& work) {
@@ -130,19 +227,26 @@ std::vector<Problem> ProblemsOfFile(const TableContext& context, const Definitio
   };
   check(location, [&] {
     const auto found = context.store->Stat(location);
-    if (!found) Fail(ErrorCode::kFileNotFound, "the data file is missing. Restore it from a backup.");
-    if (found->size != file.size_bytes) Fail(ErrorCode::kCorruptData, "the data file has {} bytes, and {} by the log. Restore it from a backup.", found->size, file.size_bytes);
+    if (!found)
+      Fail(ErrorCode::kFileNotFound, "the data file is missing. Restore it from a backup.");
+    if (found->size != file.size_bytes)
+      Fail(ErrorCode::kCorruptData,
+           "the data file has {} bytes, and {} by the log. Restore it from a backup.", found->size,
+           file.size_bytes);
   });
   if (file.deletion_vector) {
     std::string place = location;
     check(location, [&] {
-      if (const auto extent = LocateVector(*file.deletion_vector, context.location)) place = extent->location;
+      if (const auto extent = LocateVector(*file.deletion_vector, context.location))
+        place = extent->location;
     });
     check(place, [&] { DeletedRowsOf(context, file); });
   }
   if (!problems.empty() || !options.read_data) return problems;
   check(location, [&] {
-    RunScanTask(context, ScanSpec::Everything(table), {file}, [&](const BatchPtr& /*rows*/) {
+    const LoggedBoundsCheck bounds(*table, file);
+    RunScanTask(context, ScanSpec::Everything(table), {file}, [&](const BatchPtr& rows) {
+      bounds.Require(*rows);
       CheckStop(options.control);
       return true;
     });
@@ -155,7 +259,9 @@ std::vector<Problem> ProblemsOfFile(const TableContext& context, const Definitio
 VerifyResult VerifyTable(TableLog& log, const VerifyOptions& options) {
   const TableContext& context = log.context();
   VerifyResult result;
-  const std::optional<TableState> state = LogVerifier(log, result).Run(options.control);
+  std::optional<TableState> state = LogVerifier(log, result).Run(options.control);
+  // Readers start from a checkpoint, whose statistics are then the ones that count.
+  if (result.problems.empty() && state) state = *log.At(state->version);
   if (!state || !state->definition) return result;
 
   const std::vector<FileRef> files = SelectFiles(*state, {}, context.resources.threads);
@@ -163,7 +269,9 @@ VerifyResult VerifyTable(TableLog& log, const VerifyOptions& options) {
   WorkQueue<std::vector<Problem>> checks(context.resources.threads);
   for (std::size_t started = 0; const FileRef& file : files) {
     while (started < files.size() && std::cmp_less(checks.size(), 2 * context.resources.threads)) {
-      checks.Push([&, next = files[started++]] { return ProblemsOfFile(context, state->definition, next.action(), options); });
+      checks.Push([&, next = files[started++]] {
+        return ProblemsOfFile(context, state->definition, next.action(), options);
+      });
     }
     result.problems.append_range(checks.Pop());
     ++result.data_files;

@@ -7,8 +7,8 @@
 #include "base/control.h"
 #include "data/file_rows.h"
 #include "data/row_buckets.h"
-#include "expr/access.h"
 #include "expr/values.h"
+#include "ops/define/column_names.h"
 
 namespace fluvial {
 namespace {
@@ -24,7 +24,8 @@ constexpr std::int64_t kSortBytesPerRow = 32;
 /// Tells where in the order of a column a value lies.
 class ColumnRanks {
  public:
-  ColumnRanks(expr::BoundExpression column, const arrow::RecordBatch& sample) : column_(std::move(column)), sample_(column_.Evaluate(sample)) {
+  ColumnRanks(expr::BoundExpression column, const arrow::RecordBatch& sample)
+      : column_(std::move(column)), sample_(column_.Evaluate(sample)) {
     const expr::Reader reader(*sample_);
     expr::WithRepresentation(column_.type(), [&]<typename T>() {
       auto& sorted = sorted_.emplace<std::vector<T>>();
@@ -40,26 +41,33 @@ class ColumnRanks {
     const ArrayPtr values = column_.Evaluate(rows);
     const expr::Reader reader(*values);
     std::vector<std::uint32_t> ranks(rows.num_rows());
-    std::visit([&]<typename T>(const std::vector<T>& sorted) {
-      const std::int64_t nulls = sample_->length() - std::ssize(sorted);
-      for (std::int64_t row = 0; row < rows.num_rows(); ++row) {
-        if (reader.is_null(row)) continue;
-        const std::int64_t below = nulls + (std::ranges::lower_bound(sorted, reader.Get<T>(row), expr::kSortsBefore) - sorted.begin());
-        ranks[row] = (std::min(below, sample_->length() - 1) << bits) / sample_->length();
-      }
-    }, sorted_);
+    std::visit(
+        [&]<typename T>(const std::vector<T>& sorted) {
+          const std::int64_t nulls = sample_->length() - std::ssize(sorted);
+          for (std::int64_t row = 0; row < rows.num_rows(); ++row) {
+            if (reader.is_null(row)) continue;
+            const std::int64_t below =
+                nulls + (std::ranges::lower_bound(sorted, reader.Get<T>(row), expr::kSortsBefore) -
+                         sorted.begin());
+            ranks[row] = (std::min(below, sample_->length() - 1) << bits) / sample_->length();
+          }
+        },
+        sorted_);
     return ranks;
   }
 
  private:
   expr::BoundExpression column_;
   ArrayPtr sample_;  // It owns the bytes of strings.
-  std::variant<std::vector<std::int64_t>, std::vector<double>, std::vector<Int128>, std::vector<std::string_view>> sorted_;
+  std::variant<std::vector<std::int64_t>, std::vector<double>, std::vector<Int128>,
+               std::vector<std::string_view>>
+      sorted_;
 };
 
 class ZOrderCurve {
  public:
-  ZOrderCurve(const std::vector<expr::BoundExpression>& columns, const arrow::RecordBatch& sample) : bits_(std::min(kMaxRankBits, 64 / static_cast<int>(columns.size()))) {
+  ZOrderCurve(const std::vector<expr::BoundExpression>& columns, const arrow::RecordBatch& sample)
+      : bits_(std::min(kMaxRankBits, 64 / static_cast<int>(columns.size()))) {
     for (const expr::BoundExpression& column : columns) columns_.emplace_back(column, sample);
     sample_points_ = PointsOf(sample);
     std::ranges::sort(sample_points_);
@@ -71,7 +79,8 @@ class ZOrderCurve {
     for (int shift = stride; const ColumnRanks& column : columns_) {
       --shift;
       for (std::size_t row = 0; const std::uint64_t rank : column.Of(rows, bits_)) {
-        for (int bit = 0; bit < bits_; ++bit) points[row] |= ((rank >> bit) & 1) << (bit * stride + shift);
+        for (int bit = 0; bit < bits_; ++bit)
+          points[row] |= ((rank >> bit) & 1) << (bit * stride + shift);
         ++row;
       }
     }
@@ -80,7 +89,8 @@ class ZOrderCurve {
 
   /// Which of `count` stretches with about equally many rows the point lies in.
   std::uint16_t StretchOf(std::uint64_t point, std::size_t count) const {
-    return (std::ranges::lower_bound(sample_points_, point) - sample_points_.begin()) * count / (sample_points_.size() + 1);
+    return (std::ranges::lower_bound(sample_points_, point) - sample_points_.begin()) * count /
+           (sample_points_.size() + 1);
   }
 
  private:
@@ -91,12 +101,15 @@ class ZOrderCurve {
 
 /// About kSampleRows rows at random, and at least one if there is any.
 BatchPtr SampleOf(BatchSource& rows, std::int64_t row_count) {
-  std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): equal tables are laid out alike.
-  std::uniform_int_distribution<std::int64_t> gap(1, std::max<std::int64_t>(2 * row_count / kSampleRows - 1, 1));
+  std::minstd_rand
+      random;  // NOLINT(bugprone-random-generator-seed): equal tables are laid out alike.
+  std::uniform_int_distribution<std::int64_t> gap(
+      1, std::max<std::int64_t>(2 * row_count / kSampleRows - 1, 1));
   std::vector<BatchPtr> pieces;
   for (std::int64_t next = 0; const BatchPtr batch = rows.Next(); next -= batch->num_rows()) {
     std::vector<std::int32_t> chosen;
-    for (; next < batch->num_rows(); next += gap(random)) chosen.push_back(static_cast<std::int32_t>(next));
+    for (; next < batch->num_rows(); next += gap(random))
+      chosen.push_back(static_cast<std::int32_t>(next));
     if (!chosen.empty()) pieces.push_back(TakeRows(batch, chosen));
   }
   return pieces.empty() ? nullptr : Concatenated(pieces);
@@ -105,7 +118,8 @@ BatchPtr SampleOf(BatchSource& rows, std::int64_t row_count) {
 /// Rows that are sorted together in memory.
 class SortedRun {
  public:
-  SortedRun(const ZOrderCurve& curve, std::int64_t memory_bytes) : curve_(curve), memory_bytes_(memory_bytes) {}
+  SortedRun(const ZOrderCurve& curve, std::int64_t memory_bytes)
+      : curve_(curve), memory_bytes_(memory_bytes) {}
 
   void Add(BatchPtr rows) {
     bytes_ += BytesOf(*rows) + rows->num_rows() * kSortBytesPerRow;
@@ -113,7 +127,9 @@ class SortedRun {
     batches_.push_back(std::move(rows));
   }
   bool is_full() const { return bytes_ > memory_bytes_; }
-  double bytes_per_row() const { return static_cast<double>(bytes_) / static_cast<double>(row_count_); }
+  double bytes_per_row() const {
+    return static_cast<double>(bytes_) / static_cast<double>(row_count_);
+  }
 
   std::vector<BatchPtr> TakeUnsorted() {
     bytes_ = row_count_ = 0;
@@ -125,9 +141,11 @@ class SortedRun {
     const BatchPtr rows = Concatenated(TakeUnsorted());
     std::vector<std::pair<std::uint64_t, std::int32_t>> order;
     order.reserve(rows->num_rows());
-    for (std::int32_t row = 0; const std::uint64_t point : curve_.PointsOf(*rows)) order.emplace_back(point, row++);
+    for (std::int32_t row = 0; const std::uint64_t point : curve_.PointsOf(*rows))
+      order.emplace_back(point, row++);
     std::ranges::sort(order);
-    for (const auto some : order | std::views::values | std::views::chunk(kSortedBatchRows)) writer.Add(TakeRows(rows, some | std::ranges::to<std::vector>()));
+    for (const auto some : order | std::views::values | std::views::chunk(kSortedBatchRows))
+      writer.Add(TakeRows(rows, some | std::ranges::to<std::vector>()));
   }
 
  private:
@@ -138,15 +156,11 @@ class SortedRun {
   std::int64_t row_count_ = 0;
 };
 
-expr::BoundExpression ValueAtPath(const Schema& schema, const ColumnPath& path) {
-  expr::NodePtr node = expr::MakeColumn(schema, path[0]);
-  for (const int field : path | std::views::drop(1)) node = expr::MakeMember(node, node->type.children[field].name);
-  return expr::BoundExpression(node);
-}
-
 }  // namespace
 
-void WriteInZOrder(const TableContext& context, const ScanSpec& spec, const std::vector<FileRef>& files, const std::vector<ColumnPath>& columns, const Control& control, DataWriter& writer) {
+void WriteInZOrder(const TableContext& context, const ScanSpec& spec,
+                   const std::vector<FileRef>& files, const std::vector<ColumnPath>& columns,
+                   const Control& control, DataWriter& writer) {
   std::vector<expr::BoundExpression> keys;
   std::set<int> key_columns;
   for (const ColumnPath& path : columns) {
@@ -156,21 +170,28 @@ void WriteInZOrder(const TableContext& context, const ScanSpec& spec, const std:
   std::int64_t row_count = 0;
   for (const FileRef& file : files) row_count += RowCountOf(context, file.action());
   const TableContext reading = WithMemoryShare(context, 0.3);
-  const BatchPtr sample = SampleOf(*StreamFiles(reading, {spec.table, {key_columns.begin(), key_columns.end()}}, files, std::nullopt, control), row_count);
+  const BatchPtr sample =
+      SampleOf(*StreamFiles(reading, {spec.table, {key_columns.begin(), key_columns.end()}}, files,
+                            std::nullopt, control),
+               row_count);
   if (!sample) return;
 
   const ZOrderCurve curve(keys, *sample);
-  const std::int64_t memory_bytes = std::min(context.resources.memory_budget_bytes / 3, kMaxSortedBytes);
+  const std::int64_t memory_bytes =
+      std::min(context.resources.memory_budget_bytes / 3, kMaxSortedBytes);
   SortedRun run(curve, memory_bytes);
   const auto rows = StreamFiles(reading, spec, files, std::nullopt, control);
   while (BatchPtr batch = run.is_full() ? nullptr : rows->Next()) run.Add(std::move(batch));
   if (run.is_full()) {
-    const auto total_bytes = static_cast<std::int64_t>(run.bytes_per_row() * static_cast<double>(row_count));
-    const auto count = static_cast<std::size_t>(std::min(3 * total_bytes / memory_bytes + 1, kMaxSortBuckets));
+    const auto total_bytes =
+        static_cast<std::int64_t>(run.bytes_per_row() * static_cast<double>(row_count));
+    const auto count =
+        static_cast<std::size_t>(std::min(3 * total_bytes / memory_bytes + 1, kMaxSortBuckets));
     RowBuckets buckets(rows->schema(), count, context.resources);
     const auto deal = [&](const BatchPtr& batch) {
       std::vector<std::uint16_t> stretches;
-      for (const std::uint64_t point : curve.PointsOf(*batch)) stretches.push_back(curve.StretchOf(point, count));
+      for (const std::uint64_t point : curve.PointsOf(*batch))
+        stretches.push_back(curve.StretchOf(point, count));
       buckets.Add(batch, stretches);
     };
     std::ranges::for_each(run.TakeUnsorted(), deal);

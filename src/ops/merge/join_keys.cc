@@ -2,7 +2,7 @@
 
 #include <bit>
 #include <numeric>
-#include <arrow/array/concatenate.h>
+
 #include <arrow/compute/api.h>
 
 #include "base/batches.h"
@@ -33,7 +33,10 @@ void AppendTerms(const expr::NodePtr& condition, expr::Nodes& terms) {
 }
 
 bool IsHashable(const expr::Node& term) {
-  return term.operation == expr::Operation::kCompare && (term.comparison == expr::Comparison::kEqual || term.comparison == expr::Comparison::kNullSafeEqual) && expr::IsPrimitive(term.operands[0]->type);
+  return term.operation == expr::Operation::kCompare &&
+         (term.comparison == expr::Comparison::kEqual ||
+          term.comparison == expr::Comparison::kNullSafeEqual) &&
+         expr::IsPrimitive(term.operands[0]->type);
 }
 
 std::uint64_t Scrambled(std::uint64_t bits) {
@@ -101,15 +104,19 @@ JoinKeys::JoinKeys(const expr::BoundExpression& condition, const Scope& scope) {
     if (reads != Reads::kBoth) (reads == Reads::kSource ? of_source : of_target).push_back(term);
     if (reads != Reads::kBoth || !IsHashable(*term)) continue;
     for (const int first : {0, 1}) {
-      if (SidesRead(term->operands[first], scope) != Reads::kTarget || SidesRead(term->operands[1 - first], scope) != Reads::kSource) continue;
+      if (SidesRead(term->operands[first], scope) != Reads::kTarget ||
+          SidesRead(term->operands[1 - first], scope) != Reads::kSource)
+        continue;
       target.keys.emplace_back(term->operands[first]);
       source.keys.emplace_back(term->operands[1 - first]);
       target.nulls_match.push_back(term->comparison == expr::Comparison::kNullSafeEqual);
     }
   }
   source.nulls_match = target.nulls_match;
-  if (!of_target.empty()) target.filter.emplace(expr::MakeConnective(expr::Operation::kAnd, of_target));
-  if (!of_source.empty()) source.filter.emplace(expr::MakeConnective(expr::Operation::kAnd, of_source));
+  if (!of_target.empty())
+    target.filter.emplace(expr::MakeConnective(expr::Operation::kAnd, of_target));
+  if (!of_source.empty())
+    source.filter.emplace(expr::MakeConnective(expr::Operation::kAnd, of_source));
 }
 
 void KeyBounds::Add(std::span<const ArrayPtr> values) {
@@ -121,28 +128,35 @@ void KeyBounds::Add(std::span<const ArrayPtr> values) {
       for (std::int64_t row = 0; row < values[i]->length(); ++row) {
         if (reader.is_null(row)) continue;
         const T value = reader.Get<T>(row);
-        if (expr::IsNull(key.min) || expr::kSortsBefore(value, expr::As<T>(key.min))) key.min = expr::Owned<T>(value);
-        if (expr::IsNull(key.max) || expr::kSortsBefore(expr::As<T>(key.max), value)) key.max = expr::Owned<T>(value);
+        if (expr::IsNull(key.min) || expr::kSortsBefore(value, expr::As<T>(key.min)))
+          key.min = expr::Owned<T>(value);
+        if (expr::IsNull(key.max) || expr::kSortsBefore(expr::As<T>(key.max), value))
+          key.max = expr::Owned<T>(value);
       }
     });
     if (key.has_too_many || values[i]->length() == 0) continue;
     key.distinct.push_back(values[i]);
-    key.distinct = {Unwrap(arrow::compute::Unique(Unwrap(arrow::Concatenate(key.distinct))))};
+    key.distinct = {Unwrap(arrow::compute::Unique(JoinArrays(key.distinct)))};
     key.has_too_many = key.distinct[0]->length() > kMaxListedKeys;
     if (key.has_too_many) key.distinct.clear();
   }
 }
 
 expr::BoundExpression KeyBounds::TargetCondition() const {
-  expr::Nodes terms = {join_.target.filter ? join_.target.filter->node() : expr::MakeLiteral({TypeKind::kBoolean}, std::int64_t{1})};
+  expr::Nodes terms = {join_.target.filter
+                           ? join_.target.filter->node()
+                           : expr::MakeLiteral({TypeKind::kBoolean}, std::int64_t{1})};
   for (std::size_t i = 0; i < keys_.size(); ++i) {
     const Key& key = keys_[i];
     const expr::NodePtr& subject = join_.target.keys[i].node();
     const auto bound = [&](expr::Comparison comparison, const expr::Constant& value) {
       return expr::MakeComparison(comparison, subject, expr::MakeLiteral(subject->type, value));
     };
-    expr::Nodes choices = {key.has_too_many ? expr::MakeConnective(expr::Operation::kAnd, {bound(expr::Comparison::kAtLeast, key.min), bound(expr::Comparison::kAtMost, key.max)})
-                                            : expr::MakeInValues(subject, subject->type, key.distinct)};
+    expr::Nodes choices = {key.has_too_many
+                               ? expr::MakeConnective(expr::Operation::kAnd,
+                                                      {bound(expr::Comparison::kAtLeast, key.min),
+                                                       bound(expr::Comparison::kAtMost, key.max)})
+                               : expr::MakeInValues(subject, subject->type, key.distinct)};
     if (key.has_null && join_.target.nulls_match[i]) choices.push_back(expr::MakeIsNull(subject));
     terms.push_back(expr::MakeConnective(expr::Operation::kOr, choices));
   }

@@ -1,6 +1,7 @@
 #include "ops/merge/joined_rows.h"
 
 #include <algorithm>
+
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
 
@@ -39,11 +40,15 @@ BatchPtr JoinedRows::Columns(std::span<const int> columns) const {
     fields.push_back(arrow::field(name, values->type()));
     arrays.push_back(IsWholeBatch(side) ? values : TakeRows(values, side.rows));
   }
-  return arrow::RecordBatch::Make(arrow::schema(std::move(fields)), static_cast<std::int64_t>(size()), std::move(arrays));
+  return arrow::RecordBatch::Make(arrow::schema(std::move(fields)),
+                                  static_cast<std::int64_t>(size()), std::move(arrays));
 }
 
 JoinedRows JoinedRows::ExtractWhere(const std::optional<expr::BoundExpression>& condition) {
-  if (!condition || size() == 0) return {*scope_, {target.batch, std::exchange(target.rows, {})}, {source.batch, std::exchange(source.rows, {})}};
+  if (!condition || size() == 0)
+    return {*scope_,
+            {target.batch, std::exchange(target.rows, {})},
+            {source.batch, std::exchange(source.rows, {})}};
   const MaskPtr chosen = condition->Matches(*Columns(condition->columns()));
   return {*scope_, ExtractFrom(target, *chosen), ExtractFrom(source, *chosen)};
 }

@@ -19,7 +19,8 @@ class JoinedRows {
   };
 
   /// The scope and the batches outlive it.
-  JoinedRows(const Scope& scope, Side target_side, Side source_side) : target(std::move(target_side)), source(std::move(source_side)), scope_(&scope) {}
+  JoinedRows(const Scope& scope, Side target_side, Side source_side)
+      : target(std::move(target_side)), source(std::move(source_side)), scope_(&scope) {}
 
   Side target;
   Side source;

@@ -90,13 +90,18 @@ class Merge {
     if (awaiting_source_) awaiting_source_->Finish();
     if (!awaiting_source_ && plan_.not_matched.empty()) return 0;
 
+    const std::vector<SpilledStep> steps = PlanSpilledSteps();
     std::int64_t inserted = 0;
-    ForEachBlock([this](std::size_t block) { return UpdateSpilled(source_.blocks()[block]); },
-                 [&](std::size_t block, const BlockResult& result) {
-                   for (const PlacedRows& updated : result.updated)
-                     changes.AddUpdated(updated.rows);
-                   inserted += Insert(*result.source, matched_source_[block], changes, numbers);
-                 });
+    std::shared_ptr<SharedBlock> shared;
+    const auto start = [&](std::size_t step) {
+      if (steps[step].first_piece == 0) shared = std::make_shared<SharedBlock>();
+      return [this, &steps, step, shared] { return UpdateSpilled(steps[step], *shared); };
+    };
+    RunInOrder(steps.size(), start, [&](std::size_t step, const BlockResult& result) {
+      for (const PlacedRows& updated : result.updated) changes.AddUpdated(updated.rows);
+      if (steps[step].first_piece == 0)
+        inserted += Insert(*result.source, matched_source_[steps[step].block], changes, numbers);
+    });
     return inserted;
   }
 
@@ -104,6 +109,20 @@ class Merge {
   struct BlockResult {
     BatchPtr source;
     std::vector<PlacedRows> updated;
+  };
+
+  /// A block of the source, and as many of the rows that await it as fit in memory once updated.
+  struct SpilledStep {
+    std::size_t block;
+    std::size_t first_piece = 0;
+    std::size_t end_piece = 0;
+  };
+
+  /// Loaded by the first of its steps to run.
+  struct SharedBlock {
+    std::mutex mutex;
+    BatchPtr rows;
+    std::optional<SourceBlock> indexed;
   };
 
   std::optional<ScanSpec> UnmatchedScan() const {
@@ -152,17 +171,19 @@ class Merge {
         Match(block, target.Read(piece), matched_source_[index]);
       return BlockResult();
     };
-    ForEachBlock(match, [](std::size_t, const BlockResult&) {});
+    RunInOrder(
+        source_.blocks().size(), [&](std::size_t block) { return std::bind_front(match, block); },
+        [](std::size_t, const BlockResult&) {});
   }
 
-  /// Runs `work` on all threads, and `finish` on this one in the order of the blocks.
-  void ForEachBlock(const std::function<BlockResult(std::size_t)>& work,
-                    const std::function<void(std::size_t, const BlockResult&)>& finish) const {
-    const std::size_t count = source_.blocks().size();
+  /// Runs the jobs that `start` makes on all threads, and `finish` on this one, in their order.
+  void RunInOrder(std::size_t count,
+                  const std::function<std::function<BlockResult()>(std::size_t)>& start,
+                  const std::function<void(std::size_t, const BlockResult&)>& finish) const {
     WorkQueue<BlockResult> queue(context_.resources.threads);
     for (std::size_t started = 0, finished = 0; finished < count; ++finished) {
       while (started < count && std::cmp_less(queue.size(), context_.resources.threads))
-        queue.Push([&work, block = started++] { return work(block); });
+        queue.Push(start(started++));
       finish(finished, queue.Pop());
       ReportProgress(control_, {.activity = "matching",
                                 .bytes_done = static_cast<std::int64_t>(finished),
@@ -197,12 +218,38 @@ class Merge {
     return updated;
   }
 
-  BlockResult UpdateSpilled(const MergeSource::Block& extent) const {
-    BlockResult result{source_.Load(extent)};
-    if (!awaiting_source_) return result;
-    const SourceBlock block(plan_, result.source);
-    for (const RowBuckets::Piece& piece : awaiting_source_->pieces(extent.bucket))
-      UpdateFrom(block, awaiting_source_->Read(piece), result.updated);
+  std::vector<SpilledStep> PlanSpilledSteps() const {
+    const std::int64_t step_bytes =
+        context_.resources.memory_budget_bytes / (16 * std::int64_t{context_.resources.threads});
+    std::vector<SpilledStep> steps;
+    for (std::size_t block = 0; block < source_.blocks().size(); ++block) {
+      steps.push_back({block});
+      if (!awaiting_source_) continue;
+      for (std::int64_t bytes = 0; const RowBuckets::Piece& piece :
+                                   awaiting_source_->pieces(source_.blocks()[block].bucket)) {
+        if (bytes > step_bytes) {
+          steps.push_back({block, steps.back().end_piece, steps.back().end_piece});
+          bytes = 0;
+        }
+        bytes += piece.bytes;
+        ++steps.back().end_piece;
+      }
+    }
+    return steps;
+  }
+
+  BlockResult UpdateSpilled(const SpilledStep& step, SharedBlock& shared) const {
+    const MergeSource::Block& extent = source_.blocks()[step.block];
+    {
+      const std::scoped_lock lock(shared.mutex);
+      if (!shared.rows) shared.rows = source_.Load(extent);
+      if (!shared.indexed && step.end_piece > 0) shared.indexed.emplace(plan_, shared.rows);
+    }
+    BlockResult result{shared.rows};
+    for (std::size_t piece = step.first_piece; piece < step.end_piece; ++piece)
+      UpdateFrom(shared.indexed.value(),
+                 awaiting_source_->Read(awaiting_source_->pieces(extent.bucket)[piece]),
+                 result.updated);
     return result;
   }
 

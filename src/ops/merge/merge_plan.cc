@@ -10,28 +10,40 @@
 namespace fluvial {
 namespace {
 
-constexpr std::array kClauseNames = {"WHEN MATCHED", "WHEN NOT MATCHED", "WHEN NOT MATCHED BY SOURCE"};
-constexpr std::array kClauseSides = {Scope::Sides::kBoth, Scope::Sides::kSource, Scope::Sides::kTarget};
+constexpr std::array kClauseNames = {"WHEN MATCHED", "WHEN NOT MATCHED",
+                                     "WHEN NOT MATCHED BY SOURCE"};
+constexpr std::array kClauseSides = {Scope::Sides::kBoth, Scope::Sides::kSource,
+                                     Scope::Sides::kTarget};
 
 void ValidateClauses(std::span<const MergeClause> clauses) {
-  if (clauses.empty()) Fail(ErrorCode::kInvalidArgument, "the merge has no WHEN clause. Give at least one.");
+  if (clauses.empty())
+    Fail(ErrorCode::kInvalidArgument, "the merge has no WHEN clause. Give at least one.");
   std::set<MergeWhen> closed;
   for (const MergeClause& clause : clauses) {
     const auto require = [&](bool holds, std::string_view problem) {
-      if (!holds) Fail(ErrorCode::kInvalidArgument, "a {} clause {}.", kClauseNames.at(std::to_underlying(clause.when)), problem);
+      if (!holds)
+        Fail(ErrorCode::kInvalidArgument, "a {} clause {}.",
+             kClauseNames.at(std::to_underlying(clause.when)), problem);
     };
     const bool inserts = clause.when == MergeWhen::kNotMatched;
     const bool deletes = clause.action == MergeAction::kDelete;
-    require(inserts == (clause.action == MergeAction::kInsert), inserts ? "has no target row. Let it insert" : "has a target row. Let it update or delete");
-    require(!closed.contains(clause.when), "follows one without a condition, so it would never apply. Give all but the last a condition");
+    require(
+        inserts == (clause.action == MergeAction::kInsert),
+        inserts ? "has no target row. Let it insert" : "has a target row. Let it update or delete");
+    require(!closed.contains(clause.when),
+            "follows one without a condition, so it would never apply. Give all but the last a "
+            "condition");
     require(!deletes || clause.set.empty(), "that deletes cannot set columns. Leave them out");
-    require(clause.except.empty() || (!deletes && clause.set.empty()), "can leave out columns only of *. Drop that list");
-    require(deletes || !clause.set.empty() || clause.when != MergeWhen::kNotMatchedBySource, "has no source row to take * from. Name the columns to set");
+    require(clause.except.empty() || (!deletes && clause.set.empty()),
+            "can leave out columns only of *. Drop that list");
+    require(deletes || !clause.set.empty() || clause.when != MergeWhen::kNotMatchedBySource,
+            "has no source row to take * from. Name the columns to set");
     if (!clause.condition) closed.insert(clause.when);
   }
 }
 
-Scope MergeScope(const Schema& table, const Schema& named, const Schema& source, const MergeOptions& options, const expr::Context& expressions) {
+Scope MergeScope(const Schema& table, const Schema& named, const Schema& source,
+                 const MergeOptions& options, const expr::Context& expressions) {
   Scope scope(table, named, options.target_alias, expressions);
   scope.AddSource(source, options.source_alias);
   return scope;
@@ -43,24 +55,29 @@ Schema SchemaSetBy(const MergeClause& clause, const Scope& scope) {
   if (clause.action != MergeAction::kDelete && clause.set.empty()) {
     set = scope.source();
     std::erase_if(set.children, [&](const Field& column) {
-      return std::ranges::any_of(clause.except, [&](const std::string& name) { return EqualsIgnoringCase(name, column.name); });
+      return std::ranges::any_of(clause.except, [&](const std::string& name) {
+        return EqualsIgnoringCase(name, column.name);
+      });
     });
   }
   for (const Assignment& assignment : clause.set) {
-    const ColumnNames names = AssignedNames(assignment.column, scope.source(), scope.target_alias());
+    const ColumnNames names =
+        AssignedNames(assignment.column, scope.source(), scope.target_alias());
     // As in Spark, only what the source has can be added, so that a typo makes no column.
     const auto path = FindPath(scope.source(), names);
     if (!path || IsDefaultKeyword(assignment.value)) continue;
     Type type = FieldAt(scope.source(), *path).type;
-    for (const std::string& name : NamesAt(scope.source(), *path) | std::views::reverse) type = Type::Struct({{name, std::move(type)}});
+    for (const std::string& name : NamesAt(scope.source(), *path) | std::views::reverse)
+      type = Type::Struct({{name, std::move(type)}});
     set = MergeSchemas(set, type);
   }
   return set;
 }
 
-DefinitionPtr EvolvedTable(LogTransaction& transaction, const Schema& source, const MergeOptions& options, Change& change) {
+DefinitionPtr EvolvedTable(LogTransaction& transaction, const Schema& source,
+                           const MergeOptions& options, Change& change) {
   ValidateClauses(options.clauses);
-  const DefinitionPtr current = transaction.view()->definition;
+  DefinitionPtr current = transaction.view()->definition;
   if (!options.evolve_schema) return current;
   const Scope scope = MergeScope(current->schema, current->schema, source, options, {});
   DefinitionDraft draft(transaction);
@@ -68,7 +85,8 @@ DefinitionPtr EvolvedTable(LogTransaction& transaction, const Schema& source, co
   return draft.Finish(change);
 }
 
-std::vector<BoundClause> BindClauses(MergeWhen when, const MergeOptions& options, const DefinitionPtr& table, const Scope& scope) {
+std::vector<BoundClause> BindClauses(MergeWhen when, const MergeOptions& options,
+                                     const DefinitionPtr& table, const Scope& scope) {
   const Scope::Sides sides = kClauseSides.at(std::to_underlying(when));
   std::vector<BoundClause> clauses;
   for (const MergeClause& clause : options.clauses) {
@@ -76,7 +94,10 @@ std::vector<BoundClause> BindClauses(MergeWhen when, const MergeOptions& options
     BoundClause& bound = clauses.emplace_back();
     if (clause.condition) bound.condition = scope.BindCondition(*clause.condition, sides);
     if (clause.action == MergeAction::kDelete) continue;
-    bound.builder.emplace(RowBuilder::Spec{table, clause.action == MergeAction::kInsert, sides, clause.set, clause.except, options.evolve_schema || options.allow_missing_columns}, scope);
+    bound.builder.emplace(
+        RowBuilder::Spec{table, clause.action == MergeAction::kInsert, sides, clause.set,
+                         clause.except, options.evolve_schema || options.allow_missing_columns},
+        scope);
   }
   return clauses;
 }
@@ -96,18 +117,21 @@ std::string ClausesForHistory(MergeWhen when, const MergeOptions& options) {
 
 }  // namespace
 
-MergePlan::MergePlan(LogTransaction& transaction, const Schema& source, const MergeOptions& options, Change& change)
+MergePlan::MergePlan(LogTransaction& transaction, const Schema& source, const MergeOptions& options,
+                     Change& change)
     : table(EvolvedTable(transaction, source, options, change)),
-      scope(MergeScope(WithRowIds(table)->schema, transaction.view()->definition->schema, source, options, transaction.expressions())),
+      scope(MergeScope(WithRowIds(table)->schema, transaction.view()->definition->schema, source,
+                       options, transaction.expressions())),
       on(scope.BindCondition(options.on)),
       join(on, scope),
       matched(BindClauses(MergeWhen::kMatched, options, table, scope)),
       not_matched(BindClauses(MergeWhen::kNotMatched, options, table, scope)),
       not_matched_by_source(BindClauses(MergeWhen::kNotMatchedBySource, options, table, scope)) {
-  change.parameters = {{"predicate", PredicateForHistory(options.on)},
-                       {"matchedPredicates", ClausesForHistory(MergeWhen::kMatched, options)},
-                       {"notMatchedPredicates", ClausesForHistory(MergeWhen::kNotMatched, options)},
-                       {"notMatchedBySourcePredicates", ClausesForHistory(MergeWhen::kNotMatchedBySource, options)}};
+  change.parameters = {
+      {"predicate", PredicateForHistory(options.on)},
+      {"matchedPredicates", ClausesForHistory(MergeWhen::kMatched, options)},
+      {"notMatchedPredicates", ClausesForHistory(MergeWhen::kNotMatched, options)},
+      {"notMatchedBySourcePredicates", ClausesForHistory(MergeWhen::kNotMatchedBySource, options)}};
 }
 
 bool MergePlan::allows_several_matches() const {

@@ -19,7 +19,8 @@ struct BoundClause {
 /// A merge, checked and bound to its table and source.
 struct MergePlan {
   /// Enters the evolved schema and the history's parameters in `change`.
-  MergePlan(LogTransaction& transaction, const Schema& source, const MergeOptions& options, Change& change);
+  MergePlan(LogTransaction& transaction, const Schema& source, const MergeOptions& options,
+            Change& change);
 
   const DefinitionPtr table;
   /// Of WithRowIds(table) and the source.

@@ -18,21 +18,30 @@ constexpr std::int64_t kMaxBlockBytes = 1 << 30;
 
 // The index takes a hash's low bits, the buckets its top ones and the Bloom filter those between.
 
-std::uint16_t BucketOfHash(std::uint64_t hash) { return hash >> (64 - std::countr_zero(MergeSource::kBuckets)); }
+std::uint16_t BucketOfHash(std::uint64_t hash) {
+  return hash >> (64 - std::countr_zero(MergeSource::kBuckets));
+}
 
-std::uint64_t BloomBits(std::uint64_t hash) { return (std::uint64_t{1} << (hash & 63)) | (std::uint64_t{1} << ((hash >> 6) & 63)); }
+std::uint64_t BloomBits(std::uint64_t hash) {
+  return (std::uint64_t{1} << (hash & 63)) | (std::uint64_t{1} << ((hash >> 6) & 63));
+}
 
 std::size_t BloomWord(std::uint64_t hash, std::size_t words) { return (hash >> 12) & (words - 1); }
 
 }  // namespace
 
 SourceBlock::SourceBlock(const MergePlan& plan, BatchPtr rows)
-    : plan_(plan), rows_(std::move(rows)), keyed_(plan.join.source.Hash(rows_)), first_(std::bit_ceil(keyed_.rows.size() + 1), -1), next_(keyed_.rows.size()) {
+    : plan_(plan),
+      rows_(std::move(rows)),
+      keyed_(plan.join.source.Hash(rows_)),
+      first_(std::bit_ceil(keyed_.rows.size() + 1), -1),
+      next_(keyed_.rows.size()) {
   for (auto entry = static_cast<std::int32_t>(next_.size()); entry-- > 0;)
     next_[entry] = std::exchange(first_[keyed_.hashes[entry] & (first_.size() - 1)], entry);
 }
 
-void SourceBlock::ForEachMatch(const BatchPtr& target, const Control& control, const std::function<void(JoinedRows)>& visit) const {
+void SourceBlock::ForEachMatch(const BatchPtr& target, const Control& control,
+                               const std::function<void(JoinedRows)>& visit) const {
   JoinedRows candidates(plan_.scope, {target.get()}, {rows_.get()});
   const auto flush = [&] {
     CheckStop(control);
@@ -43,7 +52,8 @@ void SourceBlock::ForEachMatch(const BatchPtr& target, const Control& control, c
   };
   const KeyedRows probes = plan_.join.target.Hash(target);
   for (const auto [row, hash] : std::views::zip(probes.rows, probes.hashes)) {
-    for (std::int32_t entry = first_[hash & (first_.size() - 1)]; entry >= 0; entry = next_[entry]) {
+    for (std::int32_t entry = first_[hash & (first_.size() - 1)]; entry >= 0;
+         entry = next_[entry]) {
       if (keyed_.hashes[entry] != hash) continue;
       candidates.target.rows.push_back(row);
       candidates.source.rows.push_back(keyed_.rows[entry]);
@@ -53,8 +63,12 @@ void SourceBlock::ForEachMatch(const BatchPtr& target, const Control& control, c
   flush();
 }
 
-MergeSource::MergeSource(const MergePlan& plan, BatchSource& rows, Resources resources, const Control& control)
-    : plan_(plan), resources_(resources), memory_bytes_(std::min(resources.memory_budget_bytes / 4, kMaxBlockBytes)), bounds_(plan.join) {
+MergeSource::MergeSource(const MergePlan& plan, BatchSource& rows, Resources resources,
+                         const Control& control)
+    : plan_(plan),
+      resources_(resources),
+      memory_bytes_(std::min(resources.memory_budget_bytes / 4, kMaxBlockBytes)),
+      bounds_(plan.join) {
   std::vector<int> needed;
   Schema own = Type::Struct({});
   Schema renamed = own;
@@ -73,7 +87,8 @@ MergeSource::MergeSource(const MergePlan& plan, BatchSource& rows, Resources res
   while (const BatchPtr batch = rows.Next()) {
     for (std::int64_t first = 0; first < batch->num_rows(); first += kSourceSliceRows) {
       ReportProgress(control, {.activity = "reading the source", .rows = row_count_});
-      const BatchPtr plain = conformer.Convert(*Unwrap(batch->Slice(first, kSourceSliceRows)->SelectColumns(needed)));
+      const BatchPtr plain =
+          conformer.Convert(*Unwrap(batch->Slice(first, kSourceSliceRows)->SelectColumns(needed)));
       small.push_back(arrow::RecordBatch::Make(schema_, plain->num_rows(), plain->columns()));
       // Tiny batches are joined first: each has its price in every later step.
       small_rows += plain->num_rows();
@@ -88,7 +103,8 @@ MergeSource::MergeSource(const MergePlan& plan, BatchSource& rows, Resources res
     PlanBlocks();
     return;
   }
-  BatchPtr all = held_.empty() ? Unwrap(arrow::RecordBatch::MakeEmpty(schema_)) : Concatenated(held_);
+  BatchPtr all =
+      held_.empty() ? Unwrap(arrow::RecordBatch::MakeEmpty(schema_)) : Concatenated(held_);
   held_.clear();
   resident_.emplace(plan, std::move(all));
 }
@@ -106,7 +122,8 @@ void MergeSource::Add(const BatchPtr& rows) {
   held_bytes_ += BytesOf(*rows) + rows->num_rows() * kIndexBytesPerRow;
   if (held_bytes_ <= memory_bytes_) return;
   spilled_ = std::make_unique<RowBuckets>(schema_, kBuckets, resources_);
-  bloom_filter_.resize(std::bit_floor(static_cast<std::size_t>(memory_bytes_) / 4 / sizeof(std::uint64_t) + 1));
+  bloom_filter_.resize(
+      std::bit_floor(static_cast<std::size_t>(memory_bytes_) / 4 / sizeof(std::uint64_t) + 1));
   for (BatchPtr& batch : std::exchange(held_, {})) {
     Spill(batch, plan_.join.source.Hash(batch));
     batch = nullptr;
@@ -130,7 +147,8 @@ void MergeSource::PlanBlocks() {
   for (std::size_t bucket = 0; bucket < kBuckets; ++bucket) {
     for (std::span pieces = spilled_->pieces(bucket); !pieces.empty();) {
       std::size_t count = 0;
-      for (std::int64_t bytes = 0; count < pieces.size() && bytes <= block_bytes; ++count) bytes += pieces[count].bytes + pieces[count].rows * kIndexBytesPerRow;
+      for (std::int64_t bytes = 0; count < pieces.size() && bytes <= block_bytes; ++count)
+        bytes += pieces[count].bytes + pieces[count].rows * kIndexBytesPerRow;
       blocks_.push_back({bucket, pieces.first(count)});
       pieces = pieces.subspan(count);
     }
@@ -148,16 +166,20 @@ BatchPtr MergeSource::WithBuckets(const BatchPtr& target) const {
   std::vector<std::int32_t> rows;
   std::vector<std::uint16_t> buckets;
   for (const auto [row, hash] : std::views::zip(keyed.rows, keyed.hashes)) {
-    if ((bloom_filter_[BloomWord(hash, bloom_filter_.size())] & BloomBits(hash)) != BloomBits(hash)) continue;
+    if ((bloom_filter_[BloomWord(hash, bloom_filter_.size())] & BloomBits(hash)) != BloomBits(hash))
+      continue;
     rows.push_back(row);
     buckets.push_back(BucketOfHash(hash));
   }
-  return WithColumn(std::ssize(rows) == target->num_rows() ? target : TakeRows(target, rows), "\xFF bucket", ArrayOfNumbers<arrow::UInt16Array>(std::move(buckets)));
+  return WithColumn(std::ssize(rows) == target->num_rows() ? target : TakeRows(target, rows),
+                    "\xFF bucket", ArrayOfNumbers<arrow::UInt16Array>(std::move(buckets)));
 }
 
 void MergeSource::DealTo(RowBuckets& buckets, const BatchPtr& with_buckets) {
   const int last = with_buckets->num_columns() - 1;
-  buckets.Add(Unwrap(with_buckets->RemoveColumn(last)), {with_buckets->column_data(last)->GetValues<std::uint16_t>(1), static_cast<std::size_t>(with_buckets->num_rows())});
+  buckets.Add(Unwrap(with_buckets->RemoveColumn(last)),
+              {with_buckets->column_data(last)->GetValues<std::uint16_t>(1),
+               static_cast<std::size_t>(with_buckets->num_rows())});
 }
 
 }  // namespace fluvial

@@ -20,7 +20,8 @@ class SourceBlock {
 
   /// Passes the pairs that satisfy the merge's condition to `visit`, some at a time and in the
   /// order of the target's rows.
-  void ForEachMatch(const BatchPtr& target, const Control& control, const std::function<void(JoinedRows)>& visit) const;
+  void ForEachMatch(const BatchPtr& target, const Control& control,
+                    const std::function<void(JoinedRows)>& visit) const;
 
  private:
   const MergePlan& plan_;
@@ -37,7 +38,8 @@ class MergeSource {
  public:
   static constexpr std::size_t kBuckets = 128;
 
-  MergeSource(const MergePlan& plan, BatchSource& rows, Resources resources, const Control& control);
+  MergeSource(const MergePlan& plan, BatchSource& rows, Resources resources,
+              const Control& control);
 
   std::int64_t row_count() const { return row_count_; }
   expr::BoundExpression TargetCondition() const { return bounds_.TargetCondition(); }

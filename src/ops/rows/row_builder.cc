@@ -25,11 +25,15 @@ NodePtr StructOf(const Type& type, expr::Nodes fields) {
 }
 
 NodePtr Assigned(const NodePtr& value, const Field& field, bool allows_missing) {
-  return expr::BoundExpression(value).AssignedTo(field, allows_missing ? expr::FieldMatching::kByNameOrNull : expr::FieldMatching::kByName).node();
+  return expr::BoundExpression(value)
+      .AssignedTo(
+          field, allows_missing ? expr::FieldMatching::kByNameOrNull : expr::FieldMatching::kByName)
+      .node();
 }
 
 bool LacksFields(const Type& value, const Type& column) {
-  return value.kind == TypeKind::kStruct && column.kind == TypeKind::kStruct && std::ranges::any_of(column.children, [&](const Field& field) {
+  return value.kind == TypeKind::kStruct && column.kind == TypeKind::kStruct &&
+         std::ranges::any_of(column.children, [&](const Field& field) {
            const auto index = value.Find(field.name);
            return !index || LacksFields(value.children[*index].type, field.type);
          });
@@ -42,20 +46,20 @@ NodePtr Overlaid(const NodePtr& value, const NodePtr& old, const Field& field) {
   expr::Nodes fields;
   for (const Field& child : field.type.children) {
     const NodePtr kept = expr::MakeMember(old, child.name);
-    fields.push_back(value->type.Find(child.name) ? Overlaid(expr::MakeMember(value, child.name), kept, child) : kept);
+    fields.push_back(value->type.Find(child.name)
+                         ? Overlaid(expr::MakeMember(value, child.name), kept, child)
+                         : kept);
   }
-  const NodePtr choice = expr::MakeCase({expr::MakeIsNull(old), whole, StructOf(field.type, std::move(fields))});
+  const NodePtr choice =
+      expr::MakeCase({expr::MakeIsNull(old), whole, StructOf(field.type, std::move(fields))});
   return Assigned(choice, field, false);
-}
-
-bool IsSupplied(const Field& column) {
-  return column.metadata.contains(column_key::kGeneration) || column.metadata.contains(column_key::kIdentityStart);
 }
 
 /// The values that a clause gives, by the path of their column or field.
 class AssignmentPlan {
  public:
-  AssignmentPlan(const RowBuilder::Spec& spec, const Scope& scope) : spec_(spec), scope_(scope), table_(spec.table->schema) {
+  AssignmentPlan(const RowBuilder::Spec& spec, const Scope& scope)
+      : spec_(spec), scope_(scope), table_(spec.table->schema) {
     for (const Assignment& assignment : spec.set) Add(assignment);
     if (spec.set.empty()) AddAllOfSource();
   }
@@ -67,7 +71,8 @@ class AssignmentPlan {
 
  private:
   NodePtr Old(int column) const {
-    return spec_.inserts ? expr::MakeLiteral(table_.children[column].type) : expr::MakeColumn(scope_.schema(), column);
+    return spec_.inserts ? expr::MakeLiteral(table_.children[column].type)
+                         : expr::MakeColumn(scope_.schema(), column);
   }
 
   bool SetsWithin(const ColumnPath& path) const {
@@ -87,18 +92,25 @@ class AssignmentPlan {
   }
 
   void Add(const Assignment& assignment) {
-    const ColumnPath path = RequirePath(table_, AssignedNames(assignment.column, table_, scope_.target_alias()));
+    const ColumnPath path =
+        RequirePath(table_, AssignedNames(assignment.column, table_, scope_.target_alias()));
     bool overlaps = SetsWithin(path);
     for (ColumnPath outer = path; outer.pop_back(), !outer.empty();) {
       overlaps |= values_.contains(outer);
       if (FieldAt(table_, outer).type.kind == TypeKind::kStruct) continue;
-      Fail(ErrorCode::kInvalidArgument, "cannot set {}, which lies in an array or a map. Set that as a whole.", Quoted(assignment.column));
+      Fail(ErrorCode::kInvalidArgument,
+           "cannot set {}, which lies in an array or a map. Set that as a whole.",
+           Quoted(assignment.column));
     }
-    if (overlaps) Fail(ErrorCode::kInvalidArgument, "{} is set twice, by itself or as part of a struct. Set it once.", Quoted(assignment.column));
+    if (overlaps)
+      Fail(ErrorCode::kInvalidArgument,
+           "{} is set twice, by itself or as part of a struct. Set it once.",
+           Quoted(assignment.column));
     const Field& field = FieldAt(table_, path);
     if (!IsDefaultKeyword(assignment.value)) {
-      values_[path] = Assigned(scope_.Bind(assignment.value, spec_.sides).node(), field, spec_.allows_missing);
-    } else if (IsSupplied(field)) {
+      values_[path] =
+          Assigned(scope_.Bind(assignment.value, spec_.sides).node(), field, spec_.allows_missing);
+    } else if (IsComputedByTable(field)) {
       values_[path] = nullptr;
     } else {
       const auto value = DefaultValue(field, scope_.expressions());
@@ -109,7 +121,8 @@ class AssignmentPlan {
   void AddAllOfSource() {
     std::set<int> left_out;
     for (const std::string& name : spec_.except) {
-      if (table_.Find(name) || !scope_.source().Find(name)) left_out.insert(RequireColumn(table_, name));
+      if (table_.Find(name) || !scope_.source().Find(name))
+        left_out.insert(RequireColumn(table_, name));
     }
     for (int i = 0; i < std::ssize(table_.children); ++i) {
       const Field& column = table_.children[i];
@@ -117,9 +130,14 @@ class AssignmentPlan {
       if (left_out.contains(i)) continue;
       if (source) {
         const NodePtr value = expr::MakeColumn(scope_.schema(), scope_.target_columns() + *source);
-        values_[{i}] = spec_.allows_missing && !spec_.inserts ? Overlaid(value, Old(i), column) : Assigned(value, column, spec_.allows_missing);
-      } else if (!spec_.allows_missing && !IsSupplied(column)) {
-        Fail(ErrorCode::kSchemaMismatch, "the source has no column {}, which * takes from it. Add it to the source, or name the columns to set.", Quoted(column.name));
+        values_[{i}] = spec_.allows_missing && !spec_.inserts
+                           ? Overlaid(value, Old(i), column)
+                           : Assigned(value, column, spec_.allows_missing);
+      } else if (!spec_.allows_missing && !IsComputedByTable(column)) {
+        Fail(ErrorCode::kSchemaMismatch,
+             "the source has no column {}, which * takes from it. Add it to the source, or name "
+             "the columns to set.",
+             Quoted(column.name));
       }
     }
   }
@@ -132,7 +150,8 @@ class AssignmentPlan {
 
 }  // namespace
 
-ColumnNames AssignedNames(const std::string& column, const Schema& table, const std::optional<std::string>& alias) {
+ColumnNames AssignedNames(const std::string& column, const Schema& table,
+                          const std::optional<std::string>& alias) {
   ColumnNames names = ParseColumnNames(column, table);
   const bool has_alias = names.size() > 1 && alias && EqualsIgnoringCase(names[0], *alias);
   if (has_alias && (table.Find(names[1]) || !table.Find(names[0]))) names.erase(names.begin());
@@ -141,7 +160,8 @@ ColumnNames AssignedNames(const std::string& column, const Schema& table, const 
 
 bool IsDefaultKeyword(std::string_view value) { return EqualsIgnoringCase(Trim(value), "DEFAULT"); }
 
-RowBuilder::RowBuilder(const Spec& spec, const Scope& scope) : stored_(WithRowIds(spec.table)), stored_schema_(ToArrowSchema(stored_->schema)) {
+RowBuilder::RowBuilder(const Spec& spec, const Scope& scope)
+    : stored_(WithRowIds(spec.table)), stored_schema_(ToArrowSchema(stored_->schema)) {
   const AssignmentPlan plan(spec, scope);
   RowIntake::Spec intake{spec.table, scope.expressions()};
   arrow::FieldVector fields;
@@ -149,7 +169,9 @@ RowBuilder::RowBuilder(const Spec& spec, const Scope& scope) : stored_(WithRowId
   for (int i = 0; i < stored_->visible_columns(); ++i) {
     const Field& column = spec.table->schema.children[i];
     if (plan.Sets(i) && !spec.inserts && IdentityColumn::Of(column)) {
-      Fail(ErrorCode::kSchemaMismatch, "the identity column {} cannot be updated. Leave it out, as with SET * EXCEPT ({}).", Quoted(column.name), NamesToSql({column.name}));
+      Fail(ErrorCode::kSchemaMismatch,
+           "the identity column {} cannot be updated. Leave it out, as with SET * EXCEPT ({}).",
+           Quoted(column.name), NamesToSql({column.name}));
     }
     if (!plan.Sets(i)) {
       if (spec.inserts || column.metadata.contains(column_key::kGeneration)) continue;
@@ -167,7 +189,11 @@ RowBuilder::RowBuilder(const Spec& spec, const Scope& scope) : stored_(WithRowId
 }
 
 BatchPtr RowBuilder::Update(const arrow::RecordBatch& rows) const {
-  return Stored(*Evaluate(rows), stored_->has_row_ids ? rows.GetColumnByName(stored_->schema.children[stored_->visible_columns()].name) : nullptr);
+  return Stored(
+      *Evaluate(rows),
+      stored_->has_row_ids
+          ? rows.GetColumnByName(stored_->schema.children[stored_->visible_columns()].name)
+          : nullptr);
 }
 
 BatchPtr RowBuilder::Insert(const arrow::RecordBatch& rows, IdentityNumbers& numbers) const {

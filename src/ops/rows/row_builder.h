@@ -13,7 +13,8 @@
 namespace fluvial {
 
 /// The column or field that an assignment sets. The table's alias may come first.
-ColumnNames AssignedNames(const std::string& column, const Schema& table, const std::optional<std::string>& alias);
+ColumnNames AssignedNames(const std::string& column, const Schema& table,
+                          const std::optional<std::string>& alias);
 bool IsDefaultKeyword(std::string_view value);
 
 /// Makes updated or inserted rows from rows of a Scope. Threads may share it.

@@ -36,7 +36,8 @@ BatchPtr Interleaved(const std::vector<PlacedRows>& parts, std::int64_t count) {
 /// Packs deletion vectors into durable files.
 class VectorWriter {
  public:
-  VectorWriter(const TableContext& context, NewFiles& created) : context_(context), created_(created) {}
+  VectorWriter(const TableContext& context, NewFiles& created)
+      : context_(context), created_(created) {}
 
   DeletionVectorDescriptor Add(const RowSet& rows) {
     if (file_ && file_->bytes().size() >= kVectorFileBytes) Flush();
@@ -61,7 +62,8 @@ class VectorWriter {
 
 }  // namespace
 
-RowChanges::RowChanges(TableContext context, const DefinitionPtr& table, std::vector<TouchedFile> files, Control control, NewFiles& created)
+RowChanges::RowChanges(TableContext context, const DefinitionPtr& table,
+                       std::vector<TouchedFile> files, Control control, NewFiles& created)
     : context_(std::move(context)),
       stored_(WithRowIds(table)),
       stored_schema_(ToArrowSchema(stored_->schema)),
@@ -70,11 +72,18 @@ RowChanges::RowChanges(TableContext context, const DefinitionPtr& table, std::ve
       uses_vectors_(table->WritesDeletionVectors()),
       files_(std::move(files)),
       created_(created),
-      data_(WithMemoryShare(context_, kDataShare), {.table = stored_, .control = control_}, created) {
-  for (TouchedFile& touched : files_) touched.is_dropped |= LoggedLiveRows(touched.file.action()) == touched.deleted.size();
-  const bool hides_changes = std::ranges::any_of(files_, [this](const TouchedFile& file) { return IsCopied(file) || !file.updated.empty(); });
+      data_(WithMemoryShare(context_, kDataShare), {.table = stored_, .control = control_},
+            created) {
+  for (TouchedFile& touched : files_)
+    touched.is_dropped |= LoggedLiveRows(touched.file.action()) == touched.deleted.size();
+  const bool hides_changes = std::ranges::any_of(
+      files_, [this](const TouchedFile& file) { return IsCopied(file) || !file.updated.empty(); });
   if (table->HasChangeFeed() && hides_changes) {
-    changes_.emplace(WithMemoryShare(context_, kChangeFileShare), WriteSpec{.table = WithChangeType(table), .control = control_, .kind = FileActionKind::kChangeData}, created);
+    changes_.emplace(WithMemoryShare(context_, kChangeFileShare),
+                     WriteSpec{.table = WithChangeType(table),
+                               .control = control_,
+                               .kind = FileActionKind::kChangeData},
+                     created);
   }
 }
 
@@ -86,12 +95,17 @@ void RowChanges::Apply(const RowUpdater& update) {
     indices.push_back(i);
     to_read.push_back(files_[i].file);
   }
-  const auto run = [&](const ScanTask& task, const BatchHandler& handle) { RunTask(indices[task.file_index], task, update, handle); };
-  const auto batches = StreamTasks(WithMemoryShare(context_, kReadingShare).resources, nullptr, std::move(to_read), run, "changing", control_);
-  while (const BatchPtr rows = batches->Next()) (changes_ && rows->schema() == change_schema_ ? *changes_ : data_).Add(rows);
+  const auto run = [&](const ScanTask& task, const BatchHandler& handle) {
+    RunTask(indices[task.file_index], task, update, handle);
+  };
+  const auto batches = StreamTasks(WithMemoryShare(context_, kReadingShare).resources, nullptr,
+                                   std::move(to_read), run, "changing", control_);
+  while (const BatchPtr rows = batches->Next())
+    (changes_ && rows->schema() == change_schema_ ? *changes_ : data_).Add(rows);
 }
 
-void RowChanges::RunTask(std::size_t file, const ScanTask& task, const RowUpdater& update, const BatchHandler& handle) const {
+void RowChanges::RunTask(std::size_t file, const ScanTask& task, const RowUpdater& update,
+                         const BatchHandler& handle) const {
   const TouchedFile& touched = files_[file];
   ScanSpec spec = ScanSpec::Everything(stored_);
   spec.with_positions = true;
@@ -101,13 +115,15 @@ void RowChanges::RunTask(std::size_t file, const ScanTask& task, const RowUpdate
     if (changes_) wanted->Add(touched.deleted);
   }
   const auto change = [&](const BatchPtr& rows) {
-    return handle(rows->Slice(0, 0)) && (rows->num_rows() == 0 || std::ranges::all_of(Changed(file, rows, update), handle));
+    return handle(rows->Slice(0, 0)) &&
+           (rows->num_rows() == 0 || std::ranges::all_of(Changed(file, rows, update), handle));
   };
   RunScanTask(context_, spec, task, change, wanted ? &*wanted : nullptr);
 }
 
 /// The rows to store and the change rows that these rows of a file become.
-std::vector<BatchPtr> RowChanges::Changed(std::size_t file, const BatchPtr& rows, const RowUpdater& update) const {
+std::vector<BatchPtr> RowChanges::Changed(std::size_t file, const BatchPtr& rows,
+                                          const RowUpdater& update) const {
   const TouchedFile& touched = files_[file];
   if (touched.is_dropped) return {AsChange(*rows, change_type::kDelete)};
   const MaskPtr deleted = RowsIn(touched.deleted, *rows);
@@ -138,7 +154,8 @@ std::vector<BatchPtr> RowChanges::Changed(std::size_t file, const BatchPtr& rows
     std::vector<ArrayPtr> columns = rows->columns();
     columns.pop_back();
     copied.rows = arrow::RecordBatch::Make(stored_schema_, rows->num_rows(), std::move(columns));
-    if (std::ssize(copied.places) < rows->num_rows()) copied.rows = TakeRows(copied.rows, copied.places);
+    if (std::ssize(copied.places) < rows->num_rows())
+      copied.rows = TakeRows(copied.rows, copied.places);
     parts.push_back(std::move(copied));
   }
   if (!parts.empty()) results.push_back(Interleaved(parts, rows->num_rows()));
@@ -180,7 +197,8 @@ void RowChanges::ReplaceFiles(Change& change, RowChangeCounts& counts) {
       gone.Add(touched.updated);
       if (gone.size() < row_count) {
         file.deletion_vector = vectors.Add(gone);
-        file.statistics = RestatedStatistics(file.statistics.value_or(""), row_count, /*has_deleted_rows=*/true);
+        file.statistics =
+            RestatedStatistics(file.statistics.value_or(""), row_count, /*has_deleted_rows=*/true);
         file.data_change = true;
         change.files.push_back(std::move(file));
         ++counts.vectors_added;
@@ -196,7 +214,8 @@ void RowChanges::ReplaceFiles(Change& change, RowChangeCounts& counts) {
 
 RowChangeCounts RowChanges::Finish(Change& change) {
   const WrittenRows written = data_.Finish();
-  RowChangeCounts counts{.copied_rows = written.row_count - inserted_rows_, .added_files = std::ssize(written.files)};
+  RowChangeCounts counts{.copied_rows = written.row_count - inserted_rows_,
+                         .added_files = std::ssize(written.files)};
   for (const TouchedFile& touched : files_) counts.copied_rows -= touched.updated.size();
   for (const FileAction& file : written.files) counts.added_bytes += file.size_bytes;
   ReplaceFiles(change, counts);
@@ -223,7 +242,9 @@ void AddRewriteMetrics(const RowChangeCounts& counts, Change& change) {
 
 void PhaseClock::AddMetrics(Change& change) const {
   const std::int64_t now = environment_.NowMillis();
-  change.metrics.insert({{"executionTimeMs", now - started_}, {"scanTimeMs", scanned_ - started_}, {"rewriteTimeMs", now - scanned_}});
+  change.metrics.insert({{"executionTimeMs", now - started_},
+                         {"scanTimeMs", scanned_ - started_},
+                         {"rewriteTimeMs", now - scanned_}});
 }
 
 }  // namespace fluvial

@@ -48,7 +48,8 @@ struct RowChangeCounts {
 class RowChanges {
  public:
   /// The files that it writes go in `created`.
-  RowChanges(TableContext context, const DefinitionPtr& table, std::vector<TouchedFile> files, Control control, NewFiles& created);
+  RowChanges(TableContext context, const DefinitionPtr& table, std::vector<TouchedFile> files,
+             Control control, NewFiles& created);
 
   /// First, and once.
   void Apply(const RowUpdater& update = {});
@@ -60,8 +61,10 @@ class RowChanges {
 
  private:
   bool IsCopied(const TouchedFile& file) const { return !uses_vectors_ && !file.is_dropped; }
-  void RunTask(std::size_t file, const ScanTask& task, const RowUpdater& update, const BatchHandler& handle) const;
-  std::vector<BatchPtr> Changed(std::size_t file, const BatchPtr& rows, const RowUpdater& update) const;
+  void RunTask(std::size_t file, const ScanTask& task, const RowUpdater& update,
+               const BatchHandler& handle) const;
+  std::vector<BatchPtr> Changed(std::size_t file, const BatchPtr& rows,
+                                const RowUpdater& update) const;
   void AddNew(const BatchPtr& rows, std::string_view change_type);
   BatchPtr AsChange(const arrow::RecordBatch& rows, std::string_view change_type) const;
   void ReplaceFiles(Change& change, RowChangeCounts& counts);

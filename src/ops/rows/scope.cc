@@ -6,12 +6,17 @@
 
 namespace fluvial {
 
-Scope::Scope(const Schema& table, Schema named, std::optional<std::string> alias, expr::Context expressions)
-    : schema_(table), target_columns_(static_cast<int>(table.children.size())), target_{std::move(alias), std::move(named)}, expressions_(std::move(expressions)) {}
+Scope::Scope(const Schema& table, Schema named, std::optional<std::string> alias,
+             expr::Context expressions)
+    : schema_(table),
+      target_columns_(static_cast<int>(table.children.size())),
+      target_{std::move(alias), std::move(named)},
+      expressions_(std::move(expressions)) {}
 
 void Scope::AddSource(const Schema& source, const std::string& alias) {
   if (target_.alias && EqualsIgnoringCase(*target_.alias, alias))
-    Fail(ErrorCode::kInvalidArgument, "the source and the target are both called {}. Give one another alias.", Quoted(alias));
+    Fail(ErrorCode::kInvalidArgument,
+         "the source and the target are both called {}. Give one another alias.", Quoted(alias));
   source_ = {alias, source};
   for (Field column : source.children) {
     column.name = alias + "." + column.name;
@@ -29,7 +34,8 @@ expr::BoundExpression Scope::BindCondition(std::string_view sql, Sides sides) co
 }
 
 expr::Expression Scope::Resolved(std::string_view sql, Sides sides) const {
-  const auto root = std::make_shared<expr::Syntax>(expr::Expression::Parse(sql, expr::Dialect::kUser).root());
+  const auto root =
+      std::make_shared<expr::Syntax>(expr::Expression::Parse(sql, expr::Dialect::kUser).root());
   Resolve(*root, sides);
   return expr::Expression(root);
 }
@@ -45,7 +51,9 @@ void Scope::Resolve(expr::Syntax& syntax, Sides sides) const {
       return;
     }
     if (!is_column && source_.alias) {
-      Fail(ErrorCode::kColumnNotFound, "there is no table or column {}. The target is called {} and the source {}.", Quoted(first), Quoted(target_.alias.value_or("")), Quoted(*source_.alias));
+      Fail(ErrorCode::kColumnNotFound,
+           "there is no table or column {}. The target is called {} and the source {}.",
+           Quoted(first), Quoted(target_.alias.value_or("")), Quoted(*source_.alias));
     }
   }
   if (syntax.form == expr::Form::kName) ResolveBareName(syntax, sides);
@@ -56,11 +64,17 @@ void Scope::ResolveBareName(expr::Syntax& syntax, Sides sides) const {
   const bool in_target = target_.columns.Find(syntax.text).has_value();
   const bool in_source = source_.columns.Find(syntax.text).has_value();
   if (in_target && in_source && sides == Sides::kBoth) {
-    Fail(ErrorCode::kInvalidExpression, "both the target and the source have a column {}. Write {}.{} or {}.{}.", Quoted(syntax.text), target_.alias.value_or(""), syntax.text, source_.alias.value_or(""), syntax.text);
+    Fail(ErrorCode::kInvalidExpression,
+         "both the target and the source have a column {}. Write {}.{} or {}.{}.",
+         Quoted(syntax.text), target_.alias.value_or(""), syntax.text, source_.alias.value_or(""),
+         syntax.text);
   }
   if (in_target || in_source) {
-    syntax = NameOf(in_source && (!in_target || sides == Sides::kSource) ? source_ : target_, syntax.text, sides);
-  } else if (schema_.Find(syntax.text) || (source_.alias && !FoldCase(syntax.text).starts_with("current_") && syntax.quoting != expr::Quoting::kDoubleQuotes)) {
+    syntax = NameOf(in_source && (!in_target || sides == Sides::kSource) ? source_ : target_,
+                    syntax.text, sides);
+  } else if (schema_.Find(syntax.text) ||
+             (source_.alias && !FoldCase(syntax.text).starts_with("current_") &&
+              syntax.quoting != expr::Quoting::kDoubleQuotes)) {
     RequireColumn(sides == Sides::kSource ? source_.columns : target_.columns, syntax.text);
   }
 }
@@ -69,11 +83,16 @@ expr::Syntax Scope::NameOf(const Relation& relation, const std::string& column, 
   const bool is_source = &relation == &source_;
   const std::string_view side = is_source ? "source" : "target";
   if (sides == (is_source ? Sides::kTarget : Sides::kSource)) {
-    Fail(ErrorCode::kInvalidExpression, "this clause is for rows that have no match in the {0}, so it cannot read the {0}'s column {1}. Use a WHEN MATCHED clause for that.", side, Quoted(column));
+    Fail(ErrorCode::kInvalidExpression,
+         "this clause is for rows that have no match in the {0}, so it cannot read the {0}'s "
+         "column {1}. Use a WHEN MATCHED clause for that.",
+         side, Quoted(column));
   }
   try {
     const int index = RequireColumn(relation.columns, column) + (is_source ? target_columns_ : 0);
-    return {.form = expr::Form::kName, .text = schema_.children[index].name, .quoting = expr::Quoting::kBackticks};
+    return {.form = expr::Form::kName,
+            .text = schema_.children[index].name,
+            .quoting = expr::Quoting::kBackticks};
   } catch (const Error& error) {
     if (!source_.alias) throw;
     Fail(error.code(), "in the {}, {}", side, error.what());

@@ -18,7 +18,8 @@ class Scope {
   enum class Sides { kBoth, kTarget, kSource };
 
   /// Only the columns of `named` can be named. `table` may have more.
-  Scope(const Schema& table, Schema named, std::optional<std::string> alias, expr::Context expressions);
+  Scope(const Schema& table, Schema named, std::optional<std::string> alias,
+        expr::Context expressions);
   void AddSource(const Schema& source, const std::string& alias);
 
   const Schema& schema() const { return schema_; }

@@ -116,7 +116,13 @@ Statement ParseDropView(Reader& reader) {
 Statement ParseSet(Reader& reader) {
   Set set{reader.Key()};
   reader.Expect("=");
-  set.value = reader.PlainValue();
+  if (reader.AtEnd() || reader.Peek(1).kind == expr::TokenKind::kEnd) {
+    set.value = reader.PlainValue();
+    return set;
+  }
+  // As in Spark, several words need no quotes.
+  set.value = reader.statement()->text.substr(reader.Peek().offset);
+  while (!reader.AtEnd()) reader.tokens().Next();
   return set;
 }
 

@@ -1,5 +1,6 @@
 #include <vector>
 
+#include "base/calendar.h"
 #include "base/text.h"
 #include "sql/parse/parse.h"
 #include "sql/parse/reader.h"
@@ -25,7 +26,7 @@ bool AtRelation(const Reader& reader) {
 /// In a query, where a backslash is no escape.
 std::string PlainString(Reader& reader, std::string_view wanted) {
   const expr::Token& token = reader.Peek();
-  const std::string lexed = reader.String(wanted);
+  std::string lexed = reader.String(wanted);
   const std::string_view written =
       std::string_view(reader.statement()->text).substr(token.offset, token.end - token.offset);
   if (!written.starts_with('\'')) return lexed;
@@ -66,16 +67,44 @@ bool AtAlias(const Reader& reader) {
                    "WHERE",   "WINDOW", "WITH"});
 }
 
+void RefuseSparkForms(const Reader& reader) {
+  // DuckDB would take it for text that starts with an x.
+  if (reader.Peek().Is("X") && reader.Peek(1).kind == expr::TokenKind::kString &&
+      reader.Peek(1).offset == reader.Peek().end) {
+    reader.Unsupported("X'...' in a query", "Use unhex('...')");
+  }
+  const auto has_zone = [&](std::size_t ahead) {
+    const auto time = reader.Peek(ahead).kind == expr::TokenKind::kString
+                          ? ParseDateTime(Trim(reader.Peek(ahead).text))
+                          : std::nullopt;
+    return time && time->offset_micros.value_or(0) != 0;
+  };
+  if ((reader.Peek().Is("TIMESTAMP") && has_zone(1)) ||
+      (IsOneOf(reader.Peek(1), {"::", "AS"}) && reader.Peek(2).Is("TIMESTAMP") &&
+       !reader.Peek(3).Is("WITH") && has_zone(0)))
+    reader.Unsupported("TIMESTAMP with a zone in a query, which would drop the zone,",
+                       "Write TIMESTAMPTZ");
+  // DuckDB would take it for a 0 with an alias.
+  if (reader.Peek().kind == expr::TokenKind::kWord &&
+      FoldCase(reader.Peek().text).starts_with("0x"))
+    reader.Unsupported("0x... in a query", "Write the number in decimal");
+  if (reader.At("DESCRIBE HISTORY"))
+    reader.Unsupported("DESCRIBE HISTORY in a query", "Use table_history(...)");
+}
+
 /// Knows where a query names a table, so that delta.`x` elsewhere stays a column.
 class TablePlaces {
  public:
   bool expects_table() const { return expects_table_; }
+  /// SUMMARIZE takes a table's name or a query, but no function.
+  bool lacks_from() const { return after_summarize_; }
   std::size_t depth() const { return in_from_.size() - 1; }
 
   void PassTable() { expects_table_ = false; }
 
   void Pass(const expr::Token& token) {
     const bool after_distinct = std::exchange(after_distinct_, token.Is("DISTINCT"));
+    after_summarize_ = token.Is("SUMMARIZE");
     const bool was_expected = std::exchange(expects_table_, false);
     if (IsOneOf(token, {"(", "[", "{"})) {
       in_from_.push_back(was_expected);
@@ -100,6 +129,7 @@ class TablePlaces {
   std::vector<bool> in_from_ = {false};
   bool expects_table_ = false;
   bool after_distinct_ = false;
+  bool after_summarize_ = false;
 };
 
 }  // namespace
@@ -148,12 +178,15 @@ Query ParseQuery(Reader& reader) {
   bool in_with = reader.At("WITH");
   while (!reader.AtEnd() && (places.depth() > 0 || !IsOneOf(reader.Peek(), {")", "]", "}"}))) {
     const expr::Token& token = reader.Peek();
+    RefuseSparkForms(reader);
     if (places.depth() == 0 && IsOneOf(token, {"SELECT", "FROM"})) in_with = false;
     if (in_with && places.depth() == 0 && IsOneOf(token, {"INSERT", "UPDATE", "DELETE", "MERGE"}) &&
         !IsOneOf(reader.Peek(1), {"AS", "("})) {
       reader.Unsupported("WITH before a change", "Put it inside the query");
     }
     if (places.expects_table() && AtRelation(reader)) {
+      if (places.lacks_from())
+        query.edits.push_back({token.offset, token.offset, std::nullopt, "FROM"});
       Relation relation = ParseRelation(reader);
       const std::string alias =
           AtAlias(reader) ? " " : " AS " + InDoubleQuotes(relation.table.text) + " ";

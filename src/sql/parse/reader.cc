@@ -172,6 +172,8 @@ AsOf Reader::TimeTravel() {
 }
 
 std::optional<std::string> Reader::Alias(Keywords followers) {
+  if (Peek().Is("AS") && IsOneOf(Peek(1), followers))
+    tokens_.FailAt(Peek(1), "syntax error: expected an alias after AS");
   if (Accept("AS") || (Peek().is_name() && !IsOneOf(Peek(), followers))) return Name("an alias");
   return std::nullopt;
 }

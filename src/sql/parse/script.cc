@@ -10,6 +10,7 @@ namespace fluvial::sql {
 namespace {
 
 constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
+constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 
 bool IsWordByte(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' ||
@@ -55,6 +56,8 @@ class StatementScanner {
     const std::size_t start = at_;
     if (text_[at_] == ' ' || (text_[at_] >= '\t' && text_[at_] <= '\r')) {
       ++at_;
+    } else if (Take(kNoBreakSpace) || Take(kUtf8Mark)) {
+      return true;  // They come with pasted text, and with files that were joined.
     } else if (Take("--")) {
       at_ = std::min(text_.find_first_of("\r\n", at_), text_.size());
     } else if (Take("/*")) {
@@ -118,17 +121,18 @@ class StatementScanner {
 
   bool SkipDollarQuoted() {
     const std::size_t tag_end = WordEnd(at_ + 1);
-    if (!query_depth_ || !text_.substr(tag_end).starts_with('$')) return false;
+    if (!text_.substr(tag_end).starts_with('$')) return false;
     const std::string_view tag = text_.substr(at_, tag_end + 1 - at_);
     const std::size_t close = std::min(text_.find(tag, tag_end + 1), text_.size());
-    if (query_depth_ == 0) duckdb_only_.push_back({tag_end + 1, close});
+
     at_ = std::min(close + tag.size(), text_.size());
     return true;
   }
 
   void TrackQuery(std::string_view piece) {
     if (piece == "(") ++depth_;
-    if (piece == ")" && depth_ > 0 && query_depth_ == depth_--) query_depth_.reset();
+    if (piece == ")" && depth_ > 0) --depth_;
+    if (query_depth_ > depth_) query_depth_.reset();
     if (!query_depth_ && StartsQuery(piece)) query_depth_ = previous_.empty() ? 0 : depth_;
   }
 

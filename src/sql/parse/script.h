@@ -11,7 +11,7 @@ namespace fluvial::sql {
 SqlScript SplitScript(std::string_view text);
 
 /// One statement, with spaces for what only DuckDB reads rightly in a query that is not in
-/// brackets: backslashes in plain strings, and dollar-quoted text. Every offset stays as it is.
+/// brackets: backslashes in plain strings. Every offset stays as it is.
 std::string Lexable(std::string_view statement);
 
 }  // namespace fluvial::sql

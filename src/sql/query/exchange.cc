@@ -2,7 +2,6 @@
 
 #include <deque>
 
-#include <arrow/array/concatenate.h>
 #include <arrow/c/bridge.h>
 #include <arrow/record_batch.h>
 
@@ -64,6 +63,16 @@ void RestoreType(Type& type, const arrow::DataType& received, std::deque<bool>& 
 
 }  // namespace
 
+void RefuseCastVariants(const arrow::ArrayData& result) {
+  for (const auto& child : result.child_data) RefuseCastVariants(*child);
+  if (result.buffers.size() < 3 || !result.buffers[2] ||
+      !std::string_view(*result.buffers[2]).contains(kVariantMetadata))
+    return;
+  Fail(
+      ErrorCode::kQueryFailed,
+      "a query cannot cast a variant. Leave it as it is, or take its text with variant_to_json().");
+}
+
 ColumnSender::ColumnSender(duck::Connection* connection, const Type& type)
     : connection_(connection) {
   ArrowSchema exported;
@@ -80,7 +89,7 @@ ColumnSender::ColumnSender(duck::Connection* connection, const Type& type)
 // alive.
 duck::OwnedChunk ColumnSender::ToChunk(const ArrayPtr& values) const {
   // DuckDB's reading of offsets inside nested arrays is not to be relied on, so they get none.
-  const ArrayPtr compact = values->num_fields() > 0 ? Unwrap(arrow::Concatenate({values})) : values;
+  const ArrayPtr compact = values->num_fields() > 0 ? JoinArrays({values}) : values;
   const auto batch = arrow::RecordBatch::Make(arrow::schema({arrow::field("", values->type())}),
                                               values->length(), {compact});
   ArrowArray exported;

@@ -2,8 +2,9 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
-#include "base/arrow.h"
+#include "base/batches.h"
 #include "protocol/reshape.h"
 #include "protocol/schema.h"
 #include "sql/query/duckdb.h"
@@ -55,5 +56,8 @@ Type ReceivedType(const arrow::Field& received, const std::string& type_name);
 
 /// Gives column `index` of what was received its ReceivedType.
 Reshape ReshapeReceived(const Field& column, int index);
+
+/// Throws kQueryFailed if a query has cast a variant, which to DuckDB is a struct of bytes.
+void RefuseCastVariants(const arrow::ArrayData& result);
 
 }  // namespace fluvial::sql

@@ -27,4 +27,11 @@ struct Input {
   std::function<void(const std::optional<std::string>&)> on_planned;
 };
 
+/// A guess at the rows in this much storage, where a true count would cost time.
+std::int64_t RowsOfBytes(std::int64_t bytes, const Schema& schema);
+
+/// The rows that `start` gives. It is called at once, since only that tells their columns, and
+/// again for each reading after the first.
+Input RestartedInput(std::function<std::unique_ptr<BatchSource>()> start);
+
 }  // namespace fluvial::sql

@@ -46,8 +46,25 @@ struct EngineSql {
 
 /// Types that Arrow would give as bytes or as a wrong number.
 bool IsOpaque(std::string_view type_name) {
-  constexpr std::array<std::string_view, 4> kNames = {"BIT", "BIGNUM", "UHUGEINT", "GEOMETRY"};
-  return std::ranges::contains(kNames, type_name.substr(0, type_name.find_first_of("[(")));
+  // At any depth. A field's name is followed by a space or a quote, which a type is not.
+  return std::ranges::any_of(
+      std::array<std::string_view, 4>{"BIT", "BIGNUM", "UHUGEINT", "GEOMETRY"},
+      [&](std::string_view name) {
+        for (auto at = type_name.find(name); at != std::string_view::npos;
+             at = type_name.find(name, at + 1)) {
+          const std::string_view rest = type_name.substr(at + name.size());
+          if ((at == 0 || std::string_view(" (").contains(type_name[at - 1])) &&
+              (rest.empty() || std::string_view("[(),").contains(rest[0])))
+            return true;
+        }
+        return false;
+      });
+}
+
+/// DuckDB would not miss such a name, but read a view of its own.
+bool MayBeBuiltIn(std::string_view name) {
+  return std::ranges::any_of(std::array{"pg_", "duckdb_", "sqlite_", "pragma_"},
+                             [&](const char* prefix) { return name.starts_with(prefix); });
 }
 
 class RunningQuery final : public BatchSource {
@@ -87,6 +104,8 @@ class RunningQuery final : public BatchSource {
       const BatchPtr received = receiver_.value().Receive(chunk.get());
       batch = arrow::RecordBatch::Make(schema_, received->num_rows(),
                                        ApplyReshape(columns_, *received));
+      if (!reads_variants_) return;
+      for (const auto& column : batch->column_data()) RefuseCastVariants(*column);
     });
     ended_ = !batch;
     return batch;
@@ -114,6 +133,7 @@ class RunningQuery final : public BatchSource {
     const auto scan = std::make_shared<Scan>(std::move(input), stop_.get_token());
     for (const Field& column : scan->input.schema.children)
       scan->columns.emplace_back(engine_->idle_connection(), column.type);
+    reads_variants_ |= ContainsKind(scan->input.schema, TypeKind::kVariant);
     const std::int64_t number = engine_->scans().Add(scan);
     scans_.emplace(number, scan);
     return std::format(" {}({})", kScanFunction, number);
@@ -140,6 +160,12 @@ class RunningQuery final : public BatchSource {
   /// Only DuckDB can tell the name of a table from that of a CTE or a column, so a name is looked
   /// up once DuckDB has missed it.
   duck::OwnedPrepared PrepareWithViews(const EngineSql& sql, const QueryContext& context) {
+    for (const std::string& name : context.names) {
+      const bool is_defined =
+          std::ranges::contains(defined_views_, name) || std::ranges::contains(open_views_, name);
+      if (!is_defined && MayBeBuiltIn(name) && FoldCase(sql.text).contains(name))
+        DefineView(name, context);
+    }
     while (true) {
       try {
         return connection_.value().Prepare(sql.text);
@@ -228,8 +254,11 @@ class RunningQuery final : public BatchSource {
            type.value_or(Type{is_own_variant ? TypeKind::kVariant : TypeKind::kString})});
       columns_.push_back(ReshapeReceived(schema.children.back(), static_cast<int>(i)));
       const std::string column = std::format("#{}", i + 1);
-      selected.push_back(is_own_variant ? "parse_json(" + column + "::JSON::VARCHAR)"
-                                        : column + (type ? "" : "::VARCHAR"));
+      selected.push_back(
+          is_own_variant
+              ? std::format("parse_json(CASE WHEN {0} IS NOT NULL THEN {0}::JSON::VARCHAR END)",
+                            column)
+              : column + (type ? "" : "::VARCHAR"));
       converts |= !type;
     }
     if (converts) {
@@ -253,6 +282,7 @@ class RunningQuery final : public BatchSource {
   std::vector<Reshape> columns_;
   std::optional<ChunkReceiver> receiver_;
   std::optional<Connection::Cursor> cursor_;
+  bool reads_variants_ = false;
   bool ended_ = false;
 };
 

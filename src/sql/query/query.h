@@ -18,6 +18,8 @@ struct QueryContext {
   std::function<Input(const Relation&)> open;
   /// The view that has this name, or null if something else has. Throws if nothing has.
   std::function<const View*(const std::string&)> find_view;
+  /// All that it knows, in lower case.
+  std::vector<std::string> names;
   bool pushes_filters = true;
   std::stop_token stop;
 };

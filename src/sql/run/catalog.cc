@@ -23,6 +23,12 @@ const Catalog::Entry& Catalog::Require(std::string_view name) const {
        Quoted(name), expr::InBackticks(name));
 }
 
+std::vector<std::string> Catalog::Names() const {
+  std::vector<std::string> names;
+  for (const auto& [name, entry] : entries_) names.push_back(name);
+  return names;
+}
+
 void Catalog::Define(std::string_view name, Entry entry) {
   entries_.insert_or_assign(FoldCase(name), std::move(entry));
 }

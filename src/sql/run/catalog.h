@@ -29,6 +29,9 @@ class Catalog {
   /// Throws kTableNotFound instead.
   const Entry& Require(std::string_view name) const;
 
+  /// In lower case.
+  std::vector<std::string> Names() const;
+
   void Define(std::string_view name, Entry entry);
   /// Whether there was such a name.
   bool Drop(std::string_view name);

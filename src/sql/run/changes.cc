@@ -2,6 +2,7 @@
 
 #include "api/internals.h"
 #include "log/transaction.h"
+#include "ops/rows/delete_update.h"
 #include "sql/run/run.h"
 
 namespace fluvial::sql {
@@ -83,9 +84,7 @@ SqlResult Run(const Alter& alter, Execution& execution) {
 }
 
 SqlResult Run(const Truncate& truncate, Execution& execution) {
-  Transaction& transaction = execution.Begin(truncate.table);
-  transaction.Delete({.control = execution.control()});
-  Internals::LogOf(transaction).RenameLastOperation("TRUNCATE");
+  StageTruncate(Internals::LogOf(execution.Begin(truncate.table)));
   return {.commit = execution.Commit()};
 }
 

@@ -11,18 +11,16 @@
 #include "base/text.h"
 #include "base/uri.h"
 #include "expr/literals.h"
-#include "fluvial/files.h"
 #include "log/transaction.h"
 #include "protocol/arrow_types.h"
 #include "protocol/conform.h"
 #include "sql/parse/parse.h"
 #include "sql/query/query.h"
+#include "sql/run/correlation.h"
+#include "sql/run/file_input.h"
 
 namespace fluvial::sql {
 namespace {
-
-/// A rough size of a compressed value, for want of a count of rows that costs nothing.
-constexpr std::int64_t kStoredBytesPerValue = 4;
 
 /// The same for every path to one table.
 std::string RealLocation(const Table& table) {
@@ -41,48 +39,9 @@ Input InputOf(std::shared_ptr<const HeldRows> rows) {
   return input;
 }
 
-Schema ColumnsOf(Stream rows) {
-  return FromArrowSchema(*Internals::TakeSource(std::move(rows))->schema());
-}
-
-/// `start` gives the same rows each time.
-Input InputOf(Schema schema, std::int64_t estimated_rows,
-              std::function<Stream(const Control&)> start) {
-  return {.schema = std::move(schema),
-          .estimated_rows = estimated_rows,
-          .open = [start = std::move(start)](const ScanOptions& options) {
-            return Internals::TakeSource(start(options.control));
-          }};
-}
-
 std::int64_t EstimatedRows(const Snapshot& snapshot) {
-  return Internals::StateOf(snapshot)->files.totals().bytes / kStoredBytesPerValue /
-         std::max<std::int64_t>(std::ssize(Internals::SchemaOf(snapshot).children), 1);
-}
-
-/// As Spark does, it leaves out what has a name that starts with a point or an underscore.
-std::vector<std::string> FilesIn(const std::string& folder) {
-  std::vector<std::string> files;
-  std::error_code error;
-  if (std::filesystem::exists(folder + "/_delta_log", error)) {
-    Fail(ErrorCode::kInvalidArgument,
-         "{} is a Delta table, whose files may hold rows that it no longer has. Read it as "
-         "delta.{}.",
-         folder, expr::InBackticks(folder));
-  }
-  for (std::filesystem::recursive_directory_iterator entry(folder, error), end;
-       !error && entry != end; entry.increment(error)) {
-    if (entry->path().filename().native().find_first_of("._") == 0) {
-      entry.disable_recursion_pending();
-    } else if (!entry->is_directory(error)) {
-      files.push_back(entry->path());
-    }
-  }
-  if (error) FailWithErrno(error.value(), "list", folder);
-  if (files.empty())
-    Fail(ErrorCode::kFileNotFound, "the folder {} has no files. Name one that has.", folder);
-  std::ranges::sort(files);
-  return files;
+  return RowsOfBytes(Internals::StateOf(snapshot)->files.totals().bytes,
+                     Internals::SchemaOf(snapshot));
 }
 
 }  // namespace
@@ -99,8 +58,14 @@ ArrayPtr EvaluateAlone(const expr::BoundExpression& expression) {
   return expression.Evaluate(*arrow::RecordBatch::Make(arrow::schema({}), 1, arrow::ArrayVector()));
 }
 
-void Execution::Notify(std::string_view notice) {
+void NoticeList::Add(std::string_view notice) {
+  const std::scoped_lock lock(mutex_);
   if (!std::ranges::contains(notices_, notice)) notices_.emplace_back(notice);
+}
+
+std::vector<std::string> NoticeList::all() const {
+  const std::scoped_lock lock(mutex_);
+  return notices_;
 }
 
 void Execution::Resolve(const AsOf& as_of, std::optional<Version>& version,
@@ -139,7 +104,7 @@ Snapshot Execution::SnapshotOf(const TableName& name, const AsOf& as_of) {
       FailNoTable(Internals::LogOf(transaction_.value()).context());
     return newest_.emplace(location, table.Latest()).first->second;
   }();
-  for (const std::string& notice : snapshot.notices()) Notify(notice);
+  for (const std::string& notice : snapshot.notices()) notices_->Add(notice);
   return snapshot;
 }
 
@@ -154,8 +119,15 @@ Transaction& Execution::Begin(const TableName& name) {
   return transaction;
 }
 
+CommitResult Execution::Commit() {
+  CheckStop(control_);
+  return std::move(transaction_.value()).Commit();
+}
+
 expr::Context::Column Execution::RunSubquery(std::string_view text) {
   if (const auto found = subqueries_.find(text); found != subqueries_.end()) return found->second;
+  if (const DefinitionPtr& table = Internals::LogOf(transaction_.value()).definition())
+    RefuseHiddenCorrelation(text, table->schema);
   std::unique_ptr<BatchSource> rows;
   try {
     rows = Read(ParseLoneQuery(text));
@@ -186,6 +158,7 @@ std::unique_ptr<BatchSource> Execution::Read(const Query& query) {
                                 [this](const std::string& name) {
                                   return std::get_if<View>(&session_.catalog.Require(name));
                                 },
+                            .names = session_.catalog.Names(),
                             .pushes_filters = session_.pushes_filters,
                             .stop = control_.stop});
 }
@@ -208,6 +181,21 @@ std::unique_ptr<BatchSource> Execution::Read(const std::variant<Relation, Query>
 }
 
 Input Execution::Open(const Relation& relation) {
+  Input input = OpenUnrecorded(relation);
+  const bool is_table = input.takes_filter || relation.kind != Relation::Kind::kRows;
+  const bool is_old_version = relation.kind != Relation::Kind::kChanges &&
+                              !std::holds_alternative<std::monostate>(relation.as_of);
+  if (is_table && !is_old_version && RealLocation(TableOf(relation.table)) == changed_location_) {
+    // This records the read. The rows come from the same version's snapshot, since DuckDB asks for
+    // them on its own threads while the transaction is busy writing.
+    input.on_planned = [this](const std::optional<std::string>& filter) {
+      transaction_.value().Scan({.filter = filter});
+    };
+  }
+  return input;
+}
+
+Input Execution::OpenUnrecorded(const Relation& relation) {
   switch (relation.kind) {
     case Relation::Kind::kRows:
       return OpenRows(relation);
@@ -221,9 +209,9 @@ Input Execution::Open(const Relation& relation) {
     }
     case Relation::Kind::kFiles: {
       const Snapshot snapshot = SnapshotOf(relation.table, relation.as_of);
-      return InputOf(ColumnsOf(snapshot.Files()),
-                     Internals::StateOf(snapshot)->files.totals().files,
-                     [snapshot](const Control&) { return snapshot.Files(); });
+      Input input = RestartedInput([snapshot] { return Internals::TakeSource(snapshot.Files()); });
+      input.estimated_rows = Internals::StateOf(snapshot)->files.totals().files;
+      return input;
     }
   }
   std::unreachable();
@@ -237,7 +225,9 @@ Input Execution::OpenRows(const Relation& relation) {
             std::get_if<std::shared_ptr<const HeldRows>>(&session_.catalog.Require(name.text)))
       return InputOf(*rows);
   } else if (is_newest && name.kind != TableName::Kind::kDelta) {
-    return OpenFile(name);
+    return OpenFiles(name, {.resources = session_.options.resources,
+                            .control = {.stop = control_.stop},
+                            .on_notice = std::bind_front(&NoticeList::Add, notices_)});
   }
   const Snapshot snapshot = SnapshotOf(name, relation.as_of);
   Input input{.schema = Internals::SchemaOf(snapshot),
@@ -246,63 +236,21 @@ Input Execution::OpenRows(const Relation& relation) {
               .open = [snapshot](const ScanOptions& options) {
                 return Internals::TakeSource(snapshot.Scan(options));
               }};
-  if (is_newest && RealLocation(TableOf(name)) == changed_location_) {
-    // This records the read. The rows come from the same version's snapshot, since DuckDB asks for
-    // them on its own threads while the transaction is busy writing.
-    input.on_planned = [this](const std::optional<std::string>& filter) {
-      transaction_.value().Scan({.filter = filter});
-    };
-  }
   return input;
 }
 
 Input Execution::OpenChanges(const Relation& relation) {
   const Snapshot newest = SnapshotOf(relation.table);
-  ChangesOptions range;
+  ChangesOptions range{.control = {.stop = control_.stop}};
   Resolve(relation.as_of, range.from_version, range.from_timestamp);
   Resolve(relation.until, range.to_version, range.to_timestamp);
   if (!range.to_timestamp)
     range.to_version = std::min(range.to_version.value_or(newest.version()), newest.version());
-  const auto start = [table = TableOf(relation.table), range](const Control& control) {
-    ChangesOptions options = range;
-    options.control = control;
-    return table.Changes(options);
-  };
-  return InputOf(ColumnsOf(start({})), EstimatedRows(newest), start);
-}
-
-Input Execution::OpenFile(const TableName& name) {
-  const std::string path = LocationOf(name.text);
-  std::error_code ignored;
-  const bool is_folder = std::filesystem::is_directory(path, ignored);
-  const std::vector<std::string> files = is_folder ? FilesIn(path) : std::vector{path};
-  ReadFileOptions options{.resources = session_.options.resources,
-                          .control = {.stop = control_.stop},
-                          .partition_folders = is_folder};
-  if (name.kind == TableName::Kind::kParquet) options.format = FileFormat::kParquet;
-  if (name.kind == TableName::Kind::kCsv) options.format = FileFormat::kCsv;
-  if (name.kind == TableName::Kind::kJson) options.format = FileFormat::kJsonLines;
-
-  // The stream may outlive this statement, so only what is found before the first row is heard of.
-  const auto heard = std::make_shared<std::vector<std::string>>();
-  ReadFileOptions listening = options;
-  listening.on_notice = [heard](std::string_view notice) { heard->emplace_back(notice); };
-  const auto first = std::make_shared<std::unique_ptr<BatchSource>>(
-      Internals::TakeSource(ReadFiles(files, listening)));
-  for (const std::string& notice : *heard) Notify(notice);
-
-  const ArrowSchemaPtr columns = (*first)->schema();
-  const auto bytes = static_cast<std::int64_t>(std::filesystem::file_size(files[0], ignored));
-  return InputOf(
-      FromArrowSchema(*columns),
-      std::max<std::int64_t>(bytes, 0) * std::ssize(files) / kStoredBytesPerValue /
-          std::max(columns->num_fields(), 1),
-      [=](const Control&) {
-        auto rows = *first ? std::move(*first) : Internals::TakeSource(ReadFiles(files, options));
-        if (!rows->schema()->Equals(*columns))
-          Fail(ErrorCode::kInvalidInput, "{} changed while it was being read. Try again.", path);
-        return Internals::MakeStream(std::move(rows));
-      });
+  Input input = RestartedInput([table = TableOf(relation.table), range] {
+    return Internals::TakeSource(table.Changes(range));
+  });
+  input.estimated_rows = EstimatedRows(newest);
+  return input;
 }
 
 }  // namespace fluvial::sql

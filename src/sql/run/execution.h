@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <variant>
@@ -12,6 +13,17 @@
 #include "sql/run/session_state.h"
 
 namespace fluvial::sql {
+
+/// Each notice once. Threads may share it.
+class NoticeList {
+ public:
+  void Add(std::string_view notice);
+  std::vector<std::string> all() const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::vector<std::string> notices_;
+};
 
 /// One statement at work. It sees one version of each table, and what it reads of the table that it
 /// changes counts in that table's conflict check.
@@ -25,7 +37,7 @@ class Execution {
 
   SessionState& session() { return session_; }
   const TransactionOptions& transaction_options() const { return session_.options.transaction; }
-  std::vector<std::string>& notices() { return notices_; }
+  std::vector<std::string> notices() const { return notices_->all(); }
   const Control& control() const { return control_; }
 
   template <typename Options>
@@ -39,7 +51,7 @@ class Execution {
 
   /// At most once, and before anything is read.
   Transaction& Begin(const TableName& name);
-  CommitResult Commit() { return std::move(transaction_.value()).Commit(); }
+  CommitResult Commit();
 
   std::unique_ptr<BatchSource> Read(const Query& query);
   std::unique_ptr<BatchSource> Read(const Relation& relation);
@@ -51,15 +63,15 @@ class Execution {
 
  private:
   Input Open(const Relation& relation);
+  Input OpenUnrecorded(const Relation& relation);
   Input OpenRows(const Relation& relation);
   Input OpenChanges(const Relation& relation);
-  Input OpenFile(const TableName& name);
   expr::Context::Column RunSubquery(std::string_view text);
-  void Notify(std::string_view notice);
 
   SessionState& session_;
   Control control_;
-  std::vector<std::string> notices_;
+  /// Shared with streams, which may outlive the statement.
+  std::shared_ptr<NoticeList> notices_ = std::make_shared<NoticeList>();
   /// The newest version that the statement sees, by the table's real location.
   std::map<std::string, Snapshot> newest_;
   std::map<std::string, std::shared_ptr<const HeldRows>> histories_;

@@ -1,18 +1,17 @@
 #include <algorithm>
 
 #include <arrow/array.h>
-#include <arrow/array/concatenate.h>
 #include <arrow/record_batch.h>
 
 #include "api/internals.h"
-#include "base/batches.h"
-#include "base/control.h"
 #include "base/text.h"
 #include "data/row_rules.h"
+#include "expr/comparison.h"
 #include "expr/literals.h"
 #include "log/transaction.h"
 #include "protocol/arrow_types.h"
 #include "protocol/column_metadata.h"
+#include "sql/query/exchange.h"
 #include "sql/query/variant_functions.h"
 #include "sql/run/run.h"
 
@@ -108,8 +107,7 @@ class ValueRows final : public BatchSource {
       arrow::ArrayVector cells;
       for (const std::vector<Cell>& row : rows)
         cells.push_back(Evaluate(row[positions_[i]], columns_[i]));
-      arrays.push_back(Unwrap(arrow::Concatenate(cells), ErrorCode::kLimitExceeded,
-                              "the VALUES are too large. Insert fewer at a time"));
+      arrays.push_back(JoinArrays(cells));
     }
     return arrow::RecordBatch::Make(schema(), std::ssize(rows), std::move(arrays));
   }
@@ -165,9 +163,20 @@ class Inserter {
            table_->partition_columns.empty() ? "none" : Join(table_->metadata.partition_columns));
     }
     if (!partition.value) return;
-    fixed_.emplace(index,
-                   BoundExpression::Bind(*partition.value, Type::Struct({}), expressions_)
-                       .AssignedTo(table_->schema.children[index], FieldMatching::kByPosition));
+    const Field& column = table_->schema.children[index];
+    const auto given = BoundExpression::Bind(*partition.value, Type::Struct({}), expressions_);
+    const auto stored = given.AssignedTo(column, FieldMatching::kByPosition);
+    const bool is_exact = column.type.is_integral() || column.type.kind == TypeKind::kDecimal;
+    if (is_exact && given.type().is_numeric() &&
+        BoundExpression(
+            expr::MakeComparison(expr::Comparison::kNotEqual, given.node(), stored.node()))
+            .Matches(*arrow::RecordBatch::Make(arrow::schema({}), 1, arrow::ArrayVector()))
+            ->Value(0)) {
+      Fail(ErrorCode::kInvalidValue,
+           "{} is no value of the partition column {}, which is {}. Give one that is.",
+           partition.value->ToSql(), Quoted(column.name), ToString(column.type));
+    }
+    fixed_.emplace(index, stored);
   }
 
   std::vector<Field> ColumnsNamed(const std::vector<std::string>& names) const {

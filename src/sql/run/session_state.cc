@@ -32,6 +32,9 @@ void SessionState::Apply(const Set& set) {
     options.transaction.user_metadata = set.value.empty() ? std::nullopt : std::optional(set.value);
   } else if (EqualsIgnoringCase(set.key, kPushdownKey)) {
     pushes_filters = IsFirstChoice(set, "true", "false");
+  } else if (FoldCase(set.key).contains("schema.automerge")) {
+    Fail(ErrorCode::kInvalidArgument,
+         "a schema evolves only where a statement asks. Write MERGE WITH SCHEMA EVOLUTION.");
   } else {
     Fail(ErrorCode::kInvalidArgument, "there is no setting {}. Choose from: {}, {}, {}, {}.",
          Quoted(set.key), kRetentionCheckKey, kOverwriteModeKey, kUserMetadataKey, kPushdownKey);
