@@ -10,8 +10,7 @@
 namespace fluvial {
 namespace {
 
-// Together well below the lowest usual limit on open files, 256.
-constexpr std::size_t kMaxOpenFiles = 32;
+// With kMaxOpenFiles, well below the lowest usual limit on open files, 256.
 constexpr int kMaxClosingFiles = 8;
 
 }  // namespace

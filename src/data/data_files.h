@@ -24,6 +24,8 @@ bool IsOwnDataFileName(std::string_view path);
 /// Puts row groups into their partition's current file, and starts another at the target size.
 class DataFiles {
  public:
+  static constexpr std::size_t kMaxOpenFiles = 32;
+
   /// Every file is entered in `created`, which outlives this object.
   DataFiles(const TableContext& context, const DataFileFormat& format, FileActionKind kind,
             std::int64_t target_bytes, NewFiles& created);

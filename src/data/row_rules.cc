@@ -5,6 +5,7 @@
 #include <arrow/scalar.h>
 
 #include "base/text.h"
+#include "expr/literals.h"
 #include "protocol/column_metadata.h"
 #include "protocol/properties.h"
 #include "protocol/value.h"
@@ -46,7 +47,7 @@ class RuleCollector {
 
   void AddThoseOfColumns(const Type& parent, const std::string& prefix) {
     for (const Field& field : parent.children) {
-      const std::string column = prefix + Backticked(field.name);
+      const std::string column = prefix + expr::InBackticks(field.name);
       if (const auto invariant = InvariantOf(field)) Add(*invariant, "the invariant");
       if (const auto declared = TextMetadata(field, column_key::kDeclaredString);
           declared && field.type.kind == TypeKind::kString && declared->ends_with(')')) {
@@ -121,12 +122,6 @@ std::optional<expr::BoundExpression> DefaultValue(const Field& column,
                                                   const expr::Context& expressions) {
   return StoredValue(column, column_key::kDefault, "default", Type::Struct({}),
                      {expressions.now_micros});
-}
-
-std::string Backticked(std::string_view name) {
-  std::string quoted = "`";
-  for (const char c : name) quoted.append(c == '`' ? 2 : 1, c);
-  return quoted + "`";
 }
 
 std::string ShownValue(const arrow::Array& column, std::int64_t row, const Type& type) {

@@ -31,9 +31,6 @@ std::optional<expr::BoundExpression> GeneratedValue(const Field& column, const S
 std::optional<expr::BoundExpression> DefaultValue(const Field& column,
                                                   const expr::Context& expressions);
 
-/// A name as SQL.
-std::string Backticked(std::string_view name);
-
 /// One value, for a message.
 std::string ShownValue(const arrow::Array& column, std::int64_t row, const Type& type);
 

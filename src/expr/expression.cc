@@ -57,6 +57,10 @@ ArrayPtr BoundExpression::Evaluate(const arrow::RecordBatch& batch) const {
   return Expand(expr::Evaluate(*root_, &batch), batch.num_rows());
 }
 
+ArrayPtr BoundExpression::EvaluateAlone() const {
+  return Evaluate(*arrow::RecordBatch::Make(arrow::schema({}), 1, arrow::ArrayVector()));
+}
+
 std::shared_ptr<arrow::BooleanArray> BoundExpression::Matches(
     const arrow::RecordBatch& batch) const {
   if (type().kind != TypeKind::kBoolean) {

@@ -90,6 +90,9 @@ class BoundExpression {
   /// spelling and the types of ToArrowType. Throws kInvalidValue.
   ArrayPtr Evaluate(const arrow::RecordBatch& batch) const;
 
+  /// The one value of an expression that reads no column.
+  ArrayPtr EvaluateAlone() const;
+
   /// For a condition: true where it is true, false where it is false or null.
   std::shared_ptr<arrow::BooleanArray> Matches(const arrow::RecordBatch& batch) const;
 

@@ -50,7 +50,9 @@ Properties HistoryParameters(const WriteOptions& options, const TableDefinition&
 }
 
 /// Says why a vacuum of a new table here would lose someone's rows, if it would.
-std::optional<std::string> StrayFileWarning(const TableContext& context) {
+std::optional<std::string> StrayFileWarning(const LogTransaction& transaction) {
+  if (transaction.definition()) return std::nullopt;
+  const TableContext& context = transaction.context();
   constexpr std::int64_t kAttemptMillis = 24 * 3'600'000;
   for (const FileInfo& file : context.store->ListTree(context.location, IsHiddenName)) {
     // That of another attempt to make this table, which is running or was cut off.
@@ -204,8 +206,7 @@ bool MayCreate(LogTransaction& transaction, IfExists if_exists) {
 }
 
 void RequireNoStrayFiles(LogTransaction& transaction) {
-  if (const auto warning =
-          transaction.definition() ? std::nullopt : StrayFileWarning(transaction.context()))
+  if (const auto warning = StrayFileWarning(transaction))
     Fail(ErrorCode::kInvalidArgument,
          "{}. Choose an empty folder, or make a table of these files with fluvial convert.",
          *warning);
@@ -223,8 +224,7 @@ void StageWrite(LogTransaction& transaction, BatchSource& rows, const WriteOptio
   }
 
   Change change{.operation = "WRITE", .yields_creation = options.mode == WriteMode::kAppend};
-  if (const auto warning =
-          transaction.definition() ? std::nullopt : StrayFileWarning(transaction.context()))
+  if (const auto warning = StrayFileWarning(transaction))
     change.notices.push_back(*warning + ". Move them out.");
   const WriteSpec spec{
       DefinitionForWrite(transaction, FromArrowSchema(*rows.schema()), options, change),

@@ -7,6 +7,7 @@
 #include <arrow/record_batch.h>
 
 #include "base/text.h"
+#include "expr/literals.h"
 #include "ops/define/column_users.h"
 #include "ops/define/new_columns.h"
 #include "protocol/arrow_types.h"
@@ -64,7 +65,7 @@ void RequireMapping(AlterWork& work, std::string_view verb, const Place& place) 
   Fail(ErrorCode::kUnsupportedFeature,
        "cannot {} {}: the table has no column mapping. Turn it on, which rewrites no file but "
        "shuts out the oldest readers, with: ALTER TABLE delta.{} SET TBLPROPERTIES ('{}' = 'name')",
-       verb, place.shown, Backticked(work.transaction.context().location),
+       verb, place.shown, expr::InBackticks(work.transaction.context().location),
        property::kColumnMappingMode);
 }
 
@@ -159,7 +160,8 @@ void ChangeType(const Place& place, const std::string& sql, AlterWork& work) {
     Fail(ErrorCode::kUnsupportedFeature,
          "cannot widen {}: the table does not allow it. Turn that on, which shuts out older "
          "readers, with: ALTER TABLE delta.{} SET TBLPROPERTIES ('{}' = 'true')",
-         place.shown, Backticked(work.transaction.context().location), property::kTypeWidening);
+         place.shown, expr::InBackticks(work.transaction.context().location),
+         property::kTypeWidening);
   }
   RequireUnused(work.draft, "widen", place);
   if (place.path.size() == 1 && work.draft.IsFloatPartition(field))

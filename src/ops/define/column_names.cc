@@ -5,9 +5,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "data/row_rules.h"
 #include "expr/access.h"
 #include "expr/lexer.h"
+#include "expr/literals.h"
 
 namespace fluvial {
 namespace {
@@ -86,7 +86,7 @@ std::string NamesToSql(const ColumnNames& names) {
         !name.empty() && name[0] > '9' && std::ranges::all_of(name, [](unsigned char c) {
           return c < 0x80 && (std::isalnum(c) != 0 || c == '_');
         });
-    quoted.push_back(is_plain ? name : Backticked(name));
+    quoted.push_back(is_plain ? name : expr::InBackticks(name));
   }
   return Join(quoted, ".");
 }

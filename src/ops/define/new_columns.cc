@@ -97,8 +97,7 @@ void SetDefault(Field& column, const std::string& sql, const expr::Context& expr
   const auto bound =
       expr::BoundExpression::Bind(parsed, Type::Struct({}), {expressions.now_micros});
   // One that cannot be evaluated is refused now, and not with each insert.
-  bound.AssignedTo(column, expr::FieldMatching::kByPosition)
-      .Evaluate(*arrow::RecordBatch::Make(arrow::schema({}), 1, arrow::ArrayVector()));
+  bound.AssignedTo(column, expr::FieldMatching::kByPosition).EvaluateAlone();
   const bool widens = bound.type().kind == TypeKind::kVoid ||
                       (bound.type().is_integral() && column.type.is_integral() &&
                        bound.type().kind <= column.type.kind);

@@ -6,7 +6,7 @@
 #include "base/uri.h"
 #include "base/work_queue.h"
 #include "data/file_rows.h"
-#include "data/row_rules.h"
+#include "expr/literals.h"
 #include "log/history.h"
 #include "ops/commit.h"
 #include "ops/define/clustering.h"
@@ -180,10 +180,11 @@ CommitResult CloneTable(LogTransaction transaction, const TableContext& source_c
     Fail(ErrorCode::kInvalidArgument,
          "a table cannot be made a clone of itself. To go back to an old version, restore it.");
 
-  Change change{.operation = "CLONE",
-                .parameters = {{"source", "delta." + Backticked(UriOf(source_context.location))},
-                               {"sourceVersion", std::to_string(source.version)}},
-                .is_recorded_if_empty = true};
+  Change change{
+      .operation = "CLONE",
+      .parameters = {{"source", "delta." + expr::InBackticks(UriOf(source_context.location))},
+                     {"sourceVersion", std::to_string(source.version)}},
+      .is_recorded_if_empty = true};
   DefinitionDraft draft(transaction);
   AdoptDefinition(source, current, draft);
   draft.metadata.name = current ? current->metadata.name : std::nullopt;

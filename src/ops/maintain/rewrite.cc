@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/work_queue.h"
+#include "data/data_files.h"
 #include "data/file_rows.h"
 #include "log/file_statistics.h"
 #include "ops/maintain/zorder.h"
@@ -12,8 +13,8 @@
 namespace fluvial {
 namespace {
 
-/// A writer keeps this many files open. With more partitions each would end in a crumb of a file.
-constexpr std::size_t kPartitionsPerWriter = 32;
+/// With more partitions than open files, each would end in a crumb of a file.
+constexpr std::size_t kPartitionsPerWriter = DataFiles::kMaxOpenFiles;
 
 void AddFileSizeMetrics(std::span<const FileAction> files, Change& change) {
   std::vector<std::int64_t> sizes;

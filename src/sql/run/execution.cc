@@ -54,10 +54,6 @@ std::shared_ptr<const HeldRows> Hold(Stream rows) {
   return held;
 }
 
-ArrayPtr EvaluateAlone(const expr::BoundExpression& expression) {
-  return expression.Evaluate(*arrow::RecordBatch::Make(arrow::schema({}), 1, arrow::ArrayVector()));
-}
-
 void NoticeList::Add(std::string_view notice) {
   const std::scoped_lock lock(mutex_);
   if (!std::ranges::contains(notices_, notice)) notices_.emplace_back(notice);
@@ -78,10 +74,11 @@ void Execution::Resolve(const AsOf& as_of, std::optional<Version>& version,
       {.now_micros = SystemEnvironment()->NowMillis() * kMicrosPerMilli});
   const bool is_time =
       bound.type().kind == TypeKind::kString || expr::IsDateOrTimestamp(bound.type());
-  const ArrayPtr value =
-      is_time ? EvaluateAlone(bound.AssignedTo({"TIMESTAMP AS OF", {TypeKind::kTimestamp}},
-                                               expr::FieldMatching::kByPosition))
-              : nullptr;
+  const ArrayPtr value = is_time ? bound
+                                       .AssignedTo({"TIMESTAMP AS OF", {TypeKind::kTimestamp}},
+                                                   expr::FieldMatching::kByPosition)
+                                       .EvaluateAlone()
+                                 : nullptr;
   if (!value || value->IsNull(0))
     Fail(ErrorCode::kInvalidArgument, "{} is not a time. Write one as '2025-03-01 12:30:00'.",
          expression->ToSql());

@@ -84,7 +84,4 @@ class Execution {
 /// Reads all the rows into memory.
 std::shared_ptr<const HeldRows> Hold(Stream rows);
 
-/// An expression's value for no columns, as an array of one.
-ArrayPtr EvaluateAlone(const expr::BoundExpression& expression);
-
 }  // namespace fluvial::sql

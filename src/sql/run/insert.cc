@@ -116,7 +116,7 @@ class ValueRows final : public BatchSource {
   ArrayPtr Evaluate(const Cell& cell, const Field& column) const {
     if (!cell) {
       const auto value = DefaultValue(column, expressions_);
-      return value ? EvaluateAlone(*value)
+      return value ? value->EvaluateAlone()
                    : Unwrap(arrow::MakeArrayOfNull(ToArrowType(column.type), 1));
     }
     const expr::Syntax& root = cell->root();
@@ -125,8 +125,9 @@ class ValueRows final : public BatchSource {
       const expr::Expression text(std::make_shared<const expr::Syntax>(root.operands[0]));
       return ParseJsonToVariants(Evaluate(text, {column.name, {TypeKind::kString}}));
     }
-    return EvaluateAlone(BoundExpression::Bind(*cell, Type::Struct({}), expressions_)
-                             .AssignedTo(column, FieldMatching::kByPosition));
+    return BoundExpression::Bind(*cell, Type::Struct({}), expressions_)
+        .AssignedTo(column, FieldMatching::kByPosition)
+        .EvaluateAlone();
   }
 
   const Values& values_;
@@ -167,11 +168,12 @@ class Inserter {
     const auto given = BoundExpression::Bind(*partition.value, Type::Struct({}), expressions_);
     const auto stored = given.AssignedTo(column, FieldMatching::kByPosition);
     const bool is_exact = column.type.is_integral() || column.type.kind == TypeKind::kDecimal;
-    if (is_exact && given.type().is_numeric() &&
-        BoundExpression(
-            expr::MakeComparison(expr::Comparison::kNotEqual, given.node(), stored.node()))
-            .Matches(*arrow::RecordBatch::Make(arrow::schema({}), 1, arrow::ArrayVector()))
-            ->Value(0)) {
+    const auto is_changed = [&] {
+      const BoundExpression differs(
+          expr::MakeComparison(expr::Comparison::kNotEqual, given.node(), stored.node()));
+      return expr::Reader(*differs.EvaluateAlone()).Is(0, true);
+    };
+    if (is_exact && given.type().is_numeric() && is_changed()) {
       Fail(ErrorCode::kInvalidValue,
            "{} is no value of the partition column {}, which is {}. Give one that is.",
            partition.value->ToSql(), Quoted(column.name), ToString(column.type));
@@ -229,7 +231,7 @@ class Inserter {
     std::vector<std::string> terms;
     for (const auto& [index, value] : fixed_) {
       const Field& column = table_->schema.children[index];
-      const expr::Constant constant = expr::ConstantAt(*EvaluateAlone(value), column.type, 0);
+      const expr::Constant constant = expr::ConstantAt(*value.EvaluateAlone(), column.type, 0);
       // A partition value that is empty is stored as null.
       const bool is_null = expr::IsNull(constant) || constant == expr::Constant(std::string());
       terms.push_back(expr::InBackticks(column.name) +
