@@ -27,10 +27,17 @@ void* RequireFound(void* found) {
                            ". Install it, or use -c or -f.");
 }
 
+void* FindEditorSymbol(const std::string& name) {
+  // A wheel has a copy of its own, whose file and symbols are renamed.
+  static void* const bundled = dlopen("libfluvial-edit.so.0", RTLD_LAZY | RTLD_LOCAL);
+  if (bundled != nullptr) return RequireFound(dlsym(bundled, (name + ".fluvial").c_str()));
+  static void* const library = RequireFound(dlopen("libedit.so.0", RTLD_LAZY | RTLD_LOCAL));
+  return RequireFound(dlsym(library, name.c_str()));
+}
+
 template <typename Function>
 Function* EditorCall(const char* name) {
-  static void* const library = RequireFound(dlopen("libedit.so.0", RTLD_LAZY | RTLD_LOCAL));
-  return reinterpret_cast<Function*>(RequireFound(dlsym(library, name)));
+  return reinterpret_cast<Function*>(FindEditorSymbol(name));
 }
 
 }  // namespace

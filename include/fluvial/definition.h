@@ -58,6 +58,8 @@ struct CreateOptions {
   std::optional<std::string> name{};
   std::optional<std::string> comment{};
   Control control{};
+  /// In place of `columns`: the schema as the Delta protocol writes it.
+  std::optional<std::string> schema_json{};
 };
 
 namespace alter {
@@ -106,6 +108,8 @@ struct ChangeColumn {
   bool drop_default = false;
   /// Moves an identity column's next number past those that rows brought themselves.
   bool sync_identity = false;
+  /// Texts to put into the field's metadata. Keys that start with "delta." are refused.
+  std::map<std::string, std::string> metadata{};
 };
 
 /// Fails if a row that the table has breaks it.
@@ -137,11 +141,30 @@ struct ClusterBy {
   std::vector<std::string> columns{};
 };
 
+struct SetName {
+  std::optional<std::string> name{};
+};
+
+/// Adds the columns and nested fields that only this schema has.
+struct MergeSchema {
+  /// As the Delta protocol writes it.
+  std::string schema_json{};
+};
+
+/// Puts features into the protocol. It sets no property that switches them on.
+struct AddFeatures {
+  /// As the protocol names them, such as "deletionVectors".
+  std::vector<std::string> features{};
+  /// Whether reader version 3 and writer version 7 may be introduced for it.
+  bool may_raise_versions = true;
+};
+
 }  // namespace alter
 
 using Alteration =
     std::variant<alter::AddColumns, alter::DropColumns, alter::RenameColumn, alter::ChangeColumn,
                  alter::AddConstraint, alter::DropConstraint, alter::SetProperties,
-                 alter::UnsetProperties, alter::SetComment, alter::ClusterBy>;
+                 alter::UnsetProperties, alter::SetComment, alter::ClusterBy, alter::SetName,
+                 alter::MergeSchema, alter::AddFeatures>;
 
 }  // namespace fluvial

@@ -43,6 +43,7 @@ enum class ErrorCode {
   kConcurrentTransaction = 33,   ///< The same application id or metadata domain was written.
   kMetadataChanged = 34,         ///< The schema, partitioning or properties changed.
   kProtocolChanged = 35,         ///< The table was created, or its protocol changed.
+  kTooManyRetries = 36,          ///< Other commits came first more often than `max_retries`.
 
   /// The commit may or may not be in the table. Look at the history before writing again.
   kCommitStateUnknown = 40,

@@ -41,6 +41,10 @@ struct VacuumOptions {
   /// Allows a retention below the table's. Running readers and writers may then lose their files.
   bool force = false;
   Control control{};
+  /// Whether files that the log does not mention go too, and not only those that it removed.
+  bool unlisted_files = true;
+  /// Their files stay, however old.
+  std::vector<Version> keep_versions{};
 };
 
 struct VacuumResult {
@@ -55,6 +59,20 @@ struct RestoreOptions {
   std::optional<Version> version{};
   std::optional<Timestamp> timestamp{};
   Control control{};
+  /// Leaves out the files that have been vacuumed, and so their rows.
+  bool ignore_missing_files = false;
+};
+
+struct RepairOptions {
+  /// Only lists the files.
+  bool dry_run = true;
+  Control control{};
+};
+
+struct RepairResult {
+  /// The data files that are missing, as paths from the table's folder unless they lie outside.
+  std::vector<std::string> files{};
+  CommitResult commit{};
 };
 
 struct CloneOptions {
@@ -71,6 +89,10 @@ struct ConvertOptions {
   bool collect_statistics = true;
   std::map<std::string, std::string> properties{};
   Control control{};
+  /// The folders are named by the bare values of `partition_by`, as in `2025/3`.
+  bool bare_folder_names = false;
+  std::optional<std::string> name{};
+  std::optional<std::string> comment{};
 };
 
 struct DropFeatureOptions {

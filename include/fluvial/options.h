@@ -4,15 +4,20 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "fluvial/parquet.h"
+
 // Later releases add fields to these structs, at the end and with defaults. Fill them by name.
 
 namespace fluvial {
+
+class Snapshot;
 
 /// A table's versions count from 0.
 using Version = std::int64_t;
@@ -20,7 +25,9 @@ using Version = std::int64_t;
 using Timestamp = std::chrono::sys_time<std::chrono::milliseconds>;
 
 struct Progress {
-  std::string_view activity{};  ///< For people, such as "writing". Valid during the callback.
+  /// For people, such as "writing". It is "committing" at the last moment at which a commit can be
+  /// stopped. Valid during the callback.
+  std::string_view activity{};
   std::int64_t rows = 0;
   std::int64_t bytes_done = 0;
   std::int64_t bytes_total = 0;  ///< 0 if unknown.
@@ -85,6 +92,16 @@ struct WriteOptions {
   /// Absent means the property `delta.targetFileSize`, or else 128 MiB.
   std::optional<std::int64_t> target_file_bytes{};
   Control control{};
+  /// The table's name and description, to set in the same commit.
+  std::optional<std::string> name{};
+  std::optional<std::string> comment{};
+  /// With kEnforce: refuses rows that lack a column which has no default and is not generated.
+  bool require_all_columns = false;
+  /// Also accepts a column of another type than the table's, where that loses nothing of its
+  /// values. docs/tables.md lists the pairs.
+  bool convert_values = false;
+  /// Gives new columns the metadata of their Arrow fields. Otherwise only "comment" is kept.
+  bool keep_field_metadata = false;
 };
 
 enum class Isolation {
@@ -98,6 +115,8 @@ enum class Isolation {
 struct AppVersion {
   std::string app_id{};
   std::int64_t version = 0;
+  /// Absent means the time of the commit.
+  std::optional<Timestamp> updated{};
 };
 
 struct TransactionOptions {
@@ -108,6 +127,22 @@ struct TransactionOptions {
   std::optional<std::string> user_metadata{};
   /// The name in the history. Absent means the operating system's user.
   std::optional<std::string> user_name{};
+  /// A snapshot of this table to work on, in place of the newest. The commit fails if a later
+  /// version conflicts.
+  std::shared_ptr<const Snapshot> base{};
+  /// Besides `app_version`. Nothing is written if the table already has them all.
+  std::vector<AppVersion> more_app_versions{};
+  /// More fields for the commit's entry in the history, as JSON texts by name.
+  std::map<std::string, std::string> commit_info{};
+  /// How often the commit may move on past other writers' commits. Absent means without limit.
+  std::optional<int> max_retries{};
+  /// Whether the commit writes a checkpoint when one is due.
+  bool checkpoint = true;
+  /// In place of the property `delta.enableExpiredLogCleanup`.
+  std::optional<bool> clean_log{};
+  ParquetOptions parquet{};
+  /// In place of the table's.
+  std::optional<Resources> resources{};
 };
 
 struct CommitResult {

@@ -34,6 +34,8 @@ struct UpdateOptions {
   /// A name that may stand before the table's columns.
   std::optional<std::string> alias{};
   Control control{};
+  /// A value that cannot be converted to its column's type becomes null, instead of an error.
+  bool null_on_failed_cast = false;
 };
 
 enum class MergeWhen {
@@ -72,6 +74,11 @@ struct MergeOptions {
   /// Lets `*` pass over the columns that the source lacks, as `evolve_schema` also does.
   bool allow_missing_columns = false;
   Control control{};
+  /// A value that cannot be converted to its column's type becomes null, instead of an error.
+  bool null_on_failed_cast = false;
+  /// Values are cast as in SQL, which may round. This adds the conversions of
+  /// WriteOptions::convert_values where SQL has no cast.
+  bool convert_values = false;
 };
 
 /// A range of the change feed, with both ends included. Give a version or a time for the start.
@@ -84,6 +91,8 @@ struct ChangesOptions {
   /// The last version that was committed at or before this time.
   std::optional<Timestamp> to_timestamp{};
   Control control{};
+  /// A range that reaches past the newest version ends there, and one without a version is empty.
+  bool allow_out_of_range = false;
 };
 
 }  // namespace fluvial

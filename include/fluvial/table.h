@@ -179,7 +179,13 @@ class FLUVIAL_API Table {
                            const TransactionOptions& transaction = {}) const;
 
   /// Deletes the files that no version within the retention needs. A dry run by default.
-  VacuumResult Vacuum(const VacuumOptions& options = {}) const;
+  VacuumResult Vacuum(const VacuumOptions& options = {},
+                      const TransactionOptions& transaction = {}) const;
+
+  /// Takes the data files that are missing out of the table, so that the others can be read again.
+  /// A dry run by default.
+  RepairResult Repair(const RepairOptions& options = {},
+                      const TransactionOptions& transaction = {}) const;
 
   /// Deletes the log files that have outlived `delta.logRetentionDuration`, and returns their
   /// number. Commits do this whenever they write a checkpoint.

@@ -24,6 +24,7 @@ struct Internals {
   static const Schema& SchemaOf(const Snapshot& snapshot);
   static const std::shared_ptr<const TableState>& StateOf(const Snapshot& snapshot);
   static const TableContext& ContextOf(const Snapshot& snapshot);
+  static TableLog& LogOf(const Table& table);
   static LogTransaction& LogOf(Transaction& transaction);
 
   /// A table on any store and clock.

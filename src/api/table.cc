@@ -1,5 +1,6 @@
 #include "fluvial/table.h"
 
+#include "api/base_snapshot.h"
 #include "api/internals.h"
 #include "base/calendar.h"
 #include "base/control.h"
@@ -13,6 +14,7 @@
 #include "ops/maintain/drop_feature.h"
 #include "ops/maintain/manifests.h"
 #include "ops/maintain/optimize.h"
+#include "ops/maintain/repair.h"
 #include "ops/maintain/restore.h"
 #include "ops/maintain/vacuum.h"
 #include "ops/maintain/verify.h"
@@ -28,6 +30,13 @@ CommitResult CommitCreation(const Table& table, Transaction work, bool ignores_e
     if (error.code() != ErrorCode::kProtocolChanged || !ignores_existing) throw;
     return {.version = table.Latest().version()};
   }
+}
+
+/// Runs an operation that is a transaction of its own.
+CommitResult InTransaction(const std::shared_ptr<TableLog>& log, const TransactionOptions& options,
+                           const std::function<CommitResult(LogTransaction)>& operation) {
+  const StatePtr base = BaseOf(*log, options);
+  return OnBase(*log, base, [&] { return operation(LogTransaction(log, options, base)); });
 }
 
 }  // namespace
@@ -68,7 +77,13 @@ Snapshot Table::Latest() const {
 }
 
 Snapshot Table::AtVersion(Version version) const {
-  return AtBoundary([&] { return Internals::MakeSnapshot(impl_->context(), impl_->At(version)); });
+  return AtBoundary([&] {
+    // Most often it is the version that was just committed.
+    const StatePtr known = impl_->remembered();
+    const bool is_known = known && known->version == version && version != kNoVersion &&
+                          TableLog::Continues(impl_->context().committer->List(version), *known);
+    return Internals::MakeSnapshot(impl_->context(), is_known ? known : impl_->At(version));
+  });
 }
 
 Snapshot Table::AtTimestamp(Timestamp time) const {
@@ -135,43 +150,58 @@ CommitResult Table::Alter(const Alteration& alteration, const Control& control,
 
 CommitResult Table::Optimize(const OptimizeOptions& options,
                              const TransactionOptions& transaction) const {
-  return AtBoundary([&] { return OptimizeTable(LogTransaction(impl_, transaction), options); });
+  return InTransaction(impl_, transaction, [&](LogTransaction work) {
+    return OptimizeTable(std::move(work), options);
+  });
 }
 
 CommitResult Table::Purge(const PurgeOptions& options,
                           const TransactionOptions& transaction) const {
-  return AtBoundary([&] { return PurgeTable(LogTransaction(impl_, transaction), options); });
+  return InTransaction(impl_, transaction,
+                       [&](LogTransaction work) { return PurgeTable(std::move(work), options); });
 }
 
 CommitResult Table::Restore(const RestoreOptions& options,
                             const TransactionOptions& transaction) const {
-  return AtBoundary([&] { return RestoreTable(LogTransaction(impl_, transaction), options); });
+  return InTransaction(impl_, transaction,
+                       [&](LogTransaction work) { return RestoreTable(std::move(work), options); });
 }
 
 CommitResult Table::Convert(const ConvertOptions& options,
                             const TransactionOptions& transaction) const {
-  return AtBoundary([&] { return ConvertToTable(LogTransaction(impl_, transaction), options); });
+  return InTransaction(impl_, transaction, [&](LogTransaction work) {
+    return ConvertToTable(std::move(work), options);
+  });
 }
 
 CommitResult Table::CloneFrom(const Snapshot& source, const CloneOptions& options,
                               const TransactionOptions& transaction) const {
-  return AtBoundary([&] {
-    return CloneTable(LogTransaction(impl_, transaction), Internals::ContextOf(source),
-                      *Internals::StateOf(source), options);
+  return InTransaction(impl_, transaction, [&](LogTransaction work) {
+    return CloneTable(std::move(work), Internals::ContextOf(source), *Internals::StateOf(source),
+                      options);
   });
 }
 
 CommitResult Table::DropFeature(const DropFeatureOptions& options,
                                 const TransactionOptions& transaction) const {
-  return AtBoundary([&] { return DropTableFeature(impl_, options, transaction); });
+  const StatePtr base = BaseOf(*impl_, transaction);
+  return OnBase(*impl_, base, [&] { return DropTableFeature(impl_, options, transaction, base); });
 }
 
 Stream Table::Changes(const ChangesOptions& options) const {
   return AtBoundary([&] { return Internals::MakeStream(ReadChangeFeed(*impl_, options)); });
 }
 
-VacuumResult Table::Vacuum(const VacuumOptions& options) const {
-  return AtBoundary([&] { return VacuumTable(impl_, options); });
+VacuumResult Table::Vacuum(const VacuumOptions& options,
+                           const TransactionOptions& transaction) const {
+  return AtBoundary(
+      [&] { return VacuumTable(impl_, options, transaction, BaseOf(*impl_, transaction)); });
+}
+
+RepairResult Table::Repair(const RepairOptions& options,
+                           const TransactionOptions& transaction) const {
+  return AtBoundary(
+      [&] { return RepairTable(impl_, options, transaction, BaseOf(*impl_, transaction)); });
 }
 
 std::int64_t Table::CleanLog() const {
@@ -193,6 +223,8 @@ Version Table::Checkpoint() const {
     return state->version;
   });
 }
+
+TableLog& Internals::LogOf(const Table& table) { return *table.impl_; }
 
 Table Internals::MakeTable(TableContext context) {
   return Table(std::make_shared<Table::Impl>(std::move(context)));

@@ -1,8 +1,10 @@
+#include "api/base_snapshot.h"
 #include "api/internals.h"
 #include "data/scan.h"
 #include "fluvial/table.h"
 #include "ops/commit.h"
 #include "ops/define/alter.h"
+#include "ops/define/clustering.h"
 #include "ops/merge/merge.h"
 #include "ops/rows/delete_update.h"
 #include "ops/write.h"
@@ -19,16 +21,29 @@ Impl& RequireOpen(const std::unique_ptr<Impl>& impl) {
 template <typename Impl>
 void Perform(const std::unique_ptr<Impl>& impl, const Control& control,
              const std::function<void(LogTransaction&)>& operation) {
-  AtBoundary([&] { operation(RequireOpen(impl).transaction); });
-  impl->stop = control.stop;
+  Impl& open = RequireOpen(impl);
+  OnBase(*open.log, open.base, [&] { operation(open.transaction); });
+  open.control = control;
+}
+
+/// An alteration that finds nothing to do stages nothing, yet depends on what it looked at.
+void RecordReadsOf(const Alteration& alteration, LogTransaction& transaction) {
+  transaction.RecordDefinitionRead();
+  if (std::holds_alternative<alter::ClusterBy>(alteration))
+    transaction.RecordDomainRead(kClusteringDomain);
+  if (const auto* column = std::get_if<alter::ChangeColumn>(&alteration);
+      column != nullptr && column->sync_identity)
+    transaction.RecordRead({});
 }
 
 }  // namespace
 
 struct Transaction::Impl {
   LogTransaction transaction;
-  /// The last operation's, so that its stop also holds back the commit.
-  std::stop_token stop;
+  std::shared_ptr<TableLog> log;
+  StatePtr base;
+  /// The last operation's, which also watches the commit.
+  Control control;
 };
 
 Transaction::Transaction(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
@@ -82,15 +97,17 @@ void Transaction::Merge(Stream source, const MergeOptions& options) {
 }
 
 void Transaction::Alter(const Alteration& alteration, const Control& control) {
-  Perform(impl_, control, [&](LogTransaction& log) { StageAlter(log, alteration, control); });
+  Perform(impl_, control, [&](LogTransaction& log) {
+    StageAlter(log, alteration, control);
+    if (log.has_base()) RecordReadsOf(alteration, log);
+  });
 }
 
 CommitResult Transaction::Commit() && {
   const std::unique_ptr<Impl> impl = std::move(impl_);
-  return AtBoundary([&] {
-    Impl& open = RequireOpen(impl);
-    return CommitOperations(std::move(open.transaction), {open.stop});
-  });
+  Impl& open = RequireOpen(impl);
+  return OnBase(*open.log, open.base,
+                [&] { return CommitOperations(std::move(open.transaction), open.control); });
 }
 
 LogTransaction& Internals::LogOf(Transaction& transaction) {
@@ -99,7 +116,10 @@ LogTransaction& Internals::LogOf(Transaction& transaction) {
 
 Transaction Internals::MakeTransaction(std::shared_ptr<TableLog> log,
                                        const TransactionOptions& options) {
-  return Transaction(std::make_unique<Transaction::Impl>(LogTransaction(std::move(log), options)));
+  StatePtr base = BaseOf(*log, options);
+  LogTransaction transaction(log, options, base);
+  return Transaction(
+      std::make_unique<Transaction::Impl>(std::move(transaction), std::move(log), std::move(base)));
 }
 
 }  // namespace fluvial

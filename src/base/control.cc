@@ -3,6 +3,8 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <future>
+#include <memory>
 #include <thread>
 
 #include "base/error.h"
@@ -28,6 +30,34 @@ void CheckStop(const Control& control) {
 void ReportProgress(const Control& control, const Progress& progress) {
   CheckStop(control);
   if (control.on_progress) control.on_progress(progress);
+}
+
+Control StoppingOnThrow(const Control& control) {
+  if (!control.on_progress) return control;
+  std::stop_source stop;
+  const auto forward = std::make_shared<std::stop_callback<std::function<void()>>>(
+      control.stop, [stop]() mutable { stop.request_stop(); });
+  return {stop.get_token(),
+          [stop, forward, report = control.on_progress](const Progress& progress) mutable {
+            try {
+              report(progress);
+            } catch (...) {
+              stop.request_stop();
+              throw;
+            }
+          }};
+}
+
+void Watch::Run(const std::function<void()>& work) const {
+  if (!control.on_progress) {
+    work();
+    return;
+  }
+  std::packaged_task<void()> task(work);
+  std::future<void> done = task.get_future();
+  const std::jthread thread(std::move(task));
+  while (done.wait_for(kInterval) != std::future_status::ready) Report();
+  done.get();
 }
 
 Resources Resolve(Resources resources) {

@@ -10,6 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/control.h"
+
 namespace fluvial {
 
 /// Runs jobs on threads of its own and hands back their results in the order of Push.
@@ -43,6 +45,15 @@ class WorkQueue {
     std::future<Result> result = std::move(results_.front());
     results_.pop_front();
     if (threads_.empty()) TakeWaiting()();
+    return result.get();
+  }
+
+  /// Reports progress while it waits.
+  Result Pop(const Watch& watch) {
+    std::future<Result> result = std::move(results_.front());
+    results_.pop_front();
+    if (threads_.empty()) watch.Run([this] { TakeWaiting()(); });
+    while (result.wait_for(Watch::kInterval) != std::future_status::ready) watch.Report();
     return result.get();
   }
 

@@ -59,31 +59,42 @@ void ParquetWriter::Append(const EncodedRowGroup& row_group) {
   }
 
   const std::int64_t shift = size_bytes_ - std::ssize(kMagic);
-  for (ThriftValue& chunk : group.At(group_field::kColumns).items()) {
+  for (std::size_t leaf = 0; ThriftValue& chunk : group.At(group_field::kColumns).items()) {
     for (const int index : {chunk_field::kColumnIndexOffset, chunk_field::kOffsetIndexOffset}) {
       if (ThriftValue* offset = chunk.Find(index))
         pages_end = std::min(pages_end, offset->number());
     }
-    AdoptColumnChunk(chunk, source, shift);
+    AdoptColumnChunk(chunk, source, shift, row_group.bounds.at(leaf++));
   }
   std::vector<ThriftValue>& groups = footer_.value().At(file_field::kRowGroups).items();
   ShiftIfSet(group.Find(group_field::kFileOffset), shift);
   if (ThriftValue* ordinal = group.Find(group_field::kOrdinal))
     ordinal->number() = std::ssize(groups);
+  group.Pack();
+  packed_bytes_ += std::ssize(group.bytes());
   groups.push_back(std::move(group));
+  ++row_groups_;
   footer_.value().At(file_field::kRowCount).number() += rows;
   Write(source.substr(kMagic.size(), pages_end - kMagic.size()));
 }
 
 /// Leaves the offsets of the chunk's indexes relative to our collections of them, until Close.
 void ParquetWriter::AdoptColumnChunk(ThriftValue& chunk, std::string_view source,
-                                     std::int64_t shift) {
+                                     std::int64_t shift, const BoundsRule& bounds) {
+  LimitChunkBounds(chunk.At(chunk_field::kMetadata), bounds);
   ShiftIfSet(chunk.Find(chunk_field::kFileOffset), shift);
   for (const int field : kColumnOffsetFields)
     ShiftIfSet(chunk.At(chunk_field::kMetadata).Find(field), shift);
   if (ThriftValue* offset = chunk.Find(chunk_field::kColumnIndexOffset)) {
     const std::int64_t start = std::exchange(offset->number(), std::ssize(column_indexes_));
-    column_indexes_ += source.substr(start, chunk.At(chunk_field::kColumnIndexLength).number());
+    std::int64_t& length = chunk.At(chunk_field::kColumnIndexLength).number();
+    if (const auto index = LimitedPageBounds(source.substr(start, length), bounds)) {
+      column_indexes_ += *index;
+      length = std::ssize(*index);
+    } else {
+      chunk.Remove(chunk_field::kColumnIndexOffset);
+      chunk.Remove(chunk_field::kColumnIndexLength);
+    }
   }
   if (ThriftValue* offset = chunk.Find(chunk_field::kOffsetIndexOffset)) {
     ThriftValue index = ThriftValue::ParseStruct(source.substr(offset->number()));
@@ -99,6 +110,7 @@ void ParquetWriter::AdoptColumnChunk(ThriftValue& chunk, std::string_view source
 void ParquetWriter::Close() {
   if (!footer_) Fail(ErrorCode::kBug, "a Parquet file was closed without a row group");
   for (ThriftValue& group : footer_.value().At(file_field::kRowGroups).items()) {
+    group = ThriftValue::ParseStruct(group.bytes());
     for (ThriftValue& chunk : group.At(group_field::kColumns).items()) {
       if (ThriftValue* offset = chunk.Find(chunk_field::kColumnIndexOffset))
         offset->number() += size_bytes_;
@@ -106,6 +118,7 @@ void ParquetWriter::Close() {
         offset->number() += size_bytes_ + std::ssize(column_indexes_);
       }
     }
+    group.Pack();
   }
   const std::string footer = footer_->Serialize();
   const auto length = std::bit_cast<std::array<char, 4>>(static_cast<std::uint32_t>(footer.size()));

@@ -121,6 +121,12 @@ std::string ThriftValue::Serialize() const {
   return out;
 }
 
+void ThriftValue::Pack() {
+  bytes_ = Serialize();
+  bytes_.shrink_to_fit();
+  items_ = std::vector<ThriftValue>();
+}
+
 ThriftValue* ThriftValue::Find(int field_id) {
   const auto found = std::ranges::find(items_, field_id, &ThriftValue::field_id_);
   return found == items_.end() ? nullptr : &*found;
@@ -132,6 +138,12 @@ ThriftValue& ThriftValue::At(int field_id) {
   return *field;
 }
 
+void ThriftValue::Remove(int field_id) {
+  std::erase_if(items_, [&](const ThriftValue& field) { return field.field_id_ == field_id; });
+}
+
+void ThriftValue::SetFalse() { type_ = kFalse; }
+
 void ThriftValue::Write(std::string& out) const {
   if (type_ == kI16 || type_ == kI32 || type_ == kI64) {
     WriteSigned(number_, out);
@@ -139,7 +151,7 @@ void ThriftValue::Write(std::string& out) const {
     out += static_cast<char>(std::min(items_.size(), kLongListMark) << 4 | item_type_);
     if (items_.size() >= kLongListMark) WriteVarint(items_.size(), out);
     for (const ThriftValue& item : items_) item.Write(out);
-  } else if (type_ == kStruct) {
+  } else if (type_ == kStruct && bytes_.empty()) {
     int previous_id = 0;
     for (const ThriftValue& field : items_) {
       const int step = field.field_id_ - previous_id;

@@ -16,11 +16,24 @@ class ThriftValue {
 
   std::string Serialize() const;
 
+  /// Makes a struct hold just its serialised `bytes()`, which take a fraction of the memory. It is
+  /// written as before, but has no fields until it is parsed again.
+  void Pack();
+
   /// A struct's field, or a null pointer.
   ThriftValue* Find(int field_id);
 
   /// A struct's field that must be there.
   ThriftValue& At(int field_id);
+
+  /// Of a struct, if it has the field.
+  void Remove(int field_id);
+
+  /// Of a struct's boolean field.
+  void SetFalse();
+
+  /// Of a string, a binary or a packed struct.
+  std::string& bytes() { return bytes_; }
 
   /// Of any integer type.
   std::int64_t& number() { return number_; }

@@ -111,10 +111,10 @@ std::int64_t CountNans(std::span<const BatchPtr> batches, std::span<const int> p
 
 }  // namespace
 
-DataFileFormat::DataFileFormat(const TableDefinition& table)
+DataFileFormat::DataFileFormat(const TableDefinition& table, EncoderSettings settings)
     : columns_(PlanColumns(table)),
       schema_(arrow::schema(StoredFields(table.schema, columns_, table.mapping))),
-      encoder_(schema_, table.metadata.properties),
+      encoder_(schema_, std::move(settings)),
       has_variant_(ContainsKind(table.schema, TypeKind::kVariant)),
       marks_tight_bounds_(Supports(table.protocol, "deletionVectors")) {
   const std::vector<ColumnPath> indexed = table.IndexedColumns();
@@ -141,8 +141,9 @@ BatchPtr DataFileFormat::ToStored(const arrow::RecordBatch& rows) const {
   return arrow::RecordBatch::Make(schema_, rows.num_rows(), std::move(columns));
 }
 
-DataRowGroup DataFileFormat::Encode(std::span<const BatchPtr> stored) const {
-  DataRowGroup group{encoder_.Encode(stored)};
+DataRowGroup DataFileFormat::Encode(std::span<const BatchPtr> stored,
+                                    const std::stop_token& stop) const {
+  DataRowGroup group{encoder_.Encode(stored, stop)};
   group.statistics.row_count = group.encoded.row_count;
   for (std::size_t i = 0; i < indexed_leaves_.size(); ++i) {
     const Type& type = statistics_columns_[i].type;

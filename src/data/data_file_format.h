@@ -21,7 +21,7 @@ struct DataRowGroup {
 class DataFileFormat {
  public:
   /// Throws kInvalidSchema where void leaves nothing to store.
-  explicit DataFileFormat(const TableDefinition& table);
+  DataFileFormat(const TableDefinition& table, EncoderSettings settings);
 
   const ArrowSchemaPtr& schema() const { return schema_; }
   std::string_view file_extension() const { return encoder_.file_extension(); }
@@ -29,7 +29,7 @@ class DataFileFormat {
   /// From rows with the table's schema.
   BatchPtr ToStored(const arrow::RecordBatch& rows) const;
 
-  DataRowGroup Encode(std::span<const BatchPtr> stored) const;
+  DataRowGroup Encode(std::span<const BatchPtr> stored, const std::stop_token& stop) const;
 
   std::string StatisticsJson(FileStatistics statistics) const;
 

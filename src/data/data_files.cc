@@ -12,6 +12,9 @@ namespace {
 
 // With kMaxOpenFiles, well below the lowest usual limit on open files, 256.
 constexpr int kMaxClosingFiles = 8;
+/// Writing less is over before the caller misses a report.
+constexpr std::int64_t kQuickWriteBytes = 4 << 20;
+constexpr std::int64_t kMinFooterBudgetBytes = 1 << 20;
 
 }  // namespace
 
@@ -23,12 +26,13 @@ bool IsOwnDataFileName(std::string_view path) {
 }
 
 DataFiles::DataFiles(const TableContext& context, const DataFileFormat& format, FileActionKind kind,
-                     std::int64_t target_bytes, NewFiles& created)
+                     std::int64_t target_bytes, NewFiles& created, const Watch& watch)
     : context_(context),
       format_(format),
       kind_(kind),
       target_bytes_(target_bytes),
       created_(created),
+      watch_(watch),
       closing_(kMaxClosingFiles) {}
 
 void DataFiles::Append(const NullableStringMap* partition, DataRowGroup group, bool is_last) {
@@ -41,9 +45,25 @@ void DataFiles::Append(const NullableStringMap* partition, DataRowGroup group, b
     open_.splice(open_.end(), open_, file);
     Accumulate(file->statistics, group.statistics);
   }
-  file->writer.Append(group.encoded);
+  if (group_bytes < kQuickWriteBytes) {
+    file->writer.Append(group.encoded);
+  } else {
+    watch_.Run([&] { file->writer.Append(group.encoded); });
+  }
   // Another row group like this one would leave the file further from the target than it is now.
-  if (is_last || file->writer.size_bytes() + group_bytes / 2 >= target_bytes_) Close(file);
+  if (is_last || file->writer.size_bytes() + group_bytes / 2 >= target_bytes_ ||
+      file->writer.row_groups() == ParquetWriter::kMaxRowGroups)
+    Close(file);
+  LimitHeldFooters();
+}
+
+/// Tiny row groups make a footer that is larger than the rows.
+void DataFiles::LimitHeldFooters() {
+  const auto held_by = [](const OpenFile& file) { return file.writer.held_bytes(); };
+  std::int64_t held = 0;
+  for (const OpenFile& file : open_) held += held_by(file);
+  if (held > std::max(context_.resources.memory_budget_bytes / 16, kMinFooterBudgetBytes))
+    Close(std::ranges::max_element(open_, {}, held_by));
 }
 
 std::vector<FileAction> DataFiles::Finish() {
@@ -82,7 +102,7 @@ void DataFiles::Close(Position file) {
 }
 
 void DataFiles::AwaitOldestClose() {
-  const ClosedFile closed = closing_.Pop();
+  const ClosedFile closed = closing_.Pop(watch_);
   actions_[closed.action].size_bytes = closed.size_bytes;
   actions_[closed.action].time_millis = context_.environment->NowMillis();
 }

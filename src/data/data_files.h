@@ -26,9 +26,9 @@ class DataFiles {
  public:
   static constexpr std::size_t kMaxOpenFiles = 32;
 
-  /// Every file is entered in `created`, which outlives this object.
+  /// Every file is entered in `created`, which like `watch` outlives this object.
   DataFiles(const TableContext& context, const DataFileFormat& format, FileActionKind kind,
-            std::int64_t target_bytes, NewFiles& created);
+            std::int64_t target_bytes, NewFiles& created, const Watch& watch);
 
   /// `partition` is known by its address. With `is_last` it gets no more rows.
   void Append(const NullableStringMap* partition, DataRowGroup group, bool is_last);
@@ -52,6 +52,7 @@ class DataFiles {
 
   Position Open(const NullableStringMap* partition);
   void Close(Position file);
+  void LimitHeldFooters();
   void AwaitOldestClose();
 
   const TableContext& context_;
@@ -59,6 +60,7 @@ class DataFiles {
   FileActionKind kind_;
   std::int64_t target_bytes_;
   NewFiles& created_;
+  const Watch& watch_;
   std::vector<FileAction> actions_;
   std::list<OpenFile> open_;  // The least recently used first.
   WorkQueue<ClosedFile> closing_;

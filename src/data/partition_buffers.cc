@@ -8,11 +8,6 @@
 #include "base/work_queue.h"
 
 namespace fluvial {
-namespace {
-
-constexpr std::int64_t kRowGroupRows = 1 << 20;
-
-}  // namespace
 
 void PartitionBuffers::Add(PreparedRows rows) {
   schema_ = rows.stored->schema();
@@ -24,13 +19,20 @@ void PartitionBuffers::Add(PreparedRows rows) {
     const auto [partition, is_new] = buffers_.try_emplace(std::move(run.values));
     if (is_new) in_order_.push_back(&*partition);
     Buffer& buffer = partition->second;
-    buffer.pieces.push_back({chunk, run.first_row, run.row_count});
-    buffer.rows += run.row_count;
-    buffer.bytes += rows.bytes * run.row_count / total_rows;
-    if (buffer.bytes >= limits_.row_group_bytes || buffer.rows >= kRowGroupRows)
-      Emit(*partition, false);
+    for (std::int64_t done = 0; done < run.row_count;) {
+      const std::int64_t count =
+          std::min(run.row_count - done, limits_.exact_rows.value_or(INT64_MAX) - buffer.rows);
+      buffer.pieces.push_back({chunk, run.first_row + done, count});
+      done += count;
+      if (done < run.row_count) ++chunk->pieces_buffered;
+      buffer.rows += count;
+      buffer.bytes += rows.bytes * count / total_rows;
+      if (buffer.bytes >= limits_.row_group_bytes ||
+          buffer.rows >= limits_.exact_rows.value_or(kRowGroupRows))
+        Emit(*partition, false);
+    }
   }
-  if (held_bytes_ > limits_.memory_bytes) SpillAll();
+  if (held_bytes_ > limits_.memory_bytes) watch_.Run([this] { SpillAll(); });
 }
 
 void PartitionBuffers::Flush() {

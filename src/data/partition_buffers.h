@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/control.h"
 #include "data/partitioner.h"
 #include "data/spill_file.h"
 
@@ -23,10 +24,14 @@ struct PreparedRows {
 /// file, so that thousands of partitions still get one good file each instead of many crumbs.
 class PartitionBuffers {
  public:
+  static constexpr std::int64_t kRowGroupRows = 1 << 20;
+
   struct Limits {
     std::int64_t row_group_bytes;
     std::int64_t memory_bytes;
     int threads;
+    /// If set, a row group is handed over at exactly this many rows at the latest.
+    std::optional<std::int64_t> exact_rows;
   };
 
   /// `load` may be called on any thread while these buffers exist.
@@ -36,8 +41,8 @@ class PartitionBuffers {
     std::function<std::vector<BatchPtr>()> load;
   };
 
-  PartitionBuffers(Limits limits, std::function<void(RowGroup)> on_row_group)
-      : limits_(limits), on_row_group_(std::move(on_row_group)) {}
+  PartitionBuffers(Limits limits, const Watch& watch, std::function<void(RowGroup)> on_row_group)
+      : limits_(limits), watch_(watch), on_row_group_(std::move(on_row_group)) {}
 
   void Add(PreparedRows rows);
 
@@ -71,6 +76,7 @@ class PartitionBuffers {
   void SpillAll();
 
   Limits limits_;
+  const Watch& watch_;
   std::function<void(RowGroup)> on_row_group_;
   std::map<NullableStringMap, Buffer> buffers_;
   std::vector<Partition*> in_order_;

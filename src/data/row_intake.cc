@@ -7,6 +7,8 @@
 #include "data/partitioner.h"
 #include "expr/access.h"
 #include "expr/comparison.h"
+#include "expr/exact_cast.h"
+#include "expr/nested_cast.h"
 #include "protocol/arrow_types.h"
 #include "protocol/schema_json.h"
 
@@ -40,6 +42,22 @@ arrow::Schema WithColumns(const arrow::Schema& input, std::span<const Field> mor
   return arrow::Schema(std::move(fields));
 }
 
+Type TypeBeforeConversion(Type table, const Type& input) {
+  if (expr::IsPrimitive(table) && expr::IsPrimitive(input))
+    return !CanHold(table, input) && expr::ExactCast(input, table) ? input : table;
+  if (table.kind != input.kind) return table;
+  for (Field& child : table.children) {
+    const auto index = input.Find(child.name);
+    if (!index) continue;
+    const Type& given = input.children[*index].type;
+    // Keys that differ could become equal.
+    const bool is_key = table.kind == TypeKind::kMap && &child == table.children.data();
+    if (is_key && !given.is_integral()) continue;
+    child.type = TypeBeforeConversion(std::move(child.type), given);
+  }
+  return table;
+}
+
 }  // namespace
 
 ArrayPtr IdentityNumbers::Take(const Field& column, std::int64_t count) {
@@ -63,10 +81,24 @@ DefinitionPtr IdentityNumbers::StoredIn(const DefinitionPtr& table) const {
 RowIntake::RowIntake(Spec spec, const arrow::Schema& input)
     : table_(spec.table),
       numbered_columns_(ColumnsToNumber(spec, input)),
-      conformer_(WithColumns(input, numbered_columns_), table_->schema),
+      arriving_(spec.converts_values ? TypeBeforeConversion(table_->schema, FromArrowSchema(input))
+                                     : table_->schema),
+      conformer_(WithColumns(input, numbered_columns_), arriving_),
       rules_(RulesOf(*table_, spec.expressions)) {
+  PlanConversions();
   PlanSuppliedValues(spec);
   rules_.append_range(std::exchange(spec.rules, {}));
+}
+
+void RowIntake::PlanConversions() {
+  for (int i = 0; i < std::ssize(arriving_.children); ++i) {
+    const Field& column = table_->schema.children[i];
+    if (arriving_.children[i].type == column.type) continue;
+    conversions_.emplace(
+        i, expr::MakeAssignment(expr::MakeColumn(arriving_, i), column,
+                                expr::FieldMatching::kByPosition, {expr::Casts::kExact}));
+  }
+  if (!conversions_.empty()) converted_.emplace(*ToArrowSchema(table_->schema), table_->schema);
 }
 
 void RowIntake::PlanSuppliedValues(const Spec& spec) {
@@ -98,12 +130,21 @@ BatchPtr RowIntake::Number(BatchPtr rows, IdentityNumbers& numbers) const {
   return rows;
 }
 
+BatchPtr RowIntake::Convert(const arrow::RecordBatch& numbered) const {
+  BatchPtr rows = conformer_.Convert(numbered);
+  if (!converted_) return rows;
+  std::vector<ArrayPtr> columns = rows->columns();
+  for (const auto& [column, conversion] : conversions_)
+    columns[column] = conversion.Evaluate(*rows);
+  return arrow::RecordBatch::Make(converted_->schema(), rows->num_rows(), std::move(columns));
+}
+
 BatchPtr RowIntake::Complete(const arrow::RecordBatch& numbered) const {
-  BatchPtr rows = WithEmptyPartitionValuesNull(conformer_.Convert(numbered), *table_);
+  BatchPtr rows = WithEmptyPartitionValuesNull(Convert(numbered), *table_);
   for (const auto& [column, value] : supplied_values_)
     rows = Unwrap(rows->SetColumn(column, rows->schema()->field(column), value.Evaluate(*rows)));
   if (!supplied_values_.empty()) rows = WithEmptyPartitionValuesNull(rows, *table_);
-  conformer_.RequireStorable(*rows);
+  (converted_ ? *converted_ : conformer_).RequireStorable(*rows);
   for (const RowRule& rule : rules_) rule.Enforce(*rows, table_->schema);
   return rows;
 }

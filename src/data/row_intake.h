@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "data/row_rules.h"
@@ -32,6 +33,8 @@ class RowIntake {
     std::vector<RowRule> rules;
     /// For an update: the columns whose values are the table's own, and so are not questioned.
     std::vector<int> unchanged_columns;
+    /// See WriteOptions.
+    bool converts_values = false;
   };
 
   /// Throws kSchemaMismatch, or kUnsupportedFeature for a rule that cannot be evaluated.
@@ -45,11 +48,19 @@ class RowIntake {
   BatchPtr Complete(const arrow::RecordBatch& numbered) const;
 
  private:
+  void PlanConversions();
   void PlanSuppliedValues(const Spec& spec);
+  BatchPtr Convert(const arrow::RecordBatch& numbered) const;
 
   DefinitionPtr table_;
   std::vector<Field> numbered_columns_;
+  /// The table's schema, but with the input's types where their values are yet to be converted.
+  Schema arriving_;
   Conformer conformer_;
+  /// From `arriving_` to the table's types, by column.
+  std::map<int, expr::BoundExpression> conversions_;
+  /// Only if there are conversions: it checks their results.
+  std::optional<Conformer> converted_;
   /// In the order of evaluation.
   std::vector<std::pair<int, expr::BoundExpression>> supplied_values_;
   std::vector<RowRule> rules_;

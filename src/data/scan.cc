@@ -19,8 +19,6 @@ namespace {
 constexpr std::int64_t kTaskBytes = 32 << 20;
 constexpr std::int64_t kTaskRows = 1 << 20;
 constexpr std::size_t kTasksAheadPerThread = 4;
-/// So that the caller hears of progress, and can stop, while a filter finds nothing.
-constexpr std::chrono::milliseconds kProgressInterval{100};
 
 /// Cuts files into tasks as they are needed.
 class TaskPlanner {
@@ -116,7 +114,7 @@ class ScanStream final : public BatchSource {
       const auto ready = [this] {
         return slots_.empty() ? planner_.done() : slots_[0].finished || !slots_[0].batches.empty();
       };
-      if (!produced_.wait_for(lock, control_.stop, kProgressInterval, ready)) continue;
+      if (!produced_.wait_for(lock, control_.stop, Watch::kInterval, ready)) continue;
       if (slots_.empty()) return nullptr;
       consumed_.notify_all();
       Slot& slot = slots_.front();

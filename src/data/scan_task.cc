@@ -13,6 +13,7 @@
 #include "expr/skipping.h"
 #include "log/file_statistics.h"
 #include "protocol/arrow_types.h"
+#include "protocol/error_cause.h"
 #include "protocol/partition_values.h"
 
 namespace fluvial {
@@ -239,11 +240,10 @@ void RunScanTask(const TableContext& context, const ScanSpec& spec, const ScanTa
     if (only_rows == nullptr) deleted = DeletedRowsOf(context, task.file, reader->row_count());
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kFileNotFound) throw;
-    const std::string_view cause = error.what();
     Fail(ErrorCode::kFileNotFound,
          "a file that this version of the table needs is gone ({}). If the table was vacuumed, "
          "read a newer version; otherwise restore the file from a backup.",
-         cause.substr(0, cause.rfind(". ")));
+         CauseOf(error));
   }
   reader->Read(
       groups, assembler.stored(), spec.table->mapping,

@@ -53,6 +53,33 @@ std::int64_t RowGroupBytes(const Resources& resources, std::int64_t target_file_
                     kMaxRowGroupBytes);
 }
 
+/// The rows to gather for row groups of `group_rows`. Small ones are gathered several at a time, or
+/// many partitions would each get a file for every few of them.
+std::int64_t GatheredRows(std::int64_t group_rows) {
+  constexpr std::int64_t kMaxGroups = 1024;
+  return group_rows *
+         std::clamp<std::int64_t>(PartitionBuffers::kRowGroupRows / group_rows, 1, kMaxGroups);
+}
+
+std::vector<std::vector<BatchPtr>> CutIntoGroups(std::span<const BatchPtr> batches,
+                                                 std::int64_t group_rows) {
+  std::vector<std::vector<BatchPtr>> groups;
+  std::int64_t room = 0;
+  for (BatchPtr rest : batches) {
+    while (rest->num_rows() > 0) {
+      if (room == 0) {
+        groups.emplace_back();
+        room = group_rows;
+      }
+      const std::int64_t count = std::min(room, rest->num_rows());
+      groups.back().push_back(rest->Slice(0, count));
+      rest = rest->Slice(count);
+      room -= count;
+    }
+  }
+  return groups;
+}
+
 }  // namespace
 
 /// Moves rows through three stages: prepare, gather by partition, encode. The calling thread passes
@@ -60,22 +87,25 @@ std::int64_t RowGroupBytes(const Resources& resources, std::int64_t target_file_
 class DataWriter::Pipeline {
  public:
   Pipeline(const TableContext& context, const WriteSpec& spec, const RowIntake* intake,
-           std::int64_t target_file_bytes, NewFiles& created)
-      : control_(spec.control),
+           std::int64_t target_file_bytes, const EncoderSettings& settings, NewFiles& created)
+      : watch_{StoppingOnThrow(spec.control), {.activity = "writing"}},
+        max_group_rows_(settings.options.max_row_group_rows),
         threads_(context.resources.threads),
         row_group_bytes_(RowGroupBytes(context.resources, target_file_bytes)),
         intake_(intake),
         table_(*spec.table),
-        format_(*spec.table),
+        format_(*spec.table, settings),
         buffers_({row_group_bytes_,
                   std::max(context.resources.memory_budget_bytes * 3 / 8, 2 * row_group_bytes_),
-                  threads_},
-                 [this](PartitionBuffers::RowGroup group) { Encode(std::move(group)); }),
-        files_(context, format_, spec.kind, target_file_bytes, created),
+                  threads_, max_group_rows_.transform(GatheredRows)},
+                 watch_, [this](PartitionBuffers::RowGroup group) { Encode(std::move(group)); }),
+        files_(context, format_, spec.kind, target_file_bytes, created, watch_),
         preparing_(threads_),
         encoding_(threads_) {}
 
   void Add(const BatchPtr& batch) {
+    watch_.Report();
+    if (batch->num_rows() == 0) return;
     const std::int64_t chunk_bytes = row_group_bytes_ / kChunksPerRowGroup;
     const std::int64_t row_bytes = BytesOf(*batch) / batch->num_rows() + 1;
     const std::int64_t slice_rows =
@@ -94,7 +124,7 @@ class DataWriter::Pipeline {
     while (!preparing_.empty()) GatherOldest();
     buffers_.Flush();
     while (!encoding_.empty()) StoreOldest();
-    return {files_.Finish(), progress_.rows};
+    return {files_.Finish(), watch_.progress.rows};
   }
 
  private:
@@ -103,7 +133,7 @@ class DataWriter::Pipeline {
   struct Encoded {
     const NullableStringMap* partition;
     bool is_last;
-    DataRowGroup group;
+    std::vector<DataRowGroup> groups;
   };
 
   void PrepareChunk() {
@@ -116,34 +146,40 @@ class DataWriter::Pipeline {
   }
 
   void GatherOldest() {
-    for (PreparedRows& rows : preparing_.Pop()) {
-      progress_.rows += rows.stored->num_rows();
+    for (PreparedRows& rows : preparing_.Pop(watch_)) {
+      watch_.progress.rows += rows.stored->num_rows();
       buffers_.Add(std::move(rows));
     }
-    ReportProgress(control_, progress_);
+    watch_.Report();
   }
 
   void Encode(PartitionBuffers::RowGroup rows) {
     encoding_.Push([this, rows = std::move(rows)] {
-      return Encoded{rows.partition, rows.is_last, format_.Encode(rows.load())};
+      Encoded encoded{rows.partition, rows.is_last};
+      for (const auto& group : CutIntoGroups(rows.load(), max_group_rows_.value_or(INT64_MAX)))
+        encoded.groups.push_back(format_.Encode(group, watch_.control.stop));
+      return encoded;
     });
     while (std::cmp_greater(encoding_.size(), threads_)) StoreOldest();
   }
 
   void StoreOldest() {
-    Encoded encoded = encoding_.Pop();
-    progress_.bytes_done += encoded.group.encoded.file->size();
-    files_.Append(encoded.partition, std::move(encoded.group), encoded.is_last);
-    ReportProgress(control_, progress_);
+    Encoded encoded = encoding_.Pop(watch_);
+    for (DataRowGroup& group : encoded.groups) {
+      watch_.progress.bytes_done += group.encoded.file->size();
+      const bool is_last = encoded.is_last && &group == &encoded.groups.back();
+      files_.Append(encoded.partition, std::move(group), is_last);
+      watch_.Report();
+    }
   }
 
-  const Control& control_;
+  Watch watch_;
+  const std::optional<std::int64_t> max_group_rows_;
   const int threads_;
   const std::int64_t row_group_bytes_;
   const RowIntake* intake_;
   const TableDefinition& table_;
   const DataFileFormat format_;
-  Progress progress_{.activity = "writing"};
   std::vector<BatchPtr> chunk_;
   std::int64_t chunk_rows_ = 0;
   std::int64_t chunk_bytes_ = 0;
@@ -168,16 +204,20 @@ DataWriter::DataWriter(TableContext context, WriteSpec spec, NewFiles& created,
     : context_(std::move(context)),
       spec_(std::move(spec)),
       target_file_bytes_(spec_.TargetFileBytes()),
+      settings_(*spec_.table, context_.parquet),
       created_(created),
       intake_(intake) {}
 
 DataWriter::~DataWriter() = default;
 
 void DataWriter::Add(const BatchPtr& rows) {
-  CheckStop(spec_.control);
-  if (rows->num_rows() == 0) return;
+  if (!pipeline_ && rows->num_rows() == 0) {
+    ReportProgress(spec_.control, {.activity = "writing"});
+    return;
+  }
   if (!pipeline_)
-    pipeline_ = std::make_unique<Pipeline>(context_, spec_, intake_, target_file_bytes_, created_);
+    pipeline_ = std::make_unique<Pipeline>(context_, spec_, intake_, target_file_bytes_, settings_,
+                                           created_);
   pipeline_->Add(rows);
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/batch_source.h"
+#include "columnar/row_group_encoder.h"
 #include "data/row_intake.h"
 #include "log/new_files.h"
 
@@ -32,7 +33,8 @@ struct WrittenRows {
 class DataWriter {
  public:
   /// The files go in `created`. Without an `intake` the rows have passed one before, and have the
-  /// table's schema. Both outlive the writer.
+  /// table's schema. Both outlive the writer. Throws if the context's Parquet options cannot be
+  /// honoured.
   DataWriter(TableContext context, WriteSpec spec, NewFiles& created,
              const RowIntake* intake = nullptr);
   DataWriter(const DataWriter&) = delete;
@@ -49,6 +51,7 @@ class DataWriter {
   const TableContext context_;
   const WriteSpec spec_;
   const std::int64_t target_file_bytes_;
+  const EncoderSettings settings_;
   NewFiles& created_;
   const RowIntake* intake_;
   /// Made for the first row, since a table can have a schema in which no row can be stored.

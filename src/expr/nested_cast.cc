@@ -8,6 +8,7 @@
 #include <arrow/array.h>
 
 #include "base/text.h"
+#include "expr/exact_cast.h"
 #include "expr/lists.h"
 #include "protocol/arrow_types.h"
 #include "protocol/reshape.h"
@@ -63,8 +64,9 @@ ArrayPtr JoinTexts(const arrow::Array& parents, TypeKind kind, const std::int32_
 /// Plans a conversion at every depth. A `path` names the place in a column; a CAST has none.
 class CastPlanner {
  public:
-  CastPlanner(FieldMatching matching, OnBadValue on_bad_value, bool assigns)
-      : matching_(matching), on_bad_value_(on_bad_value), assigns_(assigns) {}
+  CastPlanner(FieldMatching matching, OnBadValue on_bad_value, bool assigns,
+              Casts casts = Casts::kSpark)
+      : matching_(matching), on_bad_value_(on_bad_value), assigns_(assigns), casts_(casts) {}
 
   Converter Plan(const Type& from, const Type& to, const std::string& path) const {
     if (from.kind == TypeKind::kVoid) return ToNulls(to);
@@ -88,7 +90,8 @@ class CastPlanner {
   }
 
   Converter PlanPrimitive(const Type& from, const Type& to, const std::string& path) const {
-    const Kernel kernel = PrimitiveCast(from, to, on_bad_value_);
+    Kernel kernel = casts_ == Casts::kExact ? nullptr : PrimitiveCast(from, to, on_bad_value_);
+    if (!kernel && casts_ != Casts::kSpark) kernel = ExactCast(from, to, on_bad_value_);
     if (!kernel) Refuse(from, to, path, "Convert it with a function.");
     return [kernel, path, assigns = assigns_](const ArrayPtr& values) {
       try {
@@ -146,14 +149,17 @@ class CastPlanner {
 
   Converter PlanLists(const Type& from, const Type& to, const std::string& path) const {
     const Type& key = from.children[0].type;
-    if (to.kind == TypeKind::kMap && on_bad_value_ == OnBadValue::kNull &&
+    if (to.kind == TypeKind::kMap && on_bad_value_ == OnBadValue::kNull && !assigns_ &&
         key != to.children[0].type && !IsLossless(key, to.children[0].type)) {
       Refuse(from, to, path, "A key cannot become null, so use CAST.");
     }
     std::vector<Converter> children;
     for (std::size_t i = 0; i < to.children.size(); ++i) {
       const Field& child = to.children[i];
-      children.push_back(Plan(from.children[i].type, child.type, path + "." + child.name));
+      CastPlanner planner = *this;
+      if (assigns_ && to.kind == TypeKind::kMap && i == 0)
+        planner.on_bad_value_ = OnBadValue::kFail;
+      children.push_back(planner.Plan(from.children[i].type, child.type, path + "." + child.name));
     }
     return [children, to](const ArrayPtr& values) {
       ListParts parts = SplitLists(*values);
@@ -186,6 +192,7 @@ class CastPlanner {
   FieldMatching matching_;
   OnBadValue on_bad_value_;
   bool assigns_;
+  Casts casts_;
 };
 
 NodePtr MakeConversion(NodePtr operand, const Type& to, const Converter& convert) {
@@ -203,11 +210,12 @@ NodePtr MakeNestedCast(NodePtr operand, const Type& to, OnBadValue on_bad_value)
   return MakeConversion(std::move(operand), to, convert);
 }
 
-NodePtr MakeAssignment(NodePtr value, const Field& column, FieldMatching matching) {
+NodePtr MakeAssignment(NodePtr value, const Field& column, FieldMatching matching,
+                       AssignmentRules rules) {
   if (value->type == column.type) return value;
   if (value->type.kind == TypeKind::kVoid) return MakeLiteral(column.type);
-  const Converter convert =
-      CastPlanner(matching, OnBadValue::kFail, true).Plan(value->type, column.type, column.name);
+  const Converter convert = CastPlanner(matching, rules.on_bad_value, true, rules.casts)
+                                .Plan(value->type, column.type, column.name);
   return MakeConversion(std::move(value), column.type, convert);
 }
 

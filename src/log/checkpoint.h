@@ -17,8 +17,9 @@ TableState StateOfCheckpoint(const TableContext& context, const LogListing::Chec
 std::vector<std::string> SidecarsOf(const TableContext& context,
                                     const LogListing::Checkpoint& checkpoint);
 
-/// Publishes a checkpoint of `state` whole or not at all, then points `_last_checkpoint` at it.
-void WriteCheckpoint(const TableContext& context, const TableState& state);
+/// Publishes a checkpoint of `state` whole or not at all, then points `_last_checkpoint` at it
+/// unless a newer one is known.
+void WriteCheckpoint(const TableContext& context, const TableState& state, bool has_newer = false);
 
 /// The version in `_last_checkpoint`, if that can be read. It is only a hint.
 std::optional<Version> LastCheckpointHint(const TableContext& context);

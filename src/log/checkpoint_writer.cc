@@ -237,7 +237,7 @@ void PointAtCheckpoint(const TableContext& context, const TableState& state, std
 
 }  // namespace
 
-void WriteCheckpoint(const TableContext& context, const TableState& state) {
+void WriteCheckpoint(const TableContext& context, const TableState& state, bool has_newer) {
   RequireCheckpointable(state.definition->protocol);
   const CheckpointContents contents(state, context.environment->NowMillis());
   CheckpointFiles files(context, contents, state.definition->metadata.properties);
@@ -263,7 +263,7 @@ void WriteCheckpoint(const TableContext& context, const TableState& state) {
               contents.OtherActions(sidecars), groups);
   // Some readers fail on a pointer to a checkpoint that a power cut has taken.
   context.store->SyncFolder(context.LogFolder());
-  PointAtCheckpoint(context, state, files.actions(), files.bytes());
+  if (!has_newer) PointAtCheckpoint(context, state, files.actions(), files.bytes());
 }
 
 }  // namespace fluvial

@@ -22,6 +22,7 @@ void ConflictChecker::Check(const LogActions& winner, Version version) {
     FailWith(ErrorCode::kConcurrentTransaction, version,
              "changed the same metadata domain " + Quoted(domain.domain));
   }
+  for (const FileBatchPtr& files : winner.files) CheckForeignFiles(*files, version);
   // An append that read nothing can be thought of as coming after us, unless its rows would then
   // have had to fit our new schema.
   const bool may_go_after_us = footprint_.isolation == Isolation::kWriteSerializable &&
@@ -30,6 +31,18 @@ void ConflictChecker::Check(const LogActions& winner, Version version) {
     for (const FileBatchPtr& files : winner.files) CheckAddedFiles(*files, version);
   }
   for (const FileBatchPtr& files : winner.files) CheckRemovedFiles(*files, version);
+}
+
+/// Adding such a file again would double its rows, or revive those that were deleted.
+void ConflictChecker::CheckForeignFiles(const FileBatch& files, Version version) const {
+  if (footprint_.foreign_locations.empty()) return;
+  for (std::int64_t row = 0; row < files.size(); ++row) {
+    if (!footprint_.foreign_locations.contains(ResolveLogPath(table_, files.path(row)))) continue;
+    const bool is_removal = files.kind(row) == FileActionKind::kRemove;
+    FailWith(is_removal ? ErrorCode::kConcurrentDeleteRead : ErrorCode::kConcurrentAppend, version,
+             std::format("{} the file {}, which this transaction adds",
+                         is_removal ? "removed" : "added", Quoted(DecodeLogPath(files.path(row)))));
+  }
 }
 
 void ConflictChecker::CheckAddedFiles(const FileBatch& files, Version version) const {

@@ -19,6 +19,8 @@ struct Footprint {
   std::vector<FileSelector> reads;
   /// As DecodeLogPath gives them.
   std::unordered_set<std::string> removed_paths;
+  /// Of the files that it adds but did not write.
+  std::unordered_set<std::string> foreign_locations;
   std::set<std::string> app_ids;
   std::set<std::string> domains;
   bool changes_definition = false;
@@ -34,6 +36,7 @@ class ConflictChecker {
   void Check(const LogActions& winner, Version version);
 
  private:
+  void CheckForeignFiles(const FileBatch& files, Version version) const;
   void CheckAddedFiles(const FileBatch& files, Version version) const;
   void CheckRemovedFiles(const FileBatch& files, Version version);
   const std::unordered_set<std::string>& ReadPaths();

@@ -15,6 +15,7 @@ constexpr int kFoldersPerThread = 4;
 }  // namespace
 
 NewFiles::~NewFiles() {
+  if (getpid() != owner_) return;
   for (const std::string& location : locations_) {
     try {
       store_->Discard(location);

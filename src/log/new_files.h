@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <functional>
 #include <memory>
 #include <string>
@@ -10,7 +12,8 @@
 namespace fluvial {
 
 /// The files that an operation has created and no commit names yet. They are deleted with this
-/// object unless they are released, so a failure on any path leaves nothing behind.
+/// object unless they are released, so a failure on any path leaves nothing behind. A forked
+/// child deletes none, since its parent may yet commit them.
 class NewFiles {
  public:
   explicit NewFiles(std::shared_ptr<Store> store) : store_(std::move(store)) {}
@@ -33,6 +36,7 @@ class NewFiles {
  private:
   std::shared_ptr<Store> store_;
   std::vector<std::string> locations_;
+  pid_t owner_ = getpid();
 };
 
 }  // namespace fluvial

@@ -18,6 +18,8 @@ struct TableContext {
   std::shared_ptr<Committer> committer;
   std::shared_ptr<Environment> environment;
   Resources resources;
+  /// For data files. Only a transaction's context has any.
+  ParquetOptions parquet{};
 
   /// For a table that is only a path.
   static TableContext AtPath(const std::string& location, const std::shared_ptr<Store>& store,

@@ -131,7 +131,26 @@ std::vector<const LogListing::Checkpoint*> StartingPoints(const LogListing& list
   return points;
 }
 
+/// Whether two states have one definition and, going by a hash, the same files.
+bool IsSameVersion(const TableState& a, const TableState& b) {
+  const auto digest = [](const TableState& state) {
+    std::uint64_t sum = state.files.totals().deleted_rows;
+    state.files.ForEachLive(
+        {}, 1, [&](const FileBatchPtr& files, std::int64_t row) { sum += files->path_hash(row); });
+    return sum;
+  };
+  return a.definition->protocol == b.definition->protocol &&
+         a.definition->metadata == b.definition->metadata && digest(a) == digest(b);
+}
+
 }  // namespace
+
+void FailReplaced(const TableContext& context) {
+  Fail(ErrorCode::kTableReplaced,
+       "cannot commit to {}: the table was deleted or replaced after it was read. Nothing was "
+       "written; open it anew and try again.",
+       context.location);
+}
 
 void FailNoTable(const TableContext& context) {
   Fail(
@@ -166,6 +185,40 @@ StatePtr TableLog::Latest() {
 }
 
 StatePtr TableLog::At(Version version) { return Load(version); }
+
+StatePtr TableLog::Confirmed(const StatePtr& state) {
+  return Confirmed(context_.committer->List(state->version), state);
+}
+
+StatePtr TableLog::Confirmed(const LogListing& listing, const StatePtr& state) {
+  if (Continues(listing, *state)) return state;
+  if (!listing.commits.contains(state->version)) {
+    RequireSameTable(listing, *state);
+    return state;
+  }
+  const StatePtr newest = Latest();
+  if (newest->definition->metadata.id != state->definition->metadata.id) FailReplaced(context_);
+  StatePtr fresh = newest->version == state->version ? newest : Load(state->version);
+  if (!IsSameVersion(*fresh, *state)) FailReplaced(context_);
+  return fresh;
+}
+
+void TableLog::RequireSameTable(const LogListing& listing, const TableState& state) {
+  if (Continues(listing, state)) return;
+  // Another commit in its place means that the log was rolled back, and has gone on from there.
+  const bool is_rewritten = state.commit_file && listing.commits.contains(state.version);
+  const StatePtr current = LatestOrEmpty();
+  if (is_rewritten || current->version < state.version ||
+      current->definition->metadata.id != state.definition->metadata.id) {
+    FailReplaced(context_);
+  }
+}
+
+void TableLog::RequireFollows(const TableState& newest, const StatePtr& earlier) {
+  if (earlier && (newest.version < earlier->version ||
+                  newest.definition->metadata.id != earlier->definition->metadata.id))
+    Confirmed(earlier);
+}
 
 LogListing TableLog::ListAll() const {
   LogListing listing = context_.committer->List(0);

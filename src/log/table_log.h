@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <mutex>
 #include <optional>
 
@@ -27,6 +28,22 @@ class TableLog {
   StatePtr At(Version version);
   LogListing ListAll() const;
 
+  /// `state`, or if its commit file was touched since, its equal as the log has it now. `listing`
+  /// starts at its version. Throws kTableReplaced.
+  StatePtr Confirmed(const LogListing& listing, const StatePtr& state);
+  /// The same, for one listing.
+  StatePtr Confirmed(const StatePtr& state);
+
+  /// Throws kTableReplaced if `earlier`, which may be null, is of another table than `newest`. It
+  /// makes a request only if the two give cause for doubt.
+  void RequireFollows(const TableState& newest, const StatePtr& earlier);
+
+  /// Throws kTableReplaced unless `state` leads to `listing`, which starts at its version.
+  void RequireSameTable(const LogListing& listing, const TableState& state);
+
+  /// The newest state seen, without a look at the log. It may be null.
+  StatePtr remembered();
+
   /// Offers a state that a commit has made.
   void Remember(const StatePtr& state);
 
@@ -36,7 +53,6 @@ class TableLog {
   static bool Continues(const LogListing& listing, const TableState& state);
 
  private:
-  StatePtr remembered();
   StatePtr Advanced(const StatePtr& state) const;
   StatePtr Load(std::optional<Version> wanted) const;
   StatePtr LoadFromFullListing(std::optional<Version> wanted) const;
@@ -47,5 +63,6 @@ class TableLog {
 };
 
 [[noreturn]] void FailNoTable(const TableContext& context);
+[[noreturn]] void FailReplaced(const TableContext& context);
 
 }  // namespace fluvial

@@ -4,10 +4,11 @@
 
 #include "base/calendar.h"
 #include "base/control.h"
-#include "base/text.h"
 #include "base/uri.h"
 #include "fluvial/table.h"
+#include "log/app_versions.h"
 #include "log/checkpoint.h"
+#include "log/commit_info.h"
 #include "log/history.h"
 #include "log/json_log.h"
 #include "log/log_cleanup.h"
@@ -52,51 +53,45 @@ std::unordered_set<std::string> LocationsAdded(std::span<const FileAction> files
   return locations;
 }
 
-std::map<std::string, std::int64_t> TotalMetrics(std::span<const Change> operations) {
+std::map<std::string, std::int64_t> TotalMetrics(std::span<const Change> operations,
+                                                 bool is_for_history) {
   std::map<std::string, std::int64_t> metrics;
   for (const Change& operation : operations) {
     for (const auto& [name, value] : operation.metrics) metrics[name] += value;
+    if (is_for_history) continue;
+    for (const auto& [name, value] : operation.unrecorded_metrics) metrics[name] += value;
   }
   return metrics;
 }
 
-/// Whether files written for `ours` are just as they would have been for `theirs`.
-bool SameTable(const TableDefinition& ours, const TableDefinition& theirs) {
-  return ours.schema == theirs.schema && ours.partition_columns == theirs.partition_columns &&
-         ours.protocol == theirs.protocol && ours.metadata.properties == theirs.metadata.properties;
-}
-
-[[noreturn]] void FailReplaced(const TableContext& context) {
-  Fail(ErrorCode::kTableReplaced,
-       "cannot commit to {}: the table was deleted or replaced during this transaction. Nothing "
-       "was written; try again.",
-       context.location);
-}
-
-void RequireText(const std::optional<std::string>& text, std::string_view what) {
-  if (text && !IsValidUtf8(*text))
-    Fail(ErrorCode::kInvalidArgument, "the {} {} is not UTF-8. Convert it.", what, Quoted(*text));
+std::unique_ptr<const TableContext> ContextFor(const TableLog& log,
+                                               const TransactionOptions& options) {
+  if (options.max_retries.value_or(0) < 0)
+    Fail(ErrorCode::kInvalidArgument, "the number of retries is negative. Give 0 or more.");
+  auto context = std::make_unique<TableContext>(log.context());
+  if (options.resources) context->resources = Resolve(*options.resources);
+  context->parquet = options.parquet;
+  return context;
 }
 
 }  // namespace
 
-LogTransaction::LogTransaction(std::shared_ptr<TableLog> log, TransactionOptions options)
+LogTransaction::LogTransaction(std::shared_ptr<TableLog> log, TransactionOptions options,
+                               const StatePtr& base)
     : log_(std::move(log)),
       options_(std::move(options)),
+      context_(ContextFor(*log_, options_)),
       id_(context().environment->NewUuid()),
-      footprint_{.read_state = log_->LatestOrEmpty(), .isolation = options_.isolation},
+      callers_info_(CallersCommitInfo(options_)),
+      apps_(AppVersionsOf(options_)),
+      footprint_{.read_state = base ? log_->Confirmed(base) : log_->LatestOrEmpty(),
+                 .isolation = options_.isolation},
+      has_base_(base != nullptr),
+      is_repeat_(HasAppVersions(*footprint_.read_state, apps_)),
       view_(footprint_.read_state),
       created_(context().store) {
   expressions_.now_micros = context().environment->NowMillis() * kMicrosPerMilli;
-  RequireText(options_.user_metadata, "user metadata");
-  RequireText(options_.user_name, "user name");
-  if (!options_.user_name) options_.user_name = SystemUserName();
-  if (options_.app_version) {
-    RequireText(options_.app_version->app_id, "application id");
-    if (options_.app_version->app_id.empty())
-      Fail(ErrorCode::kInvalidArgument, "the application id is empty. Give one.");
-    footprint_.app_ids.insert(options_.app_version->app_id);
-  }
+  for (const AppVersion& app : apps_) footprint_.app_ids.insert(app.app_id);
 }
 
 const StatePtr& LogTransaction::view() {
@@ -113,13 +108,6 @@ StatePtr LogTransaction::WritableView() {
   if (!view()->definition) FailNoTable(context());
   RequireWritable(view()->definition->protocol);
   return view();
-}
-
-bool LogTransaction::is_repeat() const {
-  if (!options_.app_version) return false;
-  const auto& known = footprint_.read_state->app_transactions;
-  const auto last = known.find(options_.app_version->app_id);
-  return last != known.end() && last->second.version >= options_.app_version->version;
 }
 
 void LogTransaction::RequireRemovalAllowed() {
@@ -186,6 +174,8 @@ void LogTransaction::StageFiles(Change& change) {
         if (restated_paths_.erase(file.path) == 0) continue;
       }
       footprint_.removed_paths.insert(DecodeLogPath(file.path));
+    } else if (change.adds_foreign_files) {
+      footprint_.foreign_locations.insert(ResolveLogPath(context().location, file.path));
     }
     files_.push_back(std::move(file));
   }
@@ -201,14 +191,17 @@ void LogTransaction::CompleteChangeFiles(
 
 CommitResult LogTransaction::Commit(const Control& control) && {
   CommitResult result{.version = footprint_.read_state->version,
-                      .metrics = TotalMetrics(operations_),
+                      .metrics = TotalMetrics(operations_, /*is_for_history=*/false),
                       .notices = footprint_.read_state->notices};
-  const bool has_actions = definition_ || !files_.empty() || !domains_.empty() ||
-                           options_.app_version ||
+  const bool has_actions = definition_ || !files_.empty() || !domains_.empty() || !apps_.empty() ||
                            std::ranges::any_of(operations_, &Change::is_recorded_if_empty);
   // The first attempt may have been cut off between publishing its commit and syncing it.
   if (is_repeat()) context().store->SyncFolder(context().LogFolder());
-  if (!definition() || !has_actions || is_repeat()) return result;
+  if (!definition() || is_repeat()) return result;
+  if (!has_actions) {
+    RequireNothingStillToDo();
+    return result;
+  }
   if (operations_.empty()) Stage({.operation = "WRITE"}, NewFiles(context().store));
   for (const Change& operation : operations_) result.notices.append_range(operation.notices);
 
@@ -220,7 +213,7 @@ CommitResult LogTransaction::Commit(const Control& control) && {
   StatePtr previous = footprint_.read_state;
   std::string file_lines;
   LogActions file_actions;
-  // No cap on attempts: each lost race is another writer's commit, so the table is making progress.
+  // No cap by default: each lost race is another writer's commit, so the table is making progress.
   for (int attempt = 0;; ++attempt) {
     previous = CatchUp(previous, checker);
     std::string other_lines = OtherActionLines(*previous);
@@ -239,7 +232,8 @@ CommitResult LogTransaction::Commit(const Control& control) && {
     const auto state = std::make_shared<TableState>(
         previous->After(actions, previous->version + 1, context().location));
     const std::string bytes = other_lines + file_lines;
-    CheckStop(control);
+    ReportProgress(control, {.activity = "committing"});
+    CheckStop(control);  // The callback may have asked for it.
     try {
       state->commit_file = context().committer->Claim(state->version, bytes);
     } catch (const std::exception& failure) {
@@ -284,7 +278,6 @@ const TableDefinition& LogTransaction::DefinitionAfter(const TableState& previou
 
 Json LogTransaction::CommitInfo(std::int64_t now_millis) const {
   Json info = {{"timestamp", now_millis}};
-  SetIfPresent(info, "userName", options_.user_name);
   if (operations_.size() == 1) {
     info["operation"] = operations_[0].operation;
     info["operationParameters"] = operations_[0].parameters;
@@ -301,10 +294,15 @@ Json LogTransaction::CommitInfo(std::int64_t now_millis) const {
   if (options_.isolation == Isolation::kSerializable) info["isolationLevel"] = "Serializable";
   info["isBlindAppend"] = footprint_.reads.empty() && footprint_.removed_paths.empty();
   Json& metrics = info["operationMetrics"] = Json::object();
-  for (const auto& [name, value] : TotalMetrics(operations_)) metrics[name] = std::to_string(value);
-  SetIfPresent(info, "userMetadata", options_.user_metadata);
+  for (const auto& [name, value] : TotalMetrics(operations_, /*is_for_history=*/true))
+    metrics[name] = std::to_string(value);
   info["engineInfo"] = "Fluvial/" + std::string(LibraryVersion());
   info["txnId"] = id_;
+  for (const auto& [name, value] : callers_info_.items()) {
+    Json merged = value;
+    if (name == "operationParameters") merged.update(info[name]);
+    info[name] = std::move(merged);
+  }
   return info;
 }
 
@@ -329,63 +327,12 @@ std::string LogTransaction::OtherActionLines(const TableState& previous) const {
     lines += Line("protocol", table.protocol.ToJson());
   if (!previous.definition || metadata != previous.definition->metadata)
     lines += Line("metaData", metadata.ToJson());
-  if (const auto& app = options_.app_version)
-    lines += Line("txn", AppTransaction{app->app_id, app->version, now}.ToJson());
+  for (const AppVersion& app : apps_) {
+    const std::int64_t updated = app.updated ? app.updated->time_since_epoch().count() : now;
+    lines += Line("txn", AppTransaction{app.app_id, app.version, updated}.ToJson());
+  }
   for (const auto& [name, domain] : domains_) lines += Line("domainMetadata", domain.ToJson());
   return lines;
-}
-
-/// Checks the commits since `state` for conflicts, and returns the newest state. Looking before
-/// each claim also keeps a commit out of a gap in the log, where no reader would find it.
-StatePtr LogTransaction::CatchUp(StatePtr state, ConflictChecker& checker) {
-  const LogListing listing = context().committer->List(std::max<Version>(state->version, 0));
-  if (state->version == kNoVersion) {
-    if (!created_.IsOldestThere()) FailReplaced(context());
-    return listing.highest_mentioned == kNoVersion ? state : JoinConcurrentCreation();
-  }
-  if (!TableLog::Continues(listing, *state)) {
-    // Another commit in its place means that the log was rolled back, and has gone on from there.
-    const bool is_rewritten = state->commit_file && listing.commits.contains(state->version);
-    const StatePtr current = log_->LatestOrEmpty();
-    if (is_rewritten || current->version < state->version ||
-        current->definition->metadata.id != state->definition->metadata.id) {
-      FailReplaced(context());
-    }
-  }
-  for (Version version = state->version + 1; version <= listing.highest_mentioned; ++version) {
-    const auto commit = listing.commits.find(version);
-    if (commit == listing.commits.end()) {
-      Fail(ErrorCode::kCorruptLog,
-           "cannot commit to {}: version {} came during this transaction and is no longer in the "
-           "log, so it cannot be checked for conflicts. Nothing was written; try again.",
-           context().location, version);
-    }
-    const LogActions winner = log_->ReadCommit(commit->second, context().resources.threads);
-    checker.Check(winner, version);
-    TableState next = state->After(winner, version, context().location);
-    next.commit_file = commit->second;
-    state = std::make_shared<const TableState>(std::move(next));
-  }
-  return state;
-}
-
-/// Appends that race to create one table all succeed, as they would a moment later.
-StatePtr LogTransaction::JoinConcurrentCreation() {
-  StatePtr current = log_->Latest();
-  const bool may_follow =
-      std::ranges::all_of(operations_, &Change::yields_creation) && footprint_.reads.empty();
-  if (!may_follow || !SameTable(*definition_, *current->definition)) {
-    Fail(ErrorCode::kProtocolChanged,
-         "cannot create {}: another writer created it first. Nothing was written; try again.",
-         context().location);
-  }
-  LogActions so_far;
-  for (const auto& [id, transaction] : current->app_transactions)
-    so_far.app_transactions.push_back(transaction);
-  ConflictChecker(footprint_, context().location).Check(so_far, current->version);
-  definition_ = nullptr;
-  footprint_.changes_definition = false;
-  return current;
 }
 
 /// The commit stands whatever happens here.
@@ -406,12 +353,13 @@ void LogTransaction::AfterCommit(const StatePtr& state, std::vector<std::string>
   const auto chosen =
       NumberProperty(state->definition->metadata.properties, property::kCheckpointInterval)
           .value_or(0);
-  if (state->version > 0 &&
-      state->version % (chosen > 0 ? chosen : kDefaultCheckpointInterval) == 0) {
+  const bool is_due = state->version > 0 &&
+                      state->version % (chosen > 0 ? chosen : kDefaultCheckpointInterval) == 0;
+  if (is_due && options_.checkpoint)
     attempt("writing its checkpoint", [&] { WriteCheckpoint(context(), *state); });
-    if (FlagProperty(state->definition->metadata.properties, property::kLogCleanup, true))
-      attempt("cleaning the log", [&] { CleanLog(*log_, *state); });
-  }
+  if (options_.clean_log.value_or(is_due && FlagProperty(state->definition->metadata.properties,
+                                                         property::kLogCleanup, true)))
+    attempt("cleaning the log", [&] { CleanLog(*log_, *state); });
 }
 
 }  // namespace fluvial

@@ -37,16 +37,23 @@ struct Change {
   bool replaces_schema = false;
   /// It makes a version even if it has no action, for the sake of the history.
   bool is_recorded_if_empty = false;
+  /// The files that it adds were named by the caller, so another writer may commit them too.
+  bool adds_foreign_files = false;
+  /// For the result alone, since Spark's history has none of these.
+  std::map<std::string, std::int64_t> unrecorded_metrics;
 };
 
 /// Gathers changes against one version, and commits them after whatever they do not conflict with.
 /// Every commit to a table passes through here. One thread at a time.
 class LogTransaction {
  public:
-  /// Reads the newest version. Throws kUnsupportedFeature only once something is staged.
-  LogTransaction(std::shared_ptr<TableLog> log, TransactionOptions options);
+  /// Reads `base`, or the newest version if that is null; `options.base` is for the layer above to
+  /// turn into it. Throws kTableReplaced, but kUnsupportedFeature only once something is staged.
+  LogTransaction(std::shared_ptr<TableLog> log, TransactionOptions options,
+                 const StatePtr& base = nullptr);
 
-  const TableContext& context() const { return log_->context(); }
+  /// The table's, with the options' resources and Parquet options.
+  const TableContext& context() const { return *context_; }
 
   /// The version that was read, with the changes so far. Its definition is null if there is no
   /// table.
@@ -65,10 +72,17 @@ class LogTransaction {
   /// For the operations' expressions. Its time is that at which the transaction began.
   expr::Context& expressions() { return expressions_; }
 
-  /// Whether the table already has the options' AppVersion, so that nothing is to be written.
-  bool is_repeat() const;
+  /// Whether the table already has the options' AppVersions, so that nothing is to be written.
+  bool is_repeat() const { return is_repeat_; }
+
+  /// Whether the caller chose the version that was read, which may then be of any age.
+  bool has_base() const { return has_base_; }
 
   void RecordRead(FileSelector files) { footprint_.reads.push_back(std::move(files)); }
+  void RecordDomainRead(std::string domain) { footprint_.domains.insert(std::move(domain)); }
+
+  /// For an operation that may find the definition already as it is asked to make it.
+  void RecordDefinitionRead() { reads_definition_ = true; }
 
   /// For a statement that is an operation by another name, as REPLACE TABLE is a creation.
   void RenameLastOperation(std::string name) {
@@ -96,14 +110,24 @@ class LogTransaction {
   std::string OtherActionLines(const TableState& previous) const;
   const TableDefinition& DefinitionAfter(const TableState& previous) const;
   StatePtr CatchUp(StatePtr state, ConflictChecker& checker);
+  StatePtr CheckEachCommit(StatePtr state, const LogListing& listing, ConflictChecker& checker);
+  void RequireNothingStillToDo();
+  void CountRetry();
   StatePtr JoinConcurrentCreation();
   void RequireClaimFollows(const TableState& previous) const;
   void AfterCommit(const StatePtr& state, std::vector<std::string>& notices);
 
   std::shared_ptr<TableLog> log_;
   TransactionOptions options_;
+  std::unique_ptr<const TableContext> context_;  // References to it outlive a move.
   std::string id_;
+  Json callers_info_;
+  std::vector<AppVersion> apps_;
   Footprint footprint_;
+  bool has_base_;
+  bool reads_definition_ = false;
+  bool is_repeat_;
+  std::int64_t retries_ = 0;
   StatePtr view_;  // Null when it has to be rebuilt.
 
   std::vector<Change> operations_;  // Without their actions, which are gathered below.

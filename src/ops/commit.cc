@@ -14,7 +14,7 @@ CommitResult CommitOperations(LogTransaction transaction, const Control& control
   const DefinitionPtr table = transaction.definition();
   TableLog& log = transaction.log();
   transaction.CompleteChangeFiles([&](std::span<const FileAction> actions, NewFiles& created) {
-    return WriteChangeFiles(log.context(), table, actions, control, created);
+    return WriteChangeFiles(transaction.context(), table, actions, control, created);
   });
   CommitResult result = std::move(transaction).Commit(control);
   if (!result.committed || !FlagProperty(table->metadata.properties, property::kManifests))

@@ -53,9 +53,10 @@ BatchPtr FileRows(const FileBatch& files, const TableDefinition& table) {
 
 class FileListing final : public BatchSource {
  public:
-  explicit FileListing(StatePtr state)
+  FileListing(StatePtr state, RowsOfFiles rows_of)
       : state_(std::move(state)),
-        schema_(FileRows(FileBatch(FileBatch::NoRows()), *state_->definition)->schema()) {}
+        rows_of_(std::move(rows_of)),
+        schema_(rows_of_(FileBatch(FileBatch::NoRows()), *state_->definition)->schema()) {}
 
   ArrowSchemaPtr schema() const override { return schema_; }
 
@@ -63,7 +64,7 @@ class FileListing final : public BatchSource {
     for (const auto& segments = state_->files.segments(); next_ < segments.size();) {
       const FileSet::Segment& segment = segments[next_++];
       if (segment.live_totals.files == 0) continue;
-      return FileRows(FileBatch(segment.files->Filtered(segment.Current(FileActionKind::kAdd))),
+      return rows_of_(FileBatch(segment.files->Filtered(segment.Current(FileActionKind::kAdd))),
                       *state_->definition);
     }
     return nullptr;
@@ -71,6 +72,7 @@ class FileListing final : public BatchSource {
 
  private:
   StatePtr state_;
+  RowsOfFiles rows_of_;
   ArrowSchemaPtr schema_;
   std::size_t next_ = 0;
 };
@@ -114,7 +116,11 @@ Schema DescriptionColumns() {
 }  // namespace
 
 std::unique_ptr<BatchSource> ListFiles(StatePtr state) {
-  return std::make_unique<FileListing>(std::move(state));
+  return ListFiles(std::move(state), FileRows);
+}
+
+std::unique_ptr<BatchSource> ListFiles(StatePtr state, RowsOfFiles rows_of) {
+  return std::make_unique<FileListing>(std::move(state), std::move(rows_of));
 }
 
 BatchPtr DescribeTable(const TableContext& context, const TableState& state) {

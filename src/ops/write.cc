@@ -8,9 +8,11 @@
 #include "ops/changes/change_rows.h"
 #include "ops/define/draft.h"
 #include "ops/define/new_columns.h"
+#include "ops/given_rules.h"
 #include "ops/rows/delete_update.h"
 #include "protocol/arrow_types.h"
 #include "protocol/features.h"
+#include "protocol/field_metadata.h"
 #include "protocol/json.h"
 #include "protocol/schema_rules.h"
 #include "protocol/value.h"
@@ -74,12 +76,26 @@ std::string ListedColumns(const std::vector<std::string>& columns) {
              : Join(columns | std::views::transform(Quoted) | std::ranges::to<std::vector>());
 }
 
-DefinitionPtr DefinitionForWrite(LogTransaction& transaction, const Schema& incoming,
+void RequireAllColumns(const Schema& table, const Schema& incoming) {
+  std::vector<std::string> missing;
+  for (const Field& column : table.children) {
+    if (!incoming.Find(column.name) && !IsSuppliedByTable(column)) missing.push_back(column.name);
+  }
+  if (missing.empty()) return;
+  Fail(ErrorCode::kSchemaMismatch,
+       "the rows lack the table's column{} {}. Add what is missing, or merge the schema to get "
+       "nulls there.",
+       missing.size() > 1 ? "s" : "", ListedColumns(missing));
+}
+
+DefinitionPtr DefinitionForWrite(LogTransaction& transaction, const arrow::Schema& rows,
                                  const WriteOptions& options, Change& change) {
+  const Schema incoming =
+      options.keep_field_metadata ? FromArrowSchemaWithMetadata(rows) : FromArrowSchema(rows);
   DefinitionDraft draft(transaction);
   std::vector<std::string>& partitions = draft.metadata.partition_columns;
   if (!transaction.view()->definition || options.schema_mode == SchemaMode::kOverwrite) {
-    draft.schema = WithoutImpliedNotNull(incoming);
+    draft.schema = WithCheckedRules(WithoutImpliedNotNull(incoming), transaction.expressions());
     partitions = options.partition_by.value_or(std::vector<std::string>());
   } else if (options.partition_by &&
              !std::ranges::equal(*options.partition_by, partitions, EqualsIgnoringCase)) {
@@ -89,16 +105,22 @@ DefinitionPtr DefinitionForWrite(LogTransaction& transaction, const Schema& inco
          ListedColumns(partitions), ListedColumns(*options.partition_by));
   } else if (options.schema_mode == SchemaMode::kMerge) {
     draft.Evolve(incoming);
+    if (options.keep_field_metadata)
+      RefuseRulesOfAddedFields(transaction.view()->definition->schema, draft.schema);
+  } else if (options.require_all_columns) {
+    RequireAllColumns(draft.schema, incoming);
   }
+  if (options.name) draft.metadata.name = options.name;
+  if (options.comment) draft.metadata.description = options.comment;
   draft.SetProperties(options.properties);
   return draft.Finish(change);
 }
 
 /// Stores the rows, and enters the metrics and the identity numbers that they took in `change`.
 std::vector<FileAction> WriteNewRows(LogTransaction& transaction, const WriteSpec& spec,
-                                     std::vector<RowRule> rules, BatchSource& rows, Change& change,
+                                     RowIntake::Spec rules, BatchSource& rows, Change& change,
                                      NewFiles& created) {
-  const RowIntake intake({spec.table, transaction.expressions(), std::move(rules)}, *rows.schema());
+  const RowIntake intake(std::move(rules), *rows.schema());
   IdentityNumbers numbers;
   DataWriter writer(transaction.context(), spec, created, &intake);
   while (const BatchPtr batch = rows.Next()) writer.Add(intake.Number(batch, numbers));
@@ -167,9 +189,16 @@ DefinitionPtr DefinitionForCreate(LogTransaction& transaction, const BatchSource
                                   const CreateOptions& options, Change& change) {
   DefinitionDraft draft(transaction);
   draft.StartAnew();
-  draft.schema = rows != nullptr && options.columns.empty()
-                     ? WithoutImpliedNotNull(FromArrowSchema(*rows->schema()))
-                     : DefineColumns(options.columns, transaction.expressions());
+  if (options.schema_json) {
+    if (!options.columns.empty())
+      Fail(ErrorCode::kInvalidArgument, "there are both columns and a schema's JSON. Give one.");
+    draft.schema =
+        WithCheckedRules(ParseGivenSchema(*options.schema_json), transaction.expressions());
+  } else if (rows != nullptr && options.columns.empty()) {
+    draft.schema = WithoutImpliedNotNull(FromArrowSchema(*rows->schema()));
+  } else {
+    draft.schema = DefineColumns(options.columns, transaction.expressions());
+  }
   if (draft.schema.children.empty())
     Fail(ErrorCode::kInvalidSchema,
          "a table needs at least one column. Give columns, or rows that have some.");
@@ -226,9 +255,8 @@ void StageWrite(LogTransaction& transaction, BatchSource& rows, const WriteOptio
   Change change{.operation = "WRITE", .yields_creation = options.mode == WriteMode::kAppend};
   if (const auto warning = StrayFileWarning(transaction))
     change.notices.push_back(*warning + ". Move them out.");
-  const WriteSpec spec{
-      DefinitionForWrite(transaction, FromArrowSchema(*rows.schema()), options, change),
-      options.target_file_bytes, options.control};
+  const WriteSpec spec{DefinitionForWrite(transaction, *rows.schema(), options, change),
+                       options.target_file_bytes, options.control};
   change.parameters = HistoryParameters(options, *spec.table);
   change.replaces_schema =
       transaction.definition() && options.schema_mode == SchemaMode::kOverwrite;
@@ -241,8 +269,12 @@ void StageWrite(LogTransaction& transaction, BatchSource& rows, const WriteOptio
   }
 
   NewFiles created(transaction.context().store);
-  const std::vector<FileAction> written =
-      WriteNewRows(transaction, spec, rules, rows, change, created);
+  const std::vector<FileAction> written = WriteNewRows(transaction, spec,
+                                                       {.table = spec.table,
+                                                        .expressions = transaction.expressions(),
+                                                        .rules = rules,
+                                                        .converts_values = options.convert_values},
+                                                       rows, change, created);
   if (options.replace_where) {
     ReplaceRowsWhere(rules[0].condition, written, spec, transaction, change, created);
   } else if (Overwrites(options.mode)) {
@@ -272,8 +304,9 @@ void StageCreate(LogTransaction& transaction, BatchSource* rows, const CreateOpt
   change.replaces_schema = transaction.definition() != nullptr;
   if (change.replaces_schema) RemoveFiles({}, transaction, change);
   if (rows != nullptr)
-    change.files.append_range(WriteNewRows(
-        transaction, {.table = table, .control = options.control}, {}, *rows, change, created));
+    change.files.append_range(
+        WriteNewRows(transaction, {.table = table, .control = options.control},
+                     {table, transaction.expressions()}, *rows, change, created));
   transaction.Stage(std::move(change), std::move(created));
 }
 

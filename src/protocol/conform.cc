@@ -17,33 +17,10 @@
 namespace fluvial {
 namespace {
 
-/// Integers are judged by their values, as they are converted: data frames make every one a long.
-bool CanHold(const Type& table, const Type& input) {
-  if (input.kind == TypeKind::kVoid) return true;
-  if (input.is_integral()) return table.is_numeric();
-  if (input.kind == TypeKind::kDecimal && input.scale == 0 && table.is_integral()) return true;
-  if (input.kind != TypeKind::kDecimal && input.kind == table.kind) return true;
-  return input == table || IsWidening(input, table);
-}
-
 bool LooksLikeVariant(const Type& type) {
   return type.kind == TypeKind::kStruct && type.children.size() == 2 && type.Find("metadata") &&
          type.Find("value") && type.children[0].type.kind == TypeKind::kBinary &&
          type.children[1].type.kind == TypeKind::kBinary;
-}
-
-const arrow::DataType* WithoutEncoding(const arrow::DataType* type) {
-  switch (type->id()) {
-    case arrow::Type::EXTENSION:
-      return WithoutEncoding(static_cast<const arrow::ExtensionType*>(type)->storage_type().get());
-    case arrow::Type::DICTIONARY:
-      return WithoutEncoding(static_cast<const arrow::DictionaryType*>(type)->value_type().get());
-    case arrow::Type::RUN_END_ENCODED:
-      return WithoutEncoding(
-          static_cast<const arrow::RunEndEncodedType*>(type)->value_type().get());
-    default:
-      return type;
-  }
 }
 
 Reshape Plan(const Type& input, const arrow::DataType& encoded, const Type& table,
@@ -194,6 +171,28 @@ void CheckColumn(const ArrayPtr& values, const Field& field, const std::string& 
 }
 
 }  // namespace
+
+bool CanHold(const Type& table, const Type& input) {
+  if (input.kind == TypeKind::kVoid) return true;
+  if (input.is_integral()) return table.is_numeric();
+  if (input.kind == TypeKind::kDecimal && input.scale == 0 && table.is_integral()) return true;
+  if (input.kind != TypeKind::kDecimal && input.kind == table.kind) return true;
+  return input == table || IsWidening(input, table);
+}
+
+const arrow::DataType* WithoutEncoding(const arrow::DataType* type) {
+  switch (type->id()) {
+    case arrow::Type::EXTENSION:
+      return WithoutEncoding(static_cast<const arrow::ExtensionType*>(type)->storage_type().get());
+    case arrow::Type::DICTIONARY:
+      return WithoutEncoding(static_cast<const arrow::DictionaryType*>(type)->value_type().get());
+    case arrow::Type::RUN_END_ENCODED:
+      return WithoutEncoding(
+          static_cast<const arrow::RunEndEncodedType*>(type)->value_type().get());
+    default:
+      return type;
+  }
+}
 
 Conformer::Conformer(const arrow::Schema& input, const Schema& table)
     : table_(table),

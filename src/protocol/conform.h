@@ -8,6 +8,13 @@
 
 namespace fluvial {
 
+/// Integers are judged by their values, as they are converted: data frames make every one a long.
+/// The children of nested types are not looked at.
+bool CanHold(const Type& table, const Type& input);
+
+/// The type inside a dictionary, run-end or extension type.
+const arrow::DataType* WithoutEncoding(const arrow::DataType* type);
+
 /// Gives incoming rows a table's columns and types. Columns and nested fields are matched by name
 /// in any letter case, and missing ones are null. Threads may share it.
 class Conformer {

@@ -10,9 +10,6 @@
 namespace fluvial {
 namespace {
 
-constexpr int kListingReaderVersion = 3;
-constexpr int kListingWriterVersion = 7;
-
 enum class Writing { kHonoured, kRefused };
 
 struct Feature {

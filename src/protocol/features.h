@@ -10,6 +10,10 @@
 
 namespace fluvial {
 
+/// The versions at which a protocol lists its features by name.
+inline constexpr int kListingReaderVersion = 3;
+inline constexpr int kListingWriterVersion = 7;
+
 /// Whether the protocol has the feature, by listing it or through an old version number.
 bool Supports(const Protocol& protocol, std::string_view feature);
 

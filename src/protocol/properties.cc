@@ -107,6 +107,12 @@ constexpr auto kRules = std::to_array<Rule>({
     {"delta.tuneFileSizesForRewrites", Form::kWord, kFlag},
 });
 
+const Rule* FindRule(std::string_view key) {
+  const auto* rule = std::ranges::find_if(
+      kRules, [&](const Rule& known) { return EqualsIgnoringCase(known.key, key); });
+  return rule == kRules.end() ? nullptr : rule;
+}
+
 std::optional<std::string> Normalized(const Rule& rule, const std::string& value) {
   const auto keep_if = [&](bool valid) { return valid ? std::optional(value) : std::nullopt; };
   switch (rule.form) {
@@ -150,9 +156,8 @@ std::pair<std::string, std::string> Validated(const std::string& key, const std:
          "rows.",
          Quoted(key));
   }
-  const auto* rule = std::ranges::find_if(
-      kRules, [&](const Rule& known) { return FoldCase(known.key) == folded; });
-  if (rule == kRules.end()) {
+  const Rule* rule = FindRule(key);
+  if (rule == nullptr) {
     Fail(ErrorCode::kInvalidArgument,
          "{} is not a table property that Fluvial can set. Check its spelling against "
          "docs/protocol.md; properties of your own must not start with 'delta.'.",
@@ -161,8 +166,9 @@ std::pair<std::string, std::string> Validated(const std::string& key, const std:
   if (auto normal = Normalized(*rule, value)) return {std::string(rule->key), *std::move(normal)};
   if (rule->key == "delta.isolationLevel") {
     Fail(ErrorCode::kInvalidArgument,
-         "{} cannot be {}: Spark accepts only Serializable there. Choose the isolation for each "
-         "transaction instead (--isolation).",
+         "{} cannot be {}: Spark accepts only Serializable there. Give that, or leave the property "
+         "out. Only the command line (--isolation) and C++ can choose another level, for one "
+         "transaction.",
          rule->key, Quoted(value));
   }
   Fail(ErrorCode::kInvalidArgument, "{} cannot be {}. Give {}{}.", rule->key, Quoted(value),
@@ -198,6 +204,18 @@ std::optional<std::int64_t> BytesProperty(const Properties& properties, std::str
 std::int64_t DeletedFileRetentionMillis(const Properties& properties) {
   constexpr std::int64_t kWeekMillis = kTimeUnits.back().factor;
   return MillisProperty(properties, property::kDeletedFileRetention).value_or(kWeekMillis);
+}
+
+bool HasProperty(const Properties& properties, const std::string& key, const std::string& value) {
+  if (!FoldCase(key).starts_with("delta.")) {
+    const auto found = properties.find(key);
+    return found != properties.end() && found->second == value;
+  }
+  const auto stored = TextProperty(properties, key);
+  const Rule* rule = FindRule(key);
+  return stored &&
+         (rule != nullptr && rule->form == Form::kWord ? EqualsIgnoringCase(*stored, value)
+                                                       : *stored == value);
 }
 
 bool EraseProperty(Properties& properties, std::string_view key) {

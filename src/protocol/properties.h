@@ -64,6 +64,9 @@ std::optional<std::int64_t> BytesProperty(const Properties& properties, std::str
 /// How long removed files stay for old versions to read.
 std::int64_t DeletedFileRetentionMillis(const Properties& properties);
 
+/// Whether it is set to just this. Letter case does not count in Delta's own keys and words.
+bool HasProperty(const Properties& properties, const std::string& key, const std::string& value);
+
 /// Removes the key, in whatever letter case it is. Returns whether it was there.
 bool EraseProperty(Properties& properties, std::string_view key);
 

@@ -49,10 +49,11 @@ Type ParseType(const Json& json, int depth) {
   if (name.starts_with("char(") || name.starts_with("varchar("))
     return stored_as({TypeKind::kString});
   if (auto primitive = ParsePrimitiveType(name)) return *std::move(primitive);
-  Fail(ErrorCode::kUnsupportedFeature,
-       "the table has a column of type {}, which is not in the Delta protocol as Fluvial knows it. "
-       "Read it with the engine that wrote it.",
-       Quoted(name));
+  Fail(
+      ErrorCode::kUnsupportedFeature,
+      "the schema has a column of type {}, which is not in the Delta protocol as Fluvial knows it. "
+      "Read it with the engine that wrote it.",
+      Quoted(name));
 }
 
 Json TypeToJson(const Type& type) {

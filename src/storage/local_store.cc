@@ -79,14 +79,14 @@ class LocalInput final : public ReadableFile {
   std::int64_t size_;
 };
 
-/// A new file whose name is removed with this object unless it is kept.
+/// A new file whose name is removed with this object unless it is kept, or this is a forked child.
 class NewFile {
  public:
   explicit NewFile(FileDescriptor file) : file_(std::move(file)) {}
   NewFile(const NewFile&) = delete;
   NewFile& operator=(const NewFile&) = delete;
   ~NewFile() {
-    if (!kept_) unlink(file_.path().c_str());
+    if (!kept_ && getpid() == owner_) unlink(file_.path().c_str());
   }
 
   FileDescriptor* operator->() { return &file_; }
@@ -96,6 +96,7 @@ class NewFile {
  private:
   FileDescriptor file_;
   bool kept_ = false;
+  pid_t owner_ = getpid();
 };
 
 void SyncExistingFolder(const std::string& folder) {

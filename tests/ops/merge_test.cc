@@ -269,5 +269,12 @@ TEST_P(SpilledMerge, CopesWithOneKeyForAllRowsAndWithNoKey) {
   EXPECT_THAT(Read(), ElementsAre("0|0", "1|49999", "2|49998"));
 }
 
+TEST_F(Merging, CountsTheFilesBeforeAndAfterSkipping) {
+  for (const std::int64_t first : {0, 10, 20}) table_.Write(Counted(first, 10));
+  CommitResult result = table_.Merge(Counted(12, 2), Upsert());
+  EXPECT_EQ(result.metrics["numTargetFilesBeforeSkipping"], 3);
+  EXPECT_EQ(result.metrics["numTargetFilesAfterSkipping"], 1);
+}
+
 }  // namespace
 }  // namespace fluvial

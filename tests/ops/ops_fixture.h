@@ -34,6 +34,10 @@ MergeOptions Upsert(std::string on = "target.id = source.id");
 /// The row id of each value of the first column.
 std::map<std::int64_t, std::int64_t> RowIdsOf(const Snapshot& snapshot);
 
+inline TransactionOptions On(const Snapshot& base) {
+  return {.base = std::make_shared<const Snapshot>(base)};
+}
+
 void SetFileMillis(const std::string& path, std::int64_t millis);
 
 class OpsTest : public TableTest {

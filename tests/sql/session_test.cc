@@ -37,6 +37,19 @@ TEST(SplitSql, TellsWhetherMoreMustFollow) {
 
 using Session = SqlTest;
 
+TEST_F(Session, EachChangeWorksOnTheBase) {
+  Sql("CREATE TABLE delta.`t` (id INT); INSERT INTO delta.`t` VALUES (1)");
+  SqlSession stale(
+      {.transaction = {.base = std::make_shared<const Snapshot>(Table("t").Latest())}});
+  stale.Execute("INSERT INTO delta.`t` VALUES (2)");
+  stale.Execute("INSERT INTO delta.`t` VALUES (3)");
+  EXPECT_THAT([&] { stale.Execute("DELETE FROM delta.`t` WHERE id = 2"); },
+              Fails(ErrorCode::kConcurrentAppend));
+  EXPECT_THAT([&] { stale.Execute("CREATE TABLE delta.`u` (id INT)"); },
+              Fails(ErrorCode::kInvalidArgument, "same location"));
+  EXPECT_THAT(Sql("SELECT id FROM delta.`t` ORDER BY id"), ElementsAre("1", "2", "3"));
+}
+
 TEST_F(Session, ErrorsHaveCodesAndThePlaceInTheScript) {
   const auto fails = [&](const char* text, ErrorCode code, const char* place) {
     EXPECT_THAT([&] { session_.Execute(SqlStatement{text, 7, 3}); }, Fails(code, place));

@@ -23,8 +23,14 @@ struct VersionRange {
   Version last;
 };
 
-VersionRange ResolveRange(const ChangesOptions& options, const LogListing& listing,
-                          const CommitTimes& times, Version newest) {
+bool IsBackwards(const ChangesOptions& options) {
+  return (options.to_version && options.from_version > options.to_version) ||
+         (options.to_timestamp && options.from_timestamp > options.to_timestamp);
+}
+
+/// Absent if it has no version, and the options allow that.
+std::optional<VersionRange> ResolveRange(const ChangesOptions& options, const LogListing& listing,
+                                         const CommitTimes& times, Version newest) {
   if (options.from_version.has_value() == options.from_timestamp.has_value() ||
       (options.to_version && options.to_timestamp))
     Fail(ErrorCode::kInvalidArgument,
@@ -37,7 +43,7 @@ VersionRange ResolveRange(const ChangesOptions& options, const LogListing& listi
     const std::int64_t millis = options.from_timestamp->time_since_epoch().count();
     const bool is_of_oldest = listing.commits.contains(oldest) && times.MillisOf(oldest) == millis;
     range.first = is_of_oldest ? oldest : times.LastUntil(millis - 1).value_or(kNoVersion) + 1;
-    if (range.first > newest)
+    if (range.first > newest && !options.allow_out_of_range)
       Fail(ErrorCode::kVersionNotFound,
            "no version was committed at or after {}. Choose an earlier time.",
            FormatMillis(millis));
@@ -45,9 +51,17 @@ VersionRange ResolveRange(const ChangesOptions& options, const LogListing& listi
   if (options.to_timestamp) {
     const std::int64_t millis = options.to_timestamp->time_since_epoch().count();
     range.last = times.LastUntil(millis).value_or(kNoVersion);
-    if (range.last < oldest)
+    // Versions that were cleaned away may have been in the range.
+    if (range.last < oldest && (oldest > 0 || !options.allow_out_of_range))
       Fail(ErrorCode::kVersionNotFound,
            "the log has no version from {} or before. Choose a later time.", FormatMillis(millis));
+  }
+  if (options.allow_out_of_range) {
+    if (IsBackwards(options))
+      Fail(ErrorCode::kInvalidArgument,
+           "the changes would end before they start. Put the start first.");
+    range.last = std::min(range.last, newest);
+    if (range.first > range.last && options.to_version.value_or(0) >= 0) return std::nullopt;
   }
   for (const Version version : {range.first, range.last}) {
     if (version >= oldest && version <= newest) continue;
@@ -132,7 +146,9 @@ class FeedPlanner {
   std::vector<FeedFile> Plan(VersionRange range, const Control& control) && {
     DefinitionPtr table = log_.At(range.first)->definition;
     for (Version version = range.first; version <= range.last; ++version) {
-      CheckStop(control);
+      ReportProgress(control, {.activity = "reading the log",
+                               .bytes_done = version - range.first,
+                               .bytes_total = range.last - range.first + 1});
       if (!listing_.commits.contains(version)) {
         Fail(ErrorCode::kVersionNotFound,
              "cannot read the changes of version {}: its commit is no longer in the log. Start at "
@@ -271,7 +287,9 @@ std::unique_ptr<BatchSource> ReadChangeFeed(TableLog& log, const ChangesOptions&
   const StatePtr newest = log.Latest();
   const LogListing listing = log.ListAll();
   const CommitTimes times(log.context(), listing, *newest->definition);
-  const VersionRange range = ResolveRange(options, listing, times, newest->version);
+  const auto resolved = ResolveRange(options, listing, times, newest->version);
+  if (!resolved) return SourceOfBatches(FeedSchema(AllowingNulls(*newest->definition)), {});
+  const VersionRange range = *resolved;
   const DefinitionPtr table =
       AllowingNulls(*(range.last == newest->version ? newest : log.At(range.last))->definition);
   std::vector<FeedFile> files =

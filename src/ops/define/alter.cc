@@ -5,7 +5,9 @@
 #include "base/text.h"
 #include "data/scan.h"
 #include "ops/define/alter_columns.h"
+#include "ops/define/merge_schema.h"
 #include "ops/define/new_columns.h"
+#include "protocol/features.h"
 #include "protocol/properties.h"
 
 namespace fluvial {
@@ -65,6 +67,42 @@ void Apply(const alter::SetComment& request, AlterWork& work) {
   work.change.operation = "SET TBLPROPERTIES";
   work.change.parameters["properties"] =
       ToText(Properties{{"comment", request.comment.value_or("")}});
+}
+
+void Apply(const alter::SetName& request, AlterWork& work) {
+  if (!IsValidUtf8(request.name.value_or("")))
+    Fail(ErrorCode::kInvalidArgument, "the name {} is not UTF-8. Convert it.",
+         Quoted(request.name.value_or("")));
+  work.draft.metadata.name = request.name;
+  work.change.operation = "UPDATE TABLE METADATA";
+  work.change.parameters["name"] = request.name.value_or("");
+}
+
+/// They are listed by name, since an old version number would bring in every feature below it.
+void Apply(const alter::AddFeatures& request, AlterWork& work) {
+  if (request.features.empty()) Fail(ErrorCode::kInvalidArgument, "name a feature to add.");
+  const Protocol& current = work.transaction.definition()->protocol;
+  const Protocol wanted = WithFeatures({.writer_version = kListingWriterVersion}, request.features);
+  Properties& properties = work.draft.metadata.properties;
+  for (const std::string& feature : wanted.writer_features) {
+    if (current.writer_features.contains(feature)) continue;
+    const bool is_for_readers = IsReaderFeature(feature);
+    if (!request.may_raise_versions &&
+        (current.writer_version < kListingWriterVersion ||
+         (is_for_readers && current.reader_version < kListingReaderVersion))) {
+      Fail(ErrorCode::kInvalidArgument,
+           "listing the feature {} takes {}writer version 7, and the table has reader version {} "
+           "and writer version {}. Allow the versions to rise, which shuts out older engines.",
+           feature, is_for_readers ? "reader version 3 and " : "", current.reader_version,
+           current.writer_version);
+    }
+    properties[property::kMinWriterVersion] = std::to_string(kListingWriterVersion);
+    if (is_for_readers)
+      properties[property::kMinReaderVersion] = std::to_string(kListingReaderVersion);
+    work.draft.features.push_back(feature);
+  }
+  work.change.operation = "ADD FEATURE";
+  work.change.parameters["name"] = ToText(request.features);
 }
 
 void Apply(const alter::ClusterBy& request, AlterWork& work) {

@@ -13,6 +13,7 @@
 #include "protocol/arrow_types.h"
 #include "protocol/column_metadata.h"
 #include "protocol/conform.h"
+#include "protocol/field_metadata.h"
 #include "protocol/properties.h"
 #include "protocol/schema_json.h"
 #include "protocol/schema_rules.h"
@@ -227,6 +228,18 @@ void ChangeDefault(const Place& place, const std::string& sql, AlterWork& work) 
   SetDefault(field, sql, work.transaction.expressions());
 }
 
+void ChangeMetadata(const Place& place, const std::string& key, const std::string& text) {
+  place.RequireStructField("set metadata on");
+  if (IsRuleOfField(key))
+    Fail(ErrorCode::kInvalidArgument,
+         "the metadata {} decides how {} is read or written, so it cannot be set directly. Choose "
+         "another key.",
+         Quoted(key), place.shown);
+  if (!IsValidUtf8(key) || !IsValidUtf8(text))
+    Fail(ErrorCode::kInvalidArgument, "the metadata {} is not UTF-8. Convert it.", Quoted(key));
+  place.field().metadata[key] = ToText(text);
+}
+
 }  // namespace
 
 void Apply(const alter::AddColumns& request, AlterWork& work) {
@@ -299,6 +312,7 @@ void Apply(const alter::ChangeColumn& request, AlterWork& work) {
     place.RequireStructField("comment on");
     SetTextMetadata(place.field(), column_key::kComment, *request.comment);
   }
+  for (const auto& [key, text] : request.metadata) ChangeMetadata(place, key, text);
   if (request.drop_default) place.field().metadata.erase(column_key::kDefault);
   if (request.default_value) ChangeDefault(place, *request.default_value, work);
   if (request.sync_identity) SyncIdentity(place, work);

@@ -159,12 +159,18 @@ void DefinitionDraft::Evolve(const Schema& incoming) {
 }
 
 void DefinitionDraft::SetProperties(const Properties& requested) {
-  for (const auto& [key, value] : ValidateProperties(requested)) {
+  // What the table has already stays as it is spelled, even if only another engine could set it.
+  Properties changed = requested;
+  std::erase_if(changed, [this](const auto& entry) {
+    return HasProperty(metadata.properties, entry.first, entry.second);
+  });
+  for (const auto& [key, value] : ValidateProperties(changed)) {
     // Another engine may have spelled one of Delta's keys in another letter case.
     if (key.starts_with("delta.")) EraseProperty(metadata.properties, key);
     metadata.properties[key] = value;
-    sets_mapping_ |= key == property::kColumnMappingMode;
   }
+  const std::string mode = TextProperty(requested, property::kColumnMappingMode).value_or("none");
+  sets_mapping_ |= files_mapping_ == ColumnMapping::kNone && !EqualsIgnoringCase(mode, "none");
 }
 
 void DefinitionDraft::MapColumns() {

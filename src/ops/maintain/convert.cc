@@ -6,13 +6,14 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/uri.h"
-#include "base/work_queue.h"
 #include "columnar/parquet_reader.h"
 #include "data/data_files.h"
-#include "log/file_statistics.h"
+#include "data/foreign_parquet.h"
 #include "ops/commit.h"
 #include "ops/define/draft.h"
 #include "ops/define/new_columns.h"
+#include "ops/watch.h"
+#include "protocol/error_cause.h"
 #include "protocol/json.h"
 #include "protocol/partition_values.h"
 #include "protocol/schema_rules.h"
@@ -20,7 +21,8 @@
 namespace fluvial {
 namespace {
 
-constexpr std::size_t kFootersPerStep = 256;
+constexpr std::string_view kCopyRemedy =
+    "Copy the rows into a new table instead, with `fluvial import` or, in Python, write_deltalake.";
 
 struct FoundFile {
   FileInfo info;
@@ -33,6 +35,11 @@ bool IsHiddenFromReaders(std::string_view name) {
   return IsHiddenName(name) && name != "_delta_log";
 }
 
+std::optional<std::string> ValueOfFolder(std::string_view text) {
+  if (text.empty() || text == "__HIVE_DEFAULT_PARTITION__") return std::nullopt;
+  return PercentDecode(text);
+}
+
 NullableStringMap PartitionOfPath(std::string_view path) {
   NullableStringMap values;
   for (std::size_t end = 0; (end = path.find('/')) != std::string_view::npos;
@@ -40,10 +47,28 @@ NullableStringMap PartitionOfPath(std::string_view path) {
     const std::string_view folder = path.substr(0, end);
     const std::size_t equals = folder.find('=');
     if (equals == std::string_view::npos || equals == 0) continue;
-    const std::string value = PercentDecode(folder.substr(equals + 1));
-    const bool is_null = value.empty() || value == "__HIVE_DEFAULT_PARTITION__";
     values.emplace_back(PercentDecode(folder.substr(0, equals)),
-                        is_null ? std::nullopt : std::optional(value));
+                        ValueOfFolder(folder.substr(equals + 1)));
+  }
+  return values;
+}
+
+NullableStringMap PartitionOfBarePath(std::string_view path,
+                                      std::span<const ColumnDefinition> columns) {
+  if (std::ranges::count(path, '/') != std::ssize(columns))
+    Fail(
+        ErrorCode::kInvalidInput,
+        "{} does not lie in one level of folders for each of the {} partition columns. Move it, or "
+        "name other columns.",
+        Quoted(path), columns.size());
+  NullableStringMap values;
+  for (const auto [column, part] : std::views::zip(columns, std::views::split(path, '/'))) {
+    const std::string_view folder(part);
+    if (FoldCase(folder).starts_with(FoldCase(column.name) + "="))
+      Fail(ErrorCode::kInvalidInput,
+           "the folder {} is named name=value, and not by a bare value. Convert it as such.",
+           Quoted(folder));
+    values.emplace_back(column.name, ValueOfFolder(folder));
   }
   return values;
 }
@@ -52,9 +77,19 @@ std::vector<std::string> PartitionNames(const FoundFile& file) {
   return file.partition | std::views::keys | std::ranges::to<std::vector>();
 }
 
-std::vector<FoundFile> FindDataFiles(const TableContext& context) {
+std::vector<FoundFile> FindDataFiles(const TableContext& context, const ConvertOptions& options) {
+  if (options.bare_folder_names && !options.partition_by)
+    Fail(ErrorCode::kInvalidArgument,
+         "bare folder names do not tell their columns. Give the partition columns.");
+  std::vector<FileInfo> listed;
+  RunWatched(options.control, "listing files", [&](const Control& control) {
+    listed = context.store->ListTree(context.location, [&](std::string_view name) {
+      CheckStop(control);
+      return IsHiddenFromReaders(name);
+    });
+  });
   std::vector<FoundFile> files;
-  for (FileInfo& info : context.store->ListTree(context.location, IsHiddenFromReaders)) {
+  for (FileInfo& info : listed) {
     if (const auto end = info.name.find("/_delta_log/"); end != std::string::npos)
       Fail(ErrorCode::kInvalidInput,
            "the folder {} is a Delta table of its own. Move it out, or convert another folder.",
@@ -66,7 +101,9 @@ std::vector<FoundFile> FindDataFiles(const TableContext& context) {
            Quoted(info.name));
     if (info.name.starts_with("_delta_log/")) continue;
     if (info.size == 0) continue;  // A marker of Hadoop's.
-    NullableStringMap partition = PartitionOfPath(info.name);
+    NullableStringMap partition = options.bare_folder_names
+                                      ? PartitionOfBarePath(info.name, options.partition_by.value())
+                                      : PartitionOfPath(info.name);
     files.push_back({std::move(info), std::move(partition)});
     if (std::ranges::equal(PartitionNames(files.front()), PartitionNames(files.back()),
                            EqualsIgnoringCase))
@@ -85,39 +122,33 @@ std::vector<FoundFile> FindDataFiles(const TableContext& context) {
 /// Calls `visit` for each file, on all threads.
 void ForEachFooter(const TableContext& context, const std::vector<FoundFile>& files,
                    const Control& control,
-                   const std::function<void(std::size_t, const ParquetReader&)>& visit) {
-  for (std::size_t first = 0; first < files.size(); first += kFootersPerStep) {
-    ReportProgress(control, {.activity = "reading footers",
-                             .bytes_done = static_cast<std::int64_t>(first),
-                             .bytes_total = std::ssize(files)});
-    ParallelFor(std::min(kFootersPerStep, files.size() - first), context.resources.threads,
-                [&](std::size_t i) {
-                  const FileInfo& file = files[first + i].info;
-                  try {
-                    visit(first + i, ParquetReader(*context.store,
-                                                   context.location + "/" + file.name, file.size));
-                  } catch (const Error& error) {
-                    if (error.code() != ErrorCode::kCorruptData) throw;
-                    const std::string_view cause = error.what();
-                    Fail(ErrorCode::kInvalidInput, "{}. Move it out of the folder.",
-                         cause.substr(0, cause.rfind(". ")));
-                  }
-                });
-  }
+                   const std::function<void(std::size_t, ParquetReader&)>& visit) {
+  WatchedFor(
+      files.size(), context.resources.threads, control, "reading footers", [&](std::size_t i) {
+        const FileInfo& file = files[i].info;
+        try {
+          ParquetReader reader(*context.store, context.location + "/" + file.name, file.size);
+          visit(i, reader);
+        } catch (const Error& error) {
+          if (error.code() != ErrorCode::kCorruptData) throw;
+          Fail(ErrorCode::kInvalidInput, "{}. Move it out of the folder.", CauseOf(error));
+        }
+      });
 }
 
 void RequireSameTypes(const Type& table, const Type& stored, const std::string& path,
                       const std::string& file) {
   if (stored.kind == TypeKind::kVoid) return;
   if (stored.kind != table.kind || (!stored.is_nested() && stored != table)) {
-    Fail(ErrorCode::kSchemaMismatch,
-         "column {} is {} in {}, and {} in an earlier file. Import the files into a new table "
-         "instead.",
-         Quoted(path), ToString(stored), Quoted(file), ToString(table));
+    Fail(ErrorCode::kSchemaMismatch, "column {} is {} in {}, and {} in an earlier file. {}",
+         Quoted(path), ToString(stored), Quoted(file), ToString(table), kCopyRemedy);
   }
-  for (const Field& field : stored.children)
-    RequireSameTypes(table.children[RequireColumn(table, field.name)].type, field.type,
-                     path.empty() ? field.name : path + "." + field.name, file);
+  for (const Field& field : stored.children) {
+    const Field& column = table.children[RequireColumn(table, field.name)];
+    RequireSameSpelling(column, field, file);
+    RequireSameTypes(column.type, field.type, path.empty() ? field.name : path + "." + field.name,
+                     file);
+  }
 }
 
 Schema SchemaOfFiles(const TableContext& context, const std::vector<FoundFile>& files,
@@ -128,9 +159,9 @@ Schema SchemaOfFiles(const TableContext& context, const std::vector<FoundFile>& 
   ForEachFooter(context, files, control, [&](std::size_t index, const ParquetReader& reader) {
     if (reader.HasNanoseconds()) {
       Fail(ErrorCode::kSchemaMismatch,
-           "{} has times in nanoseconds, which Delta tables cannot hold. Import the files into a "
-           "new table instead.",
-           Quoted(files[index].info.name));
+           "{} has times in nanoseconds, which Delta tables cannot hold and Spark cannot read. {} "
+           "That rounds them down to microseconds.",
+           Quoted(files[index].info.name), kCopyRemedy);
     }
     Schema schema = reader.StoredSchema();
     const std::scoped_lock lock(mutex);
@@ -208,45 +239,15 @@ FileAction ActionOfFound(const FoundFile& file, const TableDefinition& table) {
 }
 
 /// A partition column's stored values are never read, so they must be the folder's.
-void RequireAgreesWithFolders(const ParquetReader& reader, const FoundFile& file,
+void RequireAgreesWithFolders(ParquetReader& reader, const FoundFile& file,
                               const TableDefinition& table) {
   for (std::size_t level = 0; level < file.partition.size(); ++level) {
     const Field& column = table.schema.children[table.partition_columns[level]];
-    if (reader.StoredTypeAt({&column.name, 1}) != column.type) continue;
-    const auto& text = file.partition[level].second;
-    const Value value = text ? ParseValue(*text, column.type).value() : Value();
-    for (const ColumnStatistics& stored :
-         reader.Statistics(reader.row_groups(), table.schema, {table.partition_columns[level]},
-                           ColumnMapping::kNone)) {
-      if (IsNull(stored.min) || (stored.min == value && stored.max == value) ||
-          (IsNull(value) && stored.max == Value(std::string())))
-        continue;
+    if (StoresOtherPartition(reader, column, file.partition[level].second.value_or("")))
       Fail(ErrorCode::kInvalidInput,
-           "{} has other values in column {} than its folder's name gives. Import the files into a "
-           "new table instead.",
-           Quoted(file.info.name), Quoted(column.name));
-    }
+           "{} has other values in column {} than its folder's name gives. {}",
+           Quoted(file.info.name), Quoted(column.name), kCopyRemedy);
   }
-}
-
-std::string StatisticsOfFooter(const ParquetReader& reader, const TableDefinition& table,
-                               std::span<const ColumnPath> paths) {
-  const auto& groups = reader.row_groups();
-  std::vector<FileStatistics> of_groups;
-  for (const ParquetReader::RowGroup& group : groups)
-    of_groups.push_back({.row_count = group.row_count});
-  for (const ColumnPath& path : paths) {
-    for (std::size_t group = 0;
-         ColumnStatistics& column : reader.Statistics(groups, table.schema, path, table.mapping)) {
-      // A footer's maximum may leave NaN out, which other engines would take for none.
-      if (FieldAt(table.schema, path).type.is_floating()) column.min = column.max = Value();
-      of_groups[group++].columns.push_back(std::move(column));
-    }
-  }
-  if (groups.empty()) return StatisticsToJson({.row_count = 0}, {});
-  for (const FileStatistics& more : of_groups | std::views::drop(1)) Accumulate(of_groups[0], more);
-  ShortenStringBounds(of_groups[0]);
-  return StatisticsToJson(of_groups[0], StatisticsColumns(table, paths));
 }
 
 }  // namespace
@@ -256,11 +257,13 @@ CommitResult ConvertToTable(LogTransaction transaction, const ConvertOptions& op
   if (transaction.definition())
     return {.version = transaction.view()->version,
             .notices = {context.location + " is a Delta table already."}};
-  const std::vector<FoundFile> files = FindDataFiles(context);
+  const std::vector<FoundFile> files = FindDataFiles(context, options);
   DefinitionDraft draft(transaction);
   draft.schema = SchemaOfFiles(context, files, options.control);
   draft.AdoptFiles(ColumnMapping::kNone);
   AddPartitionColumns(files, options, draft);
+  draft.metadata.name = options.name;
+  draft.metadata.description = options.comment;
   draft.SetProperties(options.properties);
   Change change{.operation = "CONVERT",
                 .parameters = {{"numFiles", std::to_string(files.size())},
@@ -272,11 +275,10 @@ CommitResult ConvertToTable(LogTransaction transaction, const ConvertOptions& op
   for (const FoundFile& file : files) change.files.push_back(ActionOfFound(file, *table));
   const auto indexed =
       options.collect_statistics ? table->IndexedColumns() : std::vector<ColumnPath>();
-  ForEachFooter(context, files, options.control,
-                [&](std::size_t index, const ParquetReader& reader) {
-                  RequireAgreesWithFolders(reader, files[index], *table);
-                  change.files[index].statistics = StatisticsOfFooter(reader, *table, indexed);
-                });
+  ForEachFooter(context, files, options.control, [&](std::size_t index, ParquetReader& reader) {
+    RequireAgreesWithFolders(reader, files[index], *table);
+    change.files[index].statistics = StatisticsOfFooter(reader, *table, indexed);
+  });
   return CommitChange(std::move(transaction), std::move(change), options.control);
 }
 

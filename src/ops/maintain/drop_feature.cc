@@ -92,22 +92,21 @@ void EraseFieldMetadata(Type& type, std::string_view key_prefix) {
 class FeatureDrop {
  public:
   FeatureDrop(std::shared_ptr<TableLog> log, const DropFeatureOptions& options,
-              TransactionOptions transaction)
+              TransactionOptions transaction, const Protocol& protocol)
       : log_(std::move(log)),
         options_(options),
         transaction_(std::move(transaction)),
-        feature_(RequireDroppable(options.feature, log_->Latest()->definition->protocol)) {
-    transaction_.app_version.reset();  // It would make all steps but the first look like repeats.
-  }
+        feature_(RequireDroppable(options.feature, protocol)) {}
 
-  CommitResult Run() {
+  CommitResult Run(LogTransaction first) const {
     if (options_.truncate_history && feature_.name != kProtection)
       Fail(ErrorCode::kInvalidArgument,
            "the history can stay when {} is dropped. Leave out TRUNCATE HISTORY; later it can drop "
            "{}.",
            feature_.name, kProtection);
+    // A stale base fails here, before any history is deleted.
+    RemoveTraces(std::move(first));
     if (feature_.name == kProtection) RequireHistoryTruncated();
-    RemoveTraces();
     try {
       return Finish();
     } catch (const Error& error) {
@@ -119,12 +118,13 @@ class FeatureDrop {
   }
 
  private:
-  /// These steps are short, and follow a commit, so they are not stopped.
+  /// These steps are short, and follow a commit, so only the callback can end them.
   CommitResult Finish() const {
     const bool protects = IsReaderFeature(feature_.name) && feature_.name != "vacuumProtocolCheck";
     for (int i = 0; protects && i < kBarrierCheckpoints; ++i) {
       CommitChange(LogTransaction(log_, transaction_),
-                   {.operation = "Empty Commit", .is_recorded_if_empty = true}, {});
+                   {.operation = "Empty Commit", .is_recorded_if_empty = true},
+                   {.on_progress = options_.control.on_progress});
       WriteCheckpoint(log_->context(), *log_->Latest());
     }
     CommitResult result = LowerProtocol(protects);
@@ -184,8 +184,8 @@ class FeatureDrop {
     return change;
   }
 
-  void RemoveTraces() const {
-    LogTransaction transaction(log_, transaction_);
+  void RemoveTraces(LogTransaction transaction) const {
+    transaction.RecordDefinitionRead();
     const StatePtr state = transaction.WritableView();
     std::vector<FileRef> files;
     Change change = CleanUp(*state, files);
@@ -197,7 +197,7 @@ class FeatureDrop {
       Rewrite{.from = state->definition,
               .to = change.definition ? change.definition : state->definition,
               .control = options_.control}
-          .Run(log_->context(), ByPartition(files), change, created);
+          .Run(transaction.context(), ByPartition(files), change, created);
     }
     CommitChange(std::move(transaction), std::move(change), std::move(created), options_.control);
   }
@@ -225,7 +225,8 @@ class FeatureDrop {
     change.definition =
         TableDefinition::Make(WithoutFeature(protocol, feature_.name), std::move(metadata));
     if (feature_.name == "rowTracking") ForgetRowIds(*state, change);
-    return CommitChange(std::move(transaction), std::move(change), {});
+    return CommitChange(std::move(transaction), std::move(change),
+                        {.on_progress = options_.control.on_progress});
   }
 
   /// Ids that stayed would be given out again if rows were ever tracked anew.
@@ -249,9 +250,15 @@ class FeatureDrop {
 }  // namespace
 
 CommitResult DropTableFeature(const std::shared_ptr<TableLog>& log,
-                              const DropFeatureOptions& options,
-                              const TransactionOptions& transaction) {
-  return FeatureDrop(log, options, transaction).Run();
+                              const DropFeatureOptions& options, TransactionOptions transaction,
+                              const StatePtr& base) {
+  // These would make all steps but the first look like repeats.
+  transaction.app_version.reset();
+  transaction.more_app_versions.clear();
+  LogTransaction first(log, transaction, base);
+  const DefinitionPtr table = first.definition();
+  if (!table) FailNoTable(log->context());
+  return FeatureDrop(log, options, std::move(transaction), table->protocol).Run(std::move(first));
 }
 
 }  // namespace fluvial

@@ -7,9 +7,11 @@
 
 namespace fluvial {
 
-/// First removes every trace of the feature from the table, then lowers the protocol.
+/// First removes every trace of the feature from the table, then lowers the protocol. The former is
+/// done on `base`, unless that is null; each later step begins on the newest version, and checks
+/// that itself.
 CommitResult DropTableFeature(const std::shared_ptr<TableLog>& log,
-                              const DropFeatureOptions& options,
-                              const TransactionOptions& transaction);
+                              const DropFeatureOptions& options, TransactionOptions transaction,
+                              const StatePtr& base);
 
 }  // namespace fluvial

@@ -1,5 +1,6 @@
 #include "ops/maintain/optimize.h"
 
+#include "base/control.h"
 #include "base/error.h"
 #include "base/uri.h"
 #include "columnar/parquet_reader.h"
@@ -7,6 +8,7 @@
 #include "ops/commit.h"
 #include "ops/define/clustering.h"
 #include "ops/maintain/rewrite.h"
+#include "ops/watch.h"
 #include "protocol/json.h"
 
 namespace fluvial {
@@ -67,6 +69,24 @@ void RequireFittingOptions(const OptimizeOptions& options, bool is_clustered) {
          kMaxZOrderColumns);
 }
 
+/// For the result alone, as Spark's history has none of these.
+std::map<std::string, std::int64_t> PlanMetrics(const std::vector<FileGroup>& partitions,
+                                                std::int64_t considered) {
+  const auto sizes = partitions | std::views::join | std::views::transform(SizeOf) |
+                     std::ranges::to<std::vector>();
+  std::int64_t most_files = 0;
+  for (const FileGroup& files : partitions) most_files = std::max(most_files, std::ssize(files));
+  return {{"minFileSize", 0},  // These two stand in where no file was added.
+          {"maxFileSize", 0},
+          {"minRemovedFileSize", sizes.empty() ? 0 : std::ranges::min(sizes)},
+          {"maxRemovedFileSize", sizes.empty() ? 0 : std::ranges::max(sizes)},
+          {"partitionsOptimized", std::ssize(partitions)},
+          {"numBatches", std::ssize(partitions)},  // A partition's files make one bin.
+          {"maxFilesPerBatch", most_files},
+          {"totalConsideredFiles", considered},
+          {"totalFilesSkipped", considered - std::ssize(sizes)}};
+}
+
 }  // namespace
 
 CommitResult OptimizeTable(LogTransaction transaction, const OptimizeOptions& options) {
@@ -91,20 +111,29 @@ CommitResult OptimizeTable(LogTransaction transaction, const OptimizeOptions& op
                         .zorder_by = RequireSkippable(*table, order, "order")};
   const std::int64_t target_bytes = WriteSpec{table, options.target_file_bytes}.TargetFileBytes();
 
-  std::vector<FileGroup> partitions = ByPartition(FilesOfPartitions(transaction, options.where));
-  for (FileGroup& partition : partitions) {
-    if (is_clustered) KeepClusterable(context, target_bytes, options.full, partition);
-    if (order.empty()) KeepCompactable(context, target_bytes, partition);
-  }
+  const std::vector<FileRef> considered = FilesOfPartitions(transaction, options.where);
+  std::vector<FileGroup> partitions;
+  RunWatched(options.control, "choosing files", [&](const Control& control) {
+    if (!transaction.is_repeat()) partitions = ByPartition(considered);
+    for (FileGroup& partition : partitions) {
+      CheckStop(control);
+      if (is_clustered) KeepClusterable(context, target_bytes, options.full, partition);
+      if (order.empty()) KeepCompactable(context, target_bytes, partition);
+    }
+  });
   std::erase_if(partitions, std::ranges::empty);
   NewFiles created(context.store);
-  if (!transaction.is_repeat()) rewrite.Run(context, partitions, change, created);
+  rewrite.Run(context, partitions, change, created);
   for (FileAction& file : change.files) {
     if (is_clustered && file.kind == FileActionKind::kAdd)
       file.clustering_provider = kOwnClusteringProvider;
   }
-  return CommitChange(std::move(transaction), std::move(change), std::move(created),
-                      options.control);
+  auto metrics = change.metrics;
+  CommitResult result =
+      CommitChange(std::move(transaction), std::move(change), std::move(created), options.control);
+  result.metrics.merge(metrics);
+  result.metrics.merge(PlanMetrics(partitions, std::ssize(considered)));
+  return result;
 }
 
 CommitResult PurgeTable(LogTransaction transaction, const PurgeOptions& options) {
@@ -119,6 +148,16 @@ CommitResult PurgeTable(LogTransaction transaction, const PurgeOptions& options)
   };
   const auto files = FilesWhere(context, FilesOfPartitions(transaction, options.where),
                                 options.control, holds_more);
+  if (files.empty() && transaction.has_base()) {
+    // Rows that were deleted since would be taken for purged.
+    transaction.RecordRead([chosen = ChosenPartitions(transaction, options.where)](
+                               const FileBatch& batch, FileMask& mask) {
+      if (chosen) chosen(batch, mask);
+      for (std::int64_t row = 0; row < batch.size(); ++row) {
+        if (!batch.deletion_vector(row)) mask[row] = 0;
+      }
+    });
+  }
   Change change{
       .operation = "REORG",
       .parameters = {{"predicate", PredicateForHistory(options.where)}, {"applyPurge", "true"}}};

@@ -4,14 +4,15 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/uri.h"
-#include "base/work_queue.h"
 #include "data/file_rows.h"
 #include "expr/literals.h"
 #include "log/history.h"
 #include "ops/commit.h"
 #include "ops/define/clustering.h"
 #include "ops/define/draft.h"
+#include "ops/maintain/repair.h"
 #include "ops/rows/delete_update.h"
+#include "ops/watch.h"
 #include "ops/write.h"
 #include "protocol/column_metadata.h"
 #include "protocol/deletion_vector.h"
@@ -62,7 +63,7 @@ void KeepIdentityMarks(const TableDefinition& current, ColumnMapping mapping, Sc
 
 /// The column may have been dropped meanwhile, so the newest version alone does not tell.
 void KeepIdentityMarksSince(const TableState& wanted, const TableState& current,
-                            const TableLog& log, Schema& schema) {
+                            const TableLog& log, const Control& control, Schema& schema) {
   if (std::ranges::none_of(schema.children, [](const Field& column) {
         return IdentityColumn::Of(column).has_value();
       }))
@@ -71,6 +72,7 @@ void KeepIdentityMarksSince(const TableState& wanted, const TableState& current,
   Protocol protocol = wanted.definition->protocol;
   for (const FileInfo& commit :
        log.context().committer->List(wanted.version + 1).commits | std::views::values) {
+    ReportProgress(control, {.activity = "reading the log"});
     const LogActions actions = log.ReadCommit(commit, 1);
     protocol = actions.protocol.value_or(protocol);
     if (actions.metadata)
@@ -110,26 +112,33 @@ std::vector<FileAction> RemoveAllBut(std::vector<FileAction> wanted, LogTransact
 }
 
 /// Makes sure that these files of an old version are still there, and that they can be added.
-void PrepareToAdd(const TableContext& owner, Version version, const TableDefinition& table,
-                  const Control& control, std::vector<FileAction>& files) {
-  ParallelFor(files.size(), owner.resources.threads, [&](std::size_t i) {
-    CheckStop(control);
+/// With `drops_missing` it takes out those whose data file is gone, and returns them.
+std::vector<FileAction> PrepareToAdd(const TableContext& owner, Version version,
+                                     const TableDefinition& table, const Control& control,
+                                     bool drops_missing, std::vector<FileAction>& files) {
+  const auto fail = [&](const std::string& location) {
+    Fail(ErrorCode::kFileNotFound,
+         "version {} needs the file {}, which is gone, most likely by a vacuum. Choose a newer "
+         "version; nothing was changed.",
+         version, location);
+  };
+  FileMask is_missing(files.size());
+  WatchedFor(files.size(), owner.resources.threads, control, "checking files", [&](std::size_t i) {
     FileAction& file = files[i];
-    std::vector<std::string> locations = {ResolveLogPath(owner.location, file.path)};
-    if (const auto extent = file.deletion_vector
-                                ? LocateVector(*file.deletion_vector, owner.location)
-                                : std::nullopt)
-      locations.push_back(extent->location);
-    for (const std::string& location : locations) {
-      if (owner.store->Stat(location)) continue;
-      Fail(ErrorCode::kFileNotFound,
-           "version {} needs the file {}, which is gone, most likely by a vacuum. Choose a newer "
-           "version; nothing was changed.",
-           version, location);
+    if (const std::string location = ResolveLogPath(owner.location, file.path);
+        !owner.store->Stat(location)) {
+      if (!drops_missing) fail(location);
+      is_missing[i] = 1;
+      return;
     }
+    if (const auto vector = MissingVectorOf(owner, file)) fail(*vector);
     file.data_change = true;
     if (table.AssignsRowIds()) EnsureRowCount(owner, file);
   });
+  std::vector<FileAction> missing;
+  for (std::size_t i = 0; FileAction& file : std::exchange(files, {}))
+    (is_missing[i++] != 0 ? missing : files).push_back(std::move(file));
+  return missing;
 }
 
 std::int64_t TotalBytes(std::span<const FileAction> files) {
@@ -145,8 +154,11 @@ CommitResult RestoreTable(LogTransaction transaction, const RestoreOptions& opti
   const StatePtr current = transaction.WritableView();
   const TableContext& context = transaction.context();
   const std::int64_t millis = options.timestamp.value_or(Timestamp()).time_since_epoch().count();
-  const StatePtr wanted = transaction.log().At(
-      options.version ? *options.version : VersionAtTime(transaction.log(), millis));
+  StatePtr wanted;
+  RunWatched(options.control, "reading the log", [&](const Control&) {
+    wanted = transaction.log().At(options.version ? *options.version
+                                                  : VersionAtTime(transaction.log(), millis));
+  });
 
   Change change{.operation = "RESTORE",
                 .parameters = {{"version", std::to_string(wanted->version)}},
@@ -154,18 +166,25 @@ CommitResult RestoreTable(LogTransaction transaction, const RestoreOptions& opti
   if (options.timestamp) change.parameters["timestamp"] = FormatMillis(millis);
   DefinitionDraft draft(transaction);
   AdoptDefinition(*wanted, current->definition, draft);
-  KeepIdentityMarksSince(*wanted, *current, transaction.log(), draft.schema);
+  KeepIdentityMarksSince(*wanted, *current, transaction.log(), options.control, draft.schema);
   const DefinitionPtr table = draft.Finish(change);
 
   std::vector<FileAction> restored = RemoveAllBut(
       ActionsOf(SelectFiles(*wanted, {}, context.resources.threads)), transaction, change);
-  PrepareToAdd(context, wanted->version, *table, options.control, restored);
+  const std::vector<FileAction> missing = PrepareToAdd(
+      context, wanted->version, *table, options.control, options.ignore_missing_files, restored);
+  if (!missing.empty()) {
+    change.notices.push_back(
+        std::format("the file {}{} is gone, so its rows are not restored.",
+                    Quoted(DecodeLogPath(missing[0].path)),
+                    missing.size() > 1 ? std::format(" (like {} more)", missing.size() - 1) : ""));
+  }
   change.metrics = {{"numRemovedFiles", std::ssize(change.files)},
                     {"removedFilesSize", TotalBytes(change.files)},
                     {"numRestoredFiles", std::ssize(restored)},
                     {"restoredFilesSize", TotalBytes(restored)},
-                    {"numOfFilesAfterRestore", wanted->files.totals().files},
-                    {"tableSizeAfterRestore", wanted->files.totals().bytes}};
+                    {"numOfFilesAfterRestore", wanted->files.totals().files - std::ssize(missing)},
+                    {"tableSizeAfterRestore", wanted->files.totals().bytes - TotalBytes(missing)}};
   change.files.append_range(restored);
   return CommitChange(std::move(transaction), std::move(change), options.control);
 }
@@ -193,7 +212,8 @@ CommitResult CloneTable(LogTransaction transaction, const TableContext& source_c
 
   std::vector<FileAction> files =
       ActionsOf(SelectFiles(source, {}, source_context.resources.threads));
-  PrepareToAdd(source_context, source.version, *table, options.control, files);
+  PrepareToAdd(source_context, source.version, *table, options.control, /*drops_missing=*/false,
+               files);
   for (FileAction& file : files) {
     // A file that comes home must not get a second spelling: other engines would vacuum the first.
     const std::string location = ResolveLogPath(source_context.location, file.path);

@@ -3,11 +3,11 @@
 #include "base/control.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "base/work_queue.h"
 #include "data/data_files.h"
 #include "data/file_rows.h"
 #include "log/file_statistics.h"
 #include "ops/maintain/zorder.h"
+#include "ops/watch.h"
 #include "protocol/arrow_types.h"
 
 namespace fluvial {
@@ -48,8 +48,8 @@ std::vector<FileGroup> ByPartition(const std::vector<FileRef>& files) {
   return groups | std::views::values | std::views::as_rvalue | std::ranges::to<std::vector>();
 }
 
-std::vector<FileRef> FilesOfPartitions(LogTransaction& transaction,
-                                       const std::optional<std::string>& where) {
+FileSelector ChosenPartitions(LogTransaction& transaction,
+                              const std::optional<std::string>& where) {
   const StatePtr state = transaction.WritableView();
   const auto condition =
       BindScan(state->definition, {.filter = where.value_or("true")}, transaction.expressions())
@@ -61,18 +61,21 @@ std::vector<FileRef> FilesOfPartitions(LogTransaction& transaction,
          Quoted(where.value_or("")),
          partitions.empty() ? "The table has none: leave it out" : "Use " + Join(partitions));
   }
-  return SelectFiles(*state, PartitionsWhere(state->definition, condition),
-                     transaction.context().resources.threads);
+  return PartitionsWhere(state->definition, condition);
+}
+
+std::vector<FileRef> FilesOfPartitions(LogTransaction& transaction,
+                                       const std::optional<std::string>& where) {
+  const FileSelector chosen = ChosenPartitions(transaction, where);
+  return SelectFiles(*transaction.view(), chosen, transaction.context().resources.threads);
 }
 
 std::vector<FileRef> FilesWhere(const TableContext& context, const std::vector<FileRef>& files,
                                 const Control& control,
                                 const std::function<bool(const FileAction&)>& is_wanted) {
   FileMask wanted(files.size());
-  ParallelFor(files.size(), context.resources.threads, [&](std::size_t i) {
-    CheckStop(control);
-    wanted[i] = is_wanted(files[i].action()) ? 1 : 0;
-  });
+  WatchedFor(files.size(), context.resources.threads, control, "choosing files",
+             [&](std::size_t i) { wanted[i] = is_wanted(files[i].action()) ? 1 : 0; });
   std::vector<FileRef> chosen;
   for (std::size_t i = 0; i < files.size(); ++i) {
     if (wanted[i] != 0) chosen.push_back(files[i]);
@@ -99,6 +102,7 @@ void Rewrite::Run(const TableContext& context, std::span<const FileGroup> partit
     const WrittenRows written = writer.Finish();
     std::int64_t expected_rows = 0;
     for (const FileRef& file : files) {
+      ReportProgress(control, {.activity = "counting rows"});
       const FileAction action = file.action();
       expected_rows += RowCountOf(context, action) -
                        (action.deletion_vector ? action.deletion_vector->cardinality : 0);

@@ -15,7 +15,10 @@ using FileGroup = std::vector<FileRef>;
 /// One group for each partition, each in the order given.
 std::vector<FileGroup> ByPartition(const std::vector<FileRef>& files);
 
-/// The live files of the partitions that a user's condition chooses. Records no read.
+/// The partitions that a user's condition chooses. Throws if it reads other columns.
+FileSelector ChosenPartitions(LogTransaction& transaction, const std::optional<std::string>& where);
+
+/// Their live files. Records no read.
 std::vector<FileRef> FilesOfPartitions(LogTransaction& transaction,
                                        const std::optional<std::string>& where);
 

@@ -6,6 +6,7 @@
 #include "base/uri.h"
 #include "data/data_files.h"
 #include "ops/commit.h"
+#include "ops/watch.h"
 #include "protocol/deletion_vector.h"
 #include "protocol/features.h"
 #include "protocol/properties.h"
@@ -23,8 +24,12 @@ bool IsHiddenFromVacuum(std::string_view name) {
 }
 
 /// The files of this table: not its log, and not those of tables that lie in its folder.
-std::vector<FileInfo> ListOwnFiles(const TableContext& context) {
-  std::vector<FileInfo> files = context.store->ListTree(context.location, IsHiddenFromVacuum);
+std::vector<FileInfo> ListOwnFiles(const TableContext& context, const Control& control) {
+  std::vector<FileInfo> files =
+      context.store->ListTree(context.location, [&](std::string_view name) {
+        CheckStop(control);
+        return IsHiddenFromVacuum(name);
+      });
   std::set<std::string> foreign = {std::string(kLogFolderName) + "/"};
   for (const FileInfo& file : files) {
     if (const auto end = file.name.find(std::format("/{}/", kLogFolderName));
@@ -45,8 +50,8 @@ std::vector<FileInfo> ListOwnFiles(const TableContext& context) {
 class FileReferences {
  public:
   FileReferences(const TableLog& log, const TableState& state, const std::vector<FileInfo>& listed,
-                 std::int64_t cutoff_millis)
-      : table_(log.context().location), cutoff_millis_(cutoff_millis) {
+                 std::int64_t cutoff_millis, const Control& control)
+      : table_(log.context().location), cutoff_millis_(cutoff_millis), control_(control) {
     for (const FileInfo& file : listed) listed_.insert(file.name);
     for (const FileSet::Segment& segment : state.files.segments()) {
       for (std::int64_t row = 0; row < segment.files->size(); ++row) {
@@ -60,6 +65,13 @@ class FileReferences {
     if (cutoff_millis + 1000 < remembered_since) AddRemovalsInCommits(log);
   }
 
+  void KeepFilesOf(const TableState& version) {
+    version.files.ForEachLive(
+        {}, 1, [this](const FileBatchPtr& files, std::int64_t row) { Add(*files, row); });
+  }
+
+  bool WasRemoved(const std::string& path) const { return expired_.contains(path); }
+
   bool IsNeeded(const FileInfo& file) const {
     return file.modified_millis > cutoff_millis_ || needed_.contains(file.name) ||
            needed_names_.contains(std::string(LastPart(file.name)));
@@ -69,8 +81,7 @@ class FileReferences {
   bool IsTableFile(const std::string& path) const {
     const std::string_view name = LastPart(path);
     return name.ends_with(".parquet") ||
-           (name.starts_with("deletion_vector_") && name.ends_with(".bin")) ||
-           expired_.contains(path);
+           (name.starts_with("deletion_vector_") && name.ends_with(".bin")) || WasRemoved(path);
   }
 
  private:
@@ -86,6 +97,7 @@ class FileReferences {
   }
 
   void Add(const FileBatch& files, std::int64_t row) {
+    CheckStop(control_);
     const bool is_needed =
         files.kind(row) == FileActionKind::kAdd || files.time_millis(row) > cutoff_millis_;
     AddLocation(ResolveLogPath(table_, files.path(row)), is_needed);
@@ -108,6 +120,7 @@ class FileReferences {
 
   std::string table_;
   std::int64_t cutoff_millis_;
+  const Control& control_;
   std::unordered_set<std::string_view> listed_;
   std::unordered_set<std::string> needed_;
   std::unordered_set<std::string> needed_names_;
@@ -126,14 +139,17 @@ std::int64_t RetentionMillis(const VacuumOptions& options, std::int64_t of_table
        property::kDeletedFileRetention);
 }
 
-VacuumResult ExpiredFiles(const TableLog& log, const TableState& state,
-                          const std::vector<FileInfo>& listed, std::int64_t cutoff_millis) {
+VacuumResult ExpiredFiles(TableLog& log, const TableState& state,
+                          const std::vector<FileInfo>& listed, std::int64_t cutoff_millis,
+                          const VacuumOptions& options, const Control& control) {
   RequireCheckpointable(state.definition->protocol);
-  const FileReferences references(log, state, listed, cutoff_millis);
+  FileReferences references(log, state, listed, cutoff_millis, control);
+  for (const Version version : options.keep_versions) references.KeepFilesOf(*log.At(version));
   VacuumResult result{.notices = state.notices};
   std::vector<std::string> strangers;
   for (const FileInfo& file : listed) {
     if (references.IsNeeded(file)) continue;
+    if (!options.unlisted_files && !references.WasRemoved(file.name)) continue;
     const bool is_ours = references.IsTableFile(file.name);
     (is_ours ? result.files : strangers).push_back(file.name);
     if (is_ours) result.bytes += file.size;
@@ -156,58 +172,81 @@ std::int64_t FolderCount(const std::vector<FileInfo>& files) {
   return std::ssize(folders);
 }
 
-/// It changes nothing, so no other commit is a reason to give up.
-void RecordInHistory(const std::shared_ptr<TableLog>& log, Change change) {
+TransactionOptions WithoutAppVersions(TransactionOptions options) {
+  options.app_version.reset();
+  options.more_app_versions.clear();
+  return options;
+}
+
+/// It changes nothing, so no other commit is a reason to give up, unless the options say so.
+void RecordInHistory(const std::shared_ptr<TableLog>& log, const TransactionOptions& options,
+                     const Control& control, Change change) {
   change.is_recorded_if_empty = true;
   while (true) {
     try {
-      CommitChange(LogTransaction(log, {}), change, {});
+      CommitChange(LogTransaction(log, options), change, control);
       return;
     } catch (const Error& error) {
-      if (!error.is_conflict()) throw;
+      if (!error.is_conflict() || error.code() == ErrorCode::kTooManyRetries) throw;
     }
   }
 }
 
 }  // namespace
 
-VacuumResult VacuumTable(const std::shared_ptr<TableLog>& log, const VacuumOptions& options) {
+VacuumResult VacuumTable(const std::shared_ptr<TableLog>& log, const VacuumOptions& options,
+                         TransactionOptions transaction, const StatePtr& base) {
   const TableContext& context = log->context();
+  LogTransaction start(log, transaction);
+  log->RequireFollows(*start.view(), base);
+  if (!start.definition()) FailNoTable(context);
+  if (start.is_repeat()) return {};
   const std::int64_t default_millis =
-      DeletedFileRetentionMillis(log->Latest()->definition->metadata.properties);
+      DeletedFileRetentionMillis(start.definition()->metadata.properties);
   const std::int64_t retention_millis = RetentionMillis(options, default_millis);
   const std::int64_t cutoff_millis = context.environment->NowMillis() - retention_millis;
+  std::vector<FileInfo> listed;
+  RunWatched(options.control, "listing files",
+             [&](const Control& control) { listed = ListOwnFiles(context, control); });
+  VacuumResult result;
+  const auto judge_by = [&](const TableState& newest) {
+    RunWatched(options.control, "choosing files", [&](const Control& control) {
+      result = ExpiredFiles(*log, newest, listed, cutoff_millis, options, control);
+    });
+  };
   // The log is read after the folder, so that a file which is committed meanwhile is known.
-  const std::vector<FileInfo> listed = ListOwnFiles(context);
   const StatePtr state = log->Latest();
-  VacuumResult result = ExpiredFiles(*log, *state, listed, cutoff_millis);
+  judge_by(*state);
   CheckStop(options.control);
   if (options.dry_run) return result;
 
   Properties parameters = {{"retentionCheckEnabled", options.force ? "false" : "true"},
                            {"defaultRetentionMillis", std::to_string(default_millis)}};
   if (options.retention) parameters["specifiedRetentionMillis"] = std::to_string(retention_millis);
-  RecordInHistory(log, {"VACUUM START",
-                        parameters,
-                        {{"numFilesToDelete", std::ssize(result.files)},
-                         {"sizeOfDataToDelete", result.bytes}}});
-  // A restore may have brought old files back.
-  if (const StatePtr newer = log->Latest(); newer->version != state->version + 1)
-    result = ExpiredFiles(*log, *newer, listed, cutoff_millis);
+  RecordInHistory(
+      log, WithoutAppVersions(transaction), options.control,
+      {"VACUUM START",
+       parameters,
+       {{"numFilesToDelete", std::ssize(result.files)}, {"sizeOfDataToDelete", result.bytes}}});
+  transaction.max_retries.reset();
 
   std::int64_t deleted = 0;
-  const auto record_end = [&](const char* status) {
+  const auto record_end = [&](const char* status, const TransactionOptions& with) {
     try {
       RecordInHistory(
-          log, {"VACUUM END",
-                {{"status", status}},
-                {{"numDeletedFiles", deleted}, {"numVacuumedDirectories", FolderCount(listed)}}});
+          log, with, {},
+          {"VACUUM END",
+           {{"status", status}},
+           {{"numDeletedFiles", deleted}, {"numVacuumedDirectories", FolderCount(listed)}}});
     } catch (const Error& error) {
       result.notices.push_back(
           std::format("the files are deleted, but the history does not say so: {}", error.what()));
     }
   };
   try {
+    // A restore may have brought old files back.
+    if (const StatePtr newer = log->Latest(); newer->version != state->version + 1)
+      judge_by(*newer);
     for (const auto some : std::span(result.files) | std::views::chunk(kDeletesPerStep)) {
       ReportProgress(
           options.control,
@@ -216,10 +255,10 @@ VacuumResult VacuumTable(const std::shared_ptr<TableLog>& log, const VacuumOptio
       deleted += std::ssize(some);
     }
   } catch (...) {
-    record_end("FAILED");
+    record_end("FAILED", WithoutAppVersions(transaction));
     throw;
   }
-  record_end("COMPLETED");
+  record_end("COMPLETED", transaction);
   return result;
 }
 

@@ -7,6 +7,8 @@
 
 namespace fluvial {
 
-VacuumResult VacuumTable(const std::shared_ptr<TableLog>& log, const VacuumOptions& options);
+/// It judges by the newest version. `base`, unless null, only has to be of the same table.
+VacuumResult VacuumTable(const std::shared_ptr<TableLog>& log, const VacuumOptions& options,
+                         TransactionOptions transaction, const StatePtr& base);
 
 }  // namespace fluvial

@@ -11,6 +11,7 @@
 #include "log/file_statistics.h"
 #include "log/version_checksum.h"
 #include "ops/define/column_names.h"
+#include "ops/watch.h"
 #include "protocol/deletion_vector.h"
 #include "protocol/partition_values.h"
 #include "protocol/properties.h"
@@ -254,9 +255,7 @@ std::vector<Problem> ProblemsOfFile(const TableContext& context, const Definitio
   return problems;
 }
 
-}  // namespace
-
-VerifyResult VerifyTable(TableLog& log, const VerifyOptions& options) {
+VerifyResult VerifyLogAndFiles(TableLog& log, const VerifyOptions& options) {
   const TableContext& context = log.context();
   VerifyResult result;
   std::optional<TableState> state = LogVerifier(log, result).Run(options.control);
@@ -278,6 +277,18 @@ VerifyResult VerifyTable(TableLog& log, const VerifyOptions& options) {
     progress.bytes_done += file.files->size_bytes(file.row);
     ReportProgress(options.control, progress);
   }
+  return result;
+}
+
+}  // namespace
+
+VerifyResult VerifyTable(TableLog& log, const VerifyOptions& options) {
+  VerifyResult result;
+  RunWatched(options.control, "checking the log", [&](const Control& control) {
+    VerifyOptions watched = options;
+    watched.control = control;
+    result = VerifyLogAndFiles(log, watched);
+  });
   return result;
 }
 

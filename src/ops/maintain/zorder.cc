@@ -115,11 +115,26 @@ BatchPtr SampleOf(BatchSource& rows, std::int64_t row_count) {
   return pieces.empty() ? nullptr : Concatenated(pieces);
 }
 
+using PointAndRow = std::pair<std::uint64_t, std::int32_t>;
+
+/// In steps that are short enough for a report between them.
+void SortReporting(std::span<PointAndRow> order, const Control& control) {
+  ReportProgress(control, {.activity = "sorting"});
+  if (std::ssize(order) <= kSortedBatchRows) {
+    std::ranges::sort(order);
+    return;
+  }
+  const auto half = std::ssize(order) / 2;
+  std::ranges::nth_element(order, order.begin() + half);
+  SortReporting(order.first(half), control);
+  SortReporting(order.subspan(half), control);
+}
+
 /// Rows that are sorted together in memory.
 class SortedRun {
  public:
-  SortedRun(const ZOrderCurve& curve, std::int64_t memory_bytes)
-      : curve_(curve), memory_bytes_(memory_bytes) {}
+  SortedRun(const ZOrderCurve& curve, std::int64_t memory_bytes, const Control& control)
+      : curve_(curve), control_(control), memory_bytes_(memory_bytes) {}
 
   void Add(BatchPtr rows) {
     bytes_ += BytesOf(*rows) + rows->num_rows() * kSortBytesPerRow;
@@ -139,17 +154,21 @@ class SortedRun {
   void WriteTo(DataWriter& writer) {
     if (batches_.empty()) return;
     const BatchPtr rows = Concatenated(TakeUnsorted());
-    std::vector<std::pair<std::uint64_t, std::int32_t>> order;
+    std::vector<PointAndRow> order;
     order.reserve(rows->num_rows());
-    for (std::int32_t row = 0; const std::uint64_t point : curve_.PointsOf(*rows))
-      order.emplace_back(point, row++);
-    std::ranges::sort(order);
+    for (std::int32_t row = 0; row < rows->num_rows();) {
+      ReportProgress(control_, {.activity = "sorting"});
+      for (const std::uint64_t point : curve_.PointsOf(*rows->Slice(row, kSortedBatchRows)))
+        order.emplace_back(point, row++);
+    }
+    SortReporting(order, control_);
     for (const auto some : order | std::views::values | std::views::chunk(kSortedBatchRows))
       writer.Add(TakeRows(rows, some | std::ranges::to<std::vector>()));
   }
 
  private:
   const ZOrderCurve& curve_;
+  const Control& control_;
   std::int64_t memory_bytes_;
   std::vector<BatchPtr> batches_;
   std::int64_t bytes_ = 0;
@@ -168,7 +187,10 @@ void WriteInZOrder(const TableContext& context, const ScanSpec& spec,
     key_columns.insert(path[0]);
   }
   std::int64_t row_count = 0;
-  for (const FileRef& file : files) row_count += RowCountOf(context, file.action());
+  for (const FileRef& file : files) {
+    ReportProgress(control, {.activity = "counting rows"});
+    row_count += RowCountOf(context, file.action());
+  }
   const TableContext reading = WithMemoryShare(context, 0.3);
   const BatchPtr sample =
       SampleOf(*StreamFiles(reading, {spec.table, {key_columns.begin(), key_columns.end()}}, files,
@@ -179,7 +201,7 @@ void WriteInZOrder(const TableContext& context, const ScanSpec& spec,
   const ZOrderCurve curve(keys, *sample);
   const std::int64_t memory_bytes =
       std::min(context.resources.memory_budget_bytes / 3, kMaxSortedBytes);
-  SortedRun run(curve, memory_bytes);
+  SortedRun run(curve, memory_bytes, control);
   const auto rows = StreamFiles(reading, spec, files, std::nullopt, control);
   while (BatchPtr batch = run.is_full() ? nullptr : rows->Next()) run.Add(std::move(batch));
   if (run.is_full()) {
@@ -189,6 +211,7 @@ void WriteInZOrder(const TableContext& context, const ScanSpec& spec,
         static_cast<std::size_t>(std::min(3 * total_bytes / memory_bytes + 1, kMaxSortBuckets));
     RowBuckets buckets(rows->schema(), count, context.resources);
     const auto deal = [&](const BatchPtr& batch) {
+      ReportProgress(control, {.activity = "sorting"});
       std::vector<std::uint16_t> stretches;
       for (const std::uint64_t point : curve.PointsOf(*batch))
         stretches.push_back(curve.StretchOf(point, count));
@@ -201,6 +224,7 @@ void WriteInZOrder(const TableContext& context, const ScanSpec& spec,
       for (const RowBuckets::Piece& piece : buckets.pieces(bucket)) {
         // A bucket that is too large, as with many equal keys, is sorted in parts.
         if (run.is_full()) run.WriteTo(writer);
+        ReportProgress(control, {.activity = "sorting"});
         run.Add(buckets.Read(piece));
       }
       run.WriteTo(writer);

@@ -61,6 +61,9 @@ class Merge {
         FilesThatMayMatch(
             plan_.table, expr::BoundExpression(expr::MakeConnective(expr::Operation::kOr, wanted))),
         transaction, change);
+    change.unrecorded_metrics["numTargetFilesBeforeSkipping"] =
+        transaction.view()->files.totals().files;
+    change.unrecorded_metrics["numTargetFilesAfterSkipping"] = std::ssize(files);
     outcomes_ = std::make_unique<TargetOutcomes>(plan_, files);
 
     if (const SourceBlock* block = source_.resident()) {
@@ -180,14 +183,15 @@ class Merge {
   void RunInOrder(std::size_t count,
                   const std::function<std::function<BlockResult()>(std::size_t)>& start,
                   const std::function<void(std::size_t, const BlockResult&)>& finish) const {
+    Watch watch{control_,
+                {.activity = "matching", .bytes_total = static_cast<std::int64_t>(count)}};
     WorkQueue<BlockResult> queue(context_.resources.threads);
     for (std::size_t started = 0, finished = 0; finished < count; ++finished) {
       while (started < count && std::cmp_less(queue.size(), context_.resources.threads))
         queue.Push(start(started++));
-      finish(finished, queue.Pop());
-      ReportProgress(control_, {.activity = "matching",
-                                .bytes_done = static_cast<std::int64_t>(finished),
-                                .bytes_total = static_cast<std::int64_t>(count)});
+      watch.progress.bytes_done = static_cast<std::int64_t>(finished);
+      finish(finished, queue.Pop(watch));
+      watch.Report();
     }
   }
 
@@ -257,6 +261,7 @@ class Merge {
                       RowChanges& changes, IdentityNumbers& numbers) const {
     std::int64_t inserted = 0;
     for (std::int32_t row = 0; row < source.num_rows() && !plan_.not_matched.empty();) {
+      ReportProgress(control_, {.activity = "inserting"});
       JoinedRows rows(plan_.scope, {}, {&source});
       for (; row < source.num_rows() && rows.size() < kInsertedBatchRows; ++row) {
         if (!marks.Contains(row)) rows.source.rows.push_back(row);
@@ -312,16 +317,17 @@ void StageMerge(LogTransaction& transaction, BatchSource& source, const MergeOpt
 
   PhaseClock clock(*context.environment);
   const std::int64_t started = context.environment->NowMillis();
-  const MergeSource rows(plan, source, context.resources, options.control);
+  const Control control = StoppingOnThrow(options.control);
+  const MergeSource rows(plan, source, context.resources, control);
   change.metrics = {{"numSourceRows", rows.row_count()},
                     {"materializeSourceTimeMs", context.environment->NowMillis() - started}};
-  Merge merge(context, plan, rows, options.control);
+  Merge merge(context, plan, rows, control);
   std::vector<TouchedFile> touched = merge.Find(transaction, change);
   if (!touched.empty()) transaction.RequireRemovalAllowed();
   clock.EndScan();
 
   NewFiles created(context.store);
-  RowChanges changes(context, plan.table, std::move(touched), options.control, created);
+  RowChanges changes(context, plan.table, std::move(touched), control, created);
   IdentityNumbers numbers;
   const std::int64_t inserted = merge.Write(changes, numbers);
   AddMergeMetrics(changes.Finish(change), inserted, change);

@@ -96,7 +96,8 @@ std::vector<BoundClause> BindClauses(MergeWhen when, const MergeOptions& options
     if (clause.action == MergeAction::kDelete) continue;
     bound.builder.emplace(
         RowBuilder::Spec{table, clause.action == MergeAction::kInsert, sides, clause.set,
-                         clause.except, options.evolve_schema || options.allow_missing_columns},
+                         clause.except, options.evolve_schema || options.allow_missing_columns,
+                         ConversionFor(options.convert_values, options.null_on_failed_cast)},
         scope);
   }
   return clauses;

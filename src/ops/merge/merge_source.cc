@@ -84,32 +84,37 @@ MergeSource::MergeSource(const MergePlan& plan, BatchSource& rows, Resources res
 
   std::vector<BatchPtr> small;
   std::int64_t small_rows = 0;
+  Watch watch{control, {.activity = "reading the source"}};
   while (const BatchPtr batch = rows.Next()) {
+    if (batch->num_rows() == 0) watch.Report();
     for (std::int64_t first = 0; first < batch->num_rows(); first += kSourceSliceRows) {
-      ReportProgress(control, {.activity = "reading the source", .rows = row_count_});
+      watch.progress.rows = row_count_;
+      watch.Report();
       const BatchPtr plain =
           conformer.Convert(*Unwrap(batch->Slice(first, kSourceSliceRows)->SelectColumns(needed)));
       small.push_back(arrow::RecordBatch::Make(schema_, plain->num_rows(), plain->columns()));
       // Tiny batches are joined first: each has its price in every later step.
       small_rows += plain->num_rows();
       if (small_rows < kSourceSliceRows / 64) continue;
-      Add(Concatenated(std::exchange(small, {})));
+      Add(Concatenated(std::exchange(small, {})), watch);
       small_rows = 0;
     }
   }
-  if (!small.empty()) Add(Concatenated(small));
+  if (!small.empty()) Add(Concatenated(small), watch);
 
   if (spilled_) {
     PlanBlocks();
     return;
   }
-  BatchPtr all =
-      held_.empty() ? Unwrap(arrow::RecordBatch::MakeEmpty(schema_)) : Concatenated(held_);
-  held_.clear();
-  resident_.emplace(plan, std::move(all));
+  watch.Run([&] {
+    BatchPtr all =
+        held_.empty() ? Unwrap(arrow::RecordBatch::MakeEmpty(schema_)) : Concatenated(held_);
+    held_.clear();
+    resident_.emplace(plan, std::move(all));
+  });
 }
 
-void MergeSource::Add(const BatchPtr& rows) {
+void MergeSource::Add(const BatchPtr& rows, const Watch& watch) {
   row_count_ += rows->num_rows();
   std::vector<ArrayPtr> keys;
   const KeyedRows keyed = plan_.join.source.Hash(rows, &keys);
@@ -127,6 +132,7 @@ void MergeSource::Add(const BatchPtr& rows) {
   for (BatchPtr& batch : std::exchange(held_, {})) {
     Spill(batch, plan_.join.source.Hash(batch));
     batch = nullptr;
+    watch.Report();
   }
 }
 

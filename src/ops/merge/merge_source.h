@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/batch_source.h"
+#include "base/control.h"
 #include "data/row_buckets.h"
 #include "ops/merge/joined_rows.h"
 #include "ops/merge/merge_plan.h"
@@ -62,7 +63,7 @@ class MergeSource {
   BatchPtr Load(const Block& block) const;
 
  private:
-  void Add(const BatchPtr& rows);
+  void Add(const BatchPtr& rows, const Watch& watch);
   void Spill(const BatchPtr& rows, const KeyedRows& keyed);
   void PlanBlocks();
 

@@ -111,7 +111,10 @@ void StageUpdate(LogTransaction& transaction, const UpdateOptions& options) {
   const PhaseClock clock(*transaction.context().environment);
   const Scope scope(WithRowIds(table)->schema, table->schema, options.alias,
                     transaction.expressions());
-  const RowBuilder builder({.table = table, .set = options.set}, scope);
+  const RowBuilder builder({.table = table,
+                            .set = options.set,
+                            .conversion = ConversionFor(false, options.null_on_failed_cast)},
+                           scope);
   Change change{.operation = "UPDATE",
                 .parameters = {{"predicate", PredicateForHistory(options.where)}}};
   auto files = SearchRows(scope.BindCondition(options.where.value_or("true")),

@@ -24,11 +24,12 @@ NodePtr StructOf(const Type& type, expr::Nodes fields) {
   return expr::MakeNode({.type = type, .operands = std::move(fields), .kernel = std::move(kernel)});
 }
 
-NodePtr Assigned(const NodePtr& value, const Field& field, bool allows_missing) {
-  return expr::BoundExpression(value)
-      .AssignedTo(
-          field, allows_missing ? expr::FieldMatching::kByNameOrNull : expr::FieldMatching::kByName)
-      .node();
+NodePtr Assigned(const NodePtr& value, const Field& field, bool allows_missing,
+                 expr::AssignmentRules conversion = {}) {
+  return expr::MakeAssignment(
+      value, field,
+      allows_missing ? expr::FieldMatching::kByNameOrNull : expr::FieldMatching::kByName,
+      conversion);
 }
 
 bool LacksFields(const Type& value, const Type& column) {
@@ -40,14 +41,15 @@ bool LacksFields(const Type& value, const Type& column) {
 }
 
 /// `value` in the field's type, with what its structs lack taken from `old`.
-NodePtr Overlaid(const NodePtr& value, const NodePtr& old, const Field& field) {
-  NodePtr whole = Assigned(value, field, true);
+NodePtr Overlaid(const NodePtr& value, const NodePtr& old, const Field& field,
+                 expr::AssignmentRules conversion) {
+  NodePtr whole = Assigned(value, field, true, conversion);
   if (!LacksFields(value->type, field.type)) return whole;
   expr::Nodes fields;
   for (const Field& child : field.type.children) {
     const NodePtr kept = expr::MakeMember(old, child.name);
     fields.push_back(value->type.Find(child.name)
-                         ? Overlaid(expr::MakeMember(value, child.name), kept, child)
+                         ? Overlaid(expr::MakeMember(value, child.name), kept, child, conversion)
                          : kept);
   }
   const NodePtr choice =
@@ -108,8 +110,8 @@ class AssignmentPlan {
            Quoted(assignment.column));
     const Field& field = FieldAt(table_, path);
     if (!IsDefaultKeyword(assignment.value)) {
-      values_[path] =
-          Assigned(scope_.Bind(assignment.value, spec_.sides).node(), field, spec_.allows_missing);
+      values_[path] = Assigned(scope_.Bind(assignment.value, spec_.sides).node(), field,
+                               spec_.allows_missing, spec_.conversion);
     } else if (IsComputedByTable(field)) {
       values_[path] = nullptr;
     } else {
@@ -131,8 +133,8 @@ class AssignmentPlan {
       if (source) {
         const NodePtr value = expr::MakeColumn(scope_.schema(), scope_.target_columns() + *source);
         values_[{i}] = spec_.allows_missing && !spec_.inserts
-                           ? Overlaid(value, Old(i), column)
-                           : Assigned(value, column, spec_.allows_missing);
+                           ? Overlaid(value, Old(i), column, spec_.conversion)
+                           : Assigned(value, column, spec_.allows_missing, spec_.conversion);
       } else if (!spec_.allows_missing && !IsComputedByTable(column)) {
         Fail(ErrorCode::kSchemaMismatch,
              "the source has no column {}, which * takes from it. Add it to the source, or name "
@@ -159,6 +161,11 @@ ColumnNames AssignedNames(const std::string& column, const Schema& table,
 }
 
 bool IsDefaultKeyword(std::string_view value) { return EqualsIgnoringCase(Trim(value), "DEFAULT"); }
+
+expr::AssignmentRules ConversionFor(bool convert_values, bool null_on_failed_cast) {
+  return {convert_values ? expr::Casts::kSparkElseExact : expr::Casts::kSpark,
+          null_on_failed_cast ? expr::OnBadValue::kNull : expr::OnBadValue::kFail};
+}
 
 RowBuilder::RowBuilder(const Spec& spec, const Scope& scope)
     : stored_(WithRowIds(spec.table)), stored_schema_(ToArrowSchema(stored_->schema)) {

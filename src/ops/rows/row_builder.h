@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "data/row_intake.h"
+#include "expr/nested_cast.h"
 #include "expr/node.h"
 #include "fluvial/rows.h"
 #include "ops/define/column_names.h"
@@ -16,6 +17,9 @@ namespace fluvial {
 ColumnNames AssignedNames(const std::string& column, const Schema& table,
                           const std::optional<std::string>& alias);
 bool IsDefaultKeyword(std::string_view value);
+
+/// For the options of these names.
+expr::AssignmentRules ConversionFor(bool convert_values, bool null_on_failed_cast);
 
 /// Makes updated or inserted rows from rows of a Scope. Threads may share it.
 class RowBuilder {
@@ -29,6 +33,7 @@ class RowBuilder {
     std::vector<std::string> except;
     /// Whether the source, or a struct, may lack what the table has.
     bool allows_missing = false;
+    expr::AssignmentRules conversion;
   };
 
   /// The scope's first columns are those of WithRowIds(spec.table).

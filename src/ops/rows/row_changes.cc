@@ -185,7 +185,7 @@ void RowChanges::ReplaceFiles(Change& change, RowChangeCounts& counts) {
   const std::int64_t now = context_.environment->NowMillis();
   VectorWriter vectors(context_, created_);
   for (const TouchedFile& touched : files_) {
-    CheckStop(control_);
+    ReportProgress(control_, {.activity = "changing"});
     FileAction file = touched.file.action();
     const int had_vector = file.deletion_vector ? 1 : 0;
     change.files.push_back(file.AsRemoval(now));

@@ -27,35 +27,59 @@ EngineFailure::EngineFailure(const char* report, std::string_view sql)
     missing_table = field("name");
 }
 
-Connection::Cursor::Cursor(Connection& connection, duck::Prepared* statement) {
+Connection::Cursor::Cursor(Connection& connection, duck::Prepared* statement)
+    : watch_(connection.watch_) {
   const duck::Calls& api = duck::Api();
   duck::Owned<duck::Pending, &duck::Calls::destroy_pending> pending;
   if (api.pending_prepared_streaming(statement, pending.out()) != duck::State::kSuccess)
     throw EngineFailure(api.pending_error(pending.get()), "");
   // Not before, since the start of a statement clears an interrupt.
-  interrupter_.emplace(connection.stop_,
+  interrupter_.emplace(watch_.control.stop,
                        [handle = connection.connection_.get()] { duck::Api().interrupt(handle); });
-  if (api.execute_pending(pending.get(), &result_) == duck::State::kSuccess) return;
-  const char* report = api.result_error(&result_);
-  const std::string kept = report != nullptr ? report : "the query failed";
-  api.destroy_result(&result_);
-  throw EngineFailure(kept.c_str(), "");
+  try {
+    watch_.Run([&] {
+      if (api.execute_pending(pending.get(), &result_) == duck::State::kSuccess) return;
+      const char* report = api.result_error(&result_);
+      throw EngineFailure(report != nullptr ? report : "the query failed", "");
+    });
+  } catch (...) {
+    api.destroy_result(&result_);
+    throw;
+  }
 }
 
 duck::OwnedChunk Connection::Cursor::Next() {
+  if (!watch_.control.on_progress) return Fetch();
+  watch_.Report();
+  if (fetched_.empty()) {
+    // Several at a time, since each run starts a thread.
+    constexpr std::size_t kMaxChunks = 64;
+    const auto deadline = std::chrono::steady_clock::now() + Watch::kInterval;
+    watch_.Run([&] {
+      while (fetched_.emplace_back(Fetch()).get() != nullptr && fetched_.size() < kMaxChunks &&
+             std::chrono::steady_clock::now() < deadline)
+        continue;
+    });
+  }
+  duck::OwnedChunk chunk = std::move(fetched_.front());
+  fetched_.pop_front();
+  return chunk;
+}
+
+duck::OwnedChunk Connection::Cursor::Fetch() {
   duck::OwnedChunk chunk(duck::Api().fetch_chunk(result_));
   if (const char* report = duck::Api().result_error(&result_)) throw EngineFailure(report, "");
   return chunk;
 }
 
-Connection::Connection(const Engine& engine, std::stop_token stop)
-    : connection_(engine.Connect()), stop_(std::move(stop)) {
+Connection::Connection(const Engine& engine, Control control)
+    : connection_(engine.Connect()), watch_{std::move(control), {.activity = "querying"}} {
   // Left to itself, it takes the zone and the calendar from the environment.
   Run("SET errors_as_json = true; SET TimeZone = 'UTC'; SET Calendar = 'gregorian'; BEGIN");
 }
 
 duck::OwnedPrepared Connection::Prepare(const std::string& sql) {
-  CheckStop({.stop = stop_});
+  CheckStop(watch_.control);
   const duck::Calls& api = duck::Api();
   duck::Owned<duck::Extracted, &duck::Calls::destroy_extracted> statements;
   const duck::Index count =
@@ -63,10 +87,12 @@ duck::OwnedPrepared Connection::Prepare(const std::string& sql) {
   if (count == 0) throw EngineFailure(api.extract_statements_error(statements.get()), sql);
   for (duck::Index i = 0;; ++i) {
     duck::OwnedPrepared statement;
-    if (api.prepare_extracted_statement(connection_.get(), statements.get(), i, statement.out()) !=
-        duck::State::kSuccess) {
-      throw EngineFailure(api.prepare_error(statement.get()), sql);
-    }
+    watch_.Run([&] {
+      if (api.prepare_extracted_statement(connection_.get(), statements.get(), i,
+                                          statement.out()) != duck::State::kSuccess) {
+        throw EngineFailure(api.prepare_error(statement.get()), sql);
+      }
+    });
     if (i + 1 == count) return statement;
     Cursor(*this, statement.get());
   }

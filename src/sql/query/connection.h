@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <deque>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -9,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "base/control.h"
 #include "sql/query/duckdb.h"
 #include "sql/query/engine.h"
 #include "sql/query/exchange.h"
@@ -32,7 +34,7 @@ struct EngineFailure : std::exception {
 };
 
 /// One connection, in the zone UTC and in one transaction, so that now() stays the same. Its calls
-/// throw EngineFailure, or kCancelled.
+/// throw EngineFailure, kCancelled, or what the control's callback throws.
 class Connection {
  public:
   /// A statement whose rows are being computed. It must not outlive the connection, and ends when
@@ -48,11 +50,15 @@ class Connection {
     duck::OwnedChunk Next();
 
    private:
+    duck::OwnedChunk Fetch();
+
+    const Watch& watch_;
     duck::Result result_;
+    std::deque<duck::OwnedChunk> fetched_;
     std::optional<std::stop_callback<std::function<void()>>> interrupter_;
   };
 
-  Connection(const Engine& engine, std::stop_token stop);
+  Connection(const Engine& engine, Control control);
 
   /// PIVOT stands for several statements: this runs all but the last.
   duck::OwnedPrepared Prepare(const std::string& sql);
@@ -67,7 +73,7 @@ class Connection {
 
  private:
   duck::OwnedConnection connection_;
-  std::stop_token stop_;
+  Watch watch_;
 };
 
 }  // namespace fluvial::sql

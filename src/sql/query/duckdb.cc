@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <string>
 #include <string_view>
 
 #include "base/error.h"
@@ -21,6 +22,10 @@ void* RequireLoaded(void* found) {
 }  // namespace
 
 void* FindSymbol(const char* name) {
+  // A wheel has a copy of its own, whose file and symbols are renamed to meet no other DuckDB.
+  static void* const bundled = dlopen("libfluvial-duckdb.so", RTLD_LAZY | RTLD_LOCAL);
+  if (bundled != nullptr)
+    return RequireLoaded(dlsym(bundled, (std::string(name) + ".fluvial").c_str()));
   static void* const library = RequireLoaded(dlopen("libduckdb.so", RTLD_LAZY | RTLD_LOCAL));
   return RequireLoaded(dlsym(library, name));
 }

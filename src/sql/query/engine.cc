@@ -1,8 +1,11 @@
 #include "sql/query/engine.h"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <mutex>
 
 #include "base/error.h"
 #include "sql/query/variant_functions.h"
@@ -12,6 +15,15 @@ namespace {
 
 /// With less, DuckDB cannot even read a CSV file.
 constexpr std::int64_t kMinEngineMemoryBytes = 64 << 20;
+
+/// A child that was forked while DuckDB was being loaded or started would wait for ever for that.
+std::unique_lock<std::mutex> HoldOffForks() {
+  static std::mutex mutex;
+  static const int registered =
+      pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
+  std::ignore = registered;
+  return std::unique_lock(mutex);
+}
 
 }  // namespace
 
@@ -27,6 +39,7 @@ Engine::SpillFolder::~SpillFolder() {
 }
 
 Engine::Engine(const Resources& resources) {
+  const auto no_fork = HoldOffForks();
   const duck::Calls& api = duck::Api();
   duck::Owned<duck::Config, &duck::Calls::destroy_config> config;
   duck::Require(api.create_config(config.out()), "start");

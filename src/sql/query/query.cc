@@ -70,9 +70,11 @@ bool MayBeBuiltIn(std::string_view name) {
 class RunningQuery final : public BatchSource {
  public:
   RunningQuery(const Query& query, const QueryContext& context)
-      : engine_(context.engine), forward_stop_(context.stop, [this] { stop_.request_stop(); }) {
+      : engine_(context.engine),
+        control_(StoppingOnThrow(context.control)),
+        forward_stop_(control_.stop, [this] { stop_.request_stop(); }) {
     Guarded([&] {
-      connection_.emplace(*engine_, stop_.get_token());
+      connection_.emplace(*engine_, Control{stop_.get_token(), control_.on_progress});
       sql_ = Rewrite(query, "", context);
       statement_ = PrepareWithViews(sql_, context);
       if (duck::Api().prepared_statement_type(statement_.get()) != duck::StatementType::kSelect)
@@ -270,6 +272,7 @@ class RunningQuery final : public BatchSource {
   }
 
   std::shared_ptr<Engine> engine_;
+  Control control_;
   std::stop_source stop_;
   std::stop_callback<std::function<void()>> forward_stop_;
   std::map<std::int64_t, std::shared_ptr<Scan>> scans_;

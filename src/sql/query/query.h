@@ -21,7 +21,8 @@ struct QueryContext {
   /// All that it knows, in lower case.
   std::vector<std::string> names;
   bool pushes_filters = true;
-  std::stop_token stop;
+  /// Progress is reported on the thread that starts the query or asks for rows.
+  Control control;
 };
 
 /// Checks and plans the query, whose rows are then computed as they are read. They have the types

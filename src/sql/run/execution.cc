@@ -1,6 +1,7 @@
 #include "sql/run/execution.h"
 
 #include <filesystem>
+#include <thread>
 
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
@@ -117,7 +118,7 @@ Transaction& Execution::Begin(const TableName& name) {
 }
 
 CommitResult Execution::Commit() {
-  CheckStop(control_);
+  ReportProgress(control_, {.activity = "committing"});
   return std::move(transaction_.value()).Commit();
 }
 
@@ -157,7 +158,7 @@ std::unique_ptr<BatchSource> Execution::Read(const Query& query) {
                                 },
                             .names = session_.catalog.Names(),
                             .pushes_filters = session_.pushes_filters,
-                            .stop = control_.stop});
+                            .control = control_});
 }
 
 std::unique_ptr<BatchSource> Execution::Read(const Relation& relation) {
@@ -170,11 +171,20 @@ std::unique_ptr<BatchSource> Execution::Read(const Relation& relation) {
   }
   const Input input = Open(relation);
   if (input.on_planned) input.on_planned(std::nullopt);
-  return input.open({.control = {.stop = control_.stop}});
+  return input.open({.control = control_});
 }
 
 std::unique_ptr<BatchSource> Execution::Read(const std::variant<Relation, Query>& either) {
   return std::visit([this](const auto& source) { return Read(source); }, either);
+}
+
+Control Execution::ControlForInputs() const {
+  if (!control_.on_progress) return control_;
+  return {control_.stop, [alive = std::weak_ptr(shared_control_),
+                          thread = std::this_thread::get_id()](const Progress& progress) {
+            if (std::this_thread::get_id() != thread) return;
+            if (const auto control = alive.lock()) control->on_progress(progress);
+          }};
 }
 
 Input Execution::Open(const Relation& relation) {
@@ -223,7 +233,7 @@ Input Execution::OpenRows(const Relation& relation) {
       return InputOf(*rows);
   } else if (is_newest && name.kind != TableName::Kind::kDelta) {
     return OpenFiles(name, {.resources = session_.options.resources,
-                            .control = {.stop = control_.stop},
+                            .control = ControlForInputs(),
                             .on_notice = std::bind_front(&NoticeList::Add, notices_)});
   }
   const Snapshot snapshot = SnapshotOf(name, relation.as_of);
@@ -238,7 +248,7 @@ Input Execution::OpenRows(const Relation& relation) {
 
 Input Execution::OpenChanges(const Relation& relation) {
   const Snapshot newest = SnapshotOf(relation.table);
-  ChangesOptions range{.control = {.stop = control_.stop}};
+  ChangesOptions range{.control = ControlForInputs()};
   Resolve(relation.as_of, range.from_version, range.from_timestamp);
   Resolve(relation.until, range.to_version, range.to_timestamp);
   if (!range.to_timestamp)

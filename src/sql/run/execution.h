@@ -62,6 +62,9 @@ class Execution {
                std::optional<Timestamp>& time) const;
 
  private:
+  /// For rows that DuckDB may read on its own threads: it reports only on the statement's, and only
+  /// while that runs.
+  Control ControlForInputs() const;
   Input Open(const Relation& relation);
   Input OpenUnrecorded(const Relation& relation);
   Input OpenRows(const Relation& relation);
@@ -70,6 +73,7 @@ class Execution {
 
   SessionState& session_;
   Control control_;
+  std::shared_ptr<const Control> shared_control_ = std::make_shared<Control>(control_);
   /// Shared with streams, which may outlive the statement.
   std::shared_ptr<NoticeList> notices_ = std::make_shared<NoticeList>();
   /// The newest version that the statement sees, by the table's real location.
