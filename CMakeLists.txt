@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.29)
 project(Fluvial VERSION 0.1.0 LANGUAGES CXX)
 
 option(FLUVIAL_DEVELOPER "Build the tests and benchmarks, and treat warnings as errors" OFF)
+option(FLUVIAL_PYTHON "Build the Python package" ${FLUVIAL_DEVELOPER})
 
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -59,13 +60,15 @@ fluvial_layer(ops fluvial_data)
 fluvial_layer(formats fluvial_columnar ${ICONV_LIBRARY})
 fluvial_layer(api fluvial_ops fluvial_formats)
 fluvial_layer(sql fluvial_api ${CMAKE_DL_LIBS})
+fluvial_layer(bridge fluvial_api)
 set_property(SOURCE src/base/version.cc PROPERTY COMPILE_DEFINITIONS FLUVIAL_VERSION="${PROJECT_VERSION}")
 
 add_library(fluvial SHARED)
 add_library(Fluvial::fluvial ALIAS fluvial)
 target_sources(fluvial PRIVATE cmake/empty.cc)
-target_link_libraries(fluvial PRIVATE fluvial_sql)
-set_property(TARGET fluvial PROPERTY LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,fluvial_api,fluvial_sql")
+target_link_libraries(fluvial PRIVATE fluvial_sql fluvial_bridge)
+set_property(TARGET fluvial PROPERTY
+             LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,fluvial_api,fluvial_sql,fluvial_bridge")
 target_compile_features(fluvial INTERFACE cxx_std_20)
 target_include_directories(fluvial INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                              $<INSTALL_INTERFACE:include>)
@@ -80,6 +83,10 @@ target_link_libraries(fluvial_cli PRIVATE fluvial CLI11::CLI11 Threads::Threads 
 set_target_properties(fluvial_cli PROPERTIES OUTPUT_NAME fluvial)
 
 include(cmake/Install.cmake)
+
+if(FLUVIAL_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(FLUVIAL_DEVELOPER)
   enable_testing()

@@ -22,5 +22,7 @@ dependencies:
   - ccache=4
   - mold=2
   - gtest=1.18
+  - patchelf
+  - nanobind=2.12
   - python=3.12
   - pip

@@ -8,6 +8,7 @@ import os
 import shutil
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -17,6 +18,7 @@ from pathlib import Path
 TABLE_ROWS = 10_000_000
 LOG_FILES = 500_000
 CSV_BYTES = 5 * 10**9
+STREAM_BYTES = 20 * 10**9
 MERGE_BUDGET = "1GB"
 THREADS = 2
 MEGABYTE = 10**6
@@ -95,17 +97,24 @@ def bench_log(scratch: Path, runs: int) -> None:
     )
 
 
+def measure(command: list[str]) -> tuple[int, float, bytes]:
+    """The peak memory in megabytes, the seconds and the output."""
+    start = time.monotonic()
+    with tempfile.TemporaryFile() as output:
+        process = subprocess.Popen(command, stdout=output)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.monotonic() - start
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode != 0:
+            raise SystemExit(f"{' '.join(command)} failed")
+        output.seek(0)
+        return usage.ru_maxrss * 1024 // MEGABYTE, seconds, output.read()
+
+
 def peak_and_time(*arguments: str | Path) -> str:
     """Runs the command line, and says what that took."""
-    start = time.monotonic()
-    command = ["fluvial", *map(str, arguments), f"--threads={THREADS}"]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.monotonic() - start
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
-        raise SystemExit(f"{' '.join(command)} failed")
-    return f"peak memory {usage.ru_maxrss * 1024 // MEGABYTE} MB, {seconds:.1f} s"
+    peak, seconds, _ = measure(["fluvial", *map(str, arguments), f"--threads={THREADS}"])
+    return f"peak memory {peak} MB, {seconds:.1f} s"
 
 
 def bench_import(scratch: Path, _runs: int) -> None:
@@ -146,12 +155,41 @@ def bench_merge(scratch: Path, _runs: int) -> None:
     merge_once(scratch, target_rows=20_000_000, source_rows=20_000_000, id_step=2)
 
 
+def stream_once(package: str, table: Path, *partition_by: str) -> tuple[int, float]:
+    script = Path(__file__).with_name("write_stream.py")
+    arguments = [script, package, table, STREAM_BYTES, *partition_by]
+    peak, seconds, output = measure([sys.executable, *map(str, arguments)])
+    rows = int(output)
+    query = f"SELECT count(*) AS rows, sum(id) AS ids FROM delta.`{table}`"
+    found = json.loads(subprocess.check_output(["fluvial", "sql", "--format=json", "-c", query]))
+    if found != {"rows": rows, "ids": rows * (rows - 1) // 2}:
+        raise SystemExit(f"{package} wrote {found} of {rows} rows")
+    shutil.rmtree(table)
+    os.sync()
+    return peak, seconds
+
+
+def bench_stream(scratch: Path, _runs: int) -> None:
+    for label, partition_by in (("unpartitioned", []), ("in 100 partitions", ["shard"])):
+        ours, theirs = (
+            stream_once(package, scratch / package, *partition_by)
+            for package in ("fluvial", "deltalake")
+        )
+        print(
+            f"write a lazy stream of {STREAM_BYTES // MEGABYTE:,} MB, {label}: "
+            f"{ours[0] / theirs[0]:.2f}x the memory and {ours[1] / theirs[1]:.2f}x the time; "
+            f"Fluvial {ours[0]} MB, {ours[1]:.1f} s; deltalake {theirs[0]} MB, {theirs[1]:.1f} s",
+            flush=True,
+        )
+
+
 BENCHMARKS = {
     "write": bench_write,
     "scan": bench_scan,
     "log": bench_log,
     "import": bench_import,
     "merge": bench_merge,
+    "stream": bench_stream,
 }
 
 

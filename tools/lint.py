@@ -15,7 +15,7 @@ from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-CPP_FOLDERS = ("include", "src", "cli", "tests", "bench", "examples")
+CPP_FOLDERS = ("include", "src", "cli", "python", "tests", "bench", "examples")
 INCLUDE_FOLDERS = (ROOT / "include", ROOT / "src", ROOT / "tests")
 PROJECT_INCLUDE = re.compile(r'^#include ["<]([^">]+)[">]', re.MULTILINE)
 

@@ -1,10 +1,17 @@
 import json
 import os
+import signal
 import subprocess
 from decimal import Decimal
 from pathlib import Path
 
 import pytest
+
+
+@pytest.fixture(scope="session", autouse=True)
+def hear_ctrl_c():
+    """A job that a shell starts in the background ignores it, and so would its children."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

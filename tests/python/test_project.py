@@ -57,7 +57,7 @@ def test_the_library_exports_only_what_its_headers_declare(prefix):
         "--defined-only",
         prefix / "lib/libfluvial.so",
     )
-    exported = set(re.findall(r" T fluvial::(\w+)", symbols))
+    exported = set(re.findall(r" T fluvial::(\w+)", symbols)) - {"bridge"}  # The bindings' own.
     declared = "".join(header.read_text() for header in (prefix / "include/fluvial").iterdir())
     assert "Table" in exported
     assert {
@@ -69,6 +69,12 @@ def test_the_library_exports_only_what_its_headers_declare(prefix):
 def test_the_docs_commands_run(page, tmp_path):
     script = "\n".join(blocks_of(page, "sh"))
     assert output_of("bash", "-euo", "pipefail", "-c", script, cwd=tmp_path)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page, "python")], ids=str)
+def test_the_docs_python_runs(page, tmp_path):
+    script = "\n".join(blocks_of(page, "python"))
+    assert output_of("python", "-W", "error", "-c", script, cwd=tmp_path)
 
 
 def test_the_docs_links_lead_somewhere():
