@@ -14,6 +14,10 @@ dependencies:
   - re2
   - zlib=1.3
   - libduckdb=1.5.1
+  - libcurl>=8.14
+  - openssl=3
+  - pugixml=1.15
+  - azure-identity-cpp
   - cli11=2.7
   - libedit=3.1
   - gxx_linux-64=15

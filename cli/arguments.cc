@@ -104,7 +104,21 @@ Choices<FileFormat> FileFormats() {
 }
 
 void TableArguments::AddTo(Command& command) {
-  command.arguments.push_back(Text("TABLE", "", "The table's folder, or a file: URI", location_));
+  command.arguments.push_back(
+      Text("TABLE", "", "The table's folder, or a URI such as s3://bucket/table", location_));
+  AddStorageOptionsTo(command);
+}
+
+void TableArguments::AddStorageOptionsTo(Command& command) {
+  const auto take = [this](const std::string& text) {
+    const std::size_t equals = text.find('=');
+    // The text may be a secret.
+    if (equals == 0 || equals == std::string::npos) throw UsageError("write it as KEY=VALUE.");
+    options_.storage_options[text.substr(0, equals)] = text.substr(equals + 1);
+  };
+  command.arguments.push_back({"--storage-option", "KEY=VALUE",
+                               "How to reach S3, Azure or HDFS, such as aws_region=eu-west-1", take,
+                               true});
 }
 
 void TableArguments::AddTimeTravelTo(Command& command) {
@@ -116,11 +130,11 @@ void TableArguments::AddTimeTravelTo(Command& command) {
 
 void TableArguments::AddResourcesTo(Command& command) {
   const auto take_threads = [this](const std::string& text) {
-    resources_.threads =
+    options_.resources.threads =
         static_cast<int>(std::min<std::int64_t>(ParseCount(text), std::numeric_limits<int>::max()));
   };
   const auto take_budget = [this](const std::string& text) {
-    resources_.memory_budget_bytes = ParseBytes(text);
+    options_.resources.memory_budget_bytes = ParseBytes(text);
   };
   command.arguments.push_back(
       {"--threads", "N", "Threads to use (default: one for each core)", take_threads});
@@ -128,7 +142,7 @@ void TableArguments::AddResourcesTo(Command& command) {
       {"--memory-budget", "SIZE", "Memory for rows in flight (default: 512MB)", take_budget});
 }
 
-Table TableArguments::Open() const { return Table(location_, {.resources = resources_}); }
+Table TableArguments::Open() const { return Table(location_, options_); }
 
 Snapshot TableArguments::OpenSnapshot(Session& session) const {
   if (version_ && timestamp_) throw UsageError("give --version or --timestamp, not both.");

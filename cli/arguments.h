@@ -69,15 +69,18 @@ Choices<FileFormat> FileFormats();
 /// TABLE, and how it is opened.
 class TableArguments {
  public:
-  /// Adds TABLE, so call it before adding other positional arguments.
+  /// Adds TABLE and --storage-option, so call it before adding other positional arguments.
   void AddTo(Command& command);
+  /// Adds --storage-option alone.
+  void AddStorageOptionsTo(Command& command);
   /// Adds --version and --timestamp.
   void AddTimeTravelTo(Command& command);
   /// Adds --threads and --memory-budget.
   void AddResourcesTo(Command& command);
 
   const std::string& location() const { return location_; }
-  const Resources& resources() const { return resources_; }
+  const TableOptions& options() const { return options_; }
+  const Resources& resources() const { return options_.resources; }
 
   Table Open() const;
   /// Warns of any damage that the log has.
@@ -85,7 +88,7 @@ class TableArguments {
 
  private:
   std::string location_;
-  Resources resources_;
+  TableOptions options_;
   std::optional<Version> version_;
   std::optional<Timestamp> timestamp_;
 };

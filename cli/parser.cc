@@ -9,6 +9,13 @@
 namespace fluvial::cli {
 namespace {
 
+/// After a misspelt --storage-option, a value is a secret.
+std::string WithoutAssignedValues(std::string text) {
+  for (auto at = text.find('='); at != std::string::npos; at = text.find('=', at + 1))
+    text.replace(at + 1, text.find(' ', at) - at - 1, "...");
+  return text;
+}
+
 constexpr const char* kFooter = R"(Examples:
   fluvial import sales sales.csv        create the table in the folder sales, or append to it
   fluvial show sales --where "qty > 1"  print some of its rows
@@ -77,6 +84,8 @@ const Command* ParseCommandLine(std::span<const Command> commands, int argc, cha
   } catch (const CLI::Success& request) {
     app.exit(request);
     return nullptr;
+  } catch (const CLI::ExtrasError& error) {
+    throw UsageError(WithoutAssignedValues(error.what()));
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
   }

@@ -23,6 +23,7 @@ constexpr auto kPatience = 1000ms;
 constexpr std::string_view kEraseLine = "\r\x1b[K";
 
 std::atomic<bool> signalled = false;
+std::atomic<bool> has_tried_commit = false;
 sem_t signals_to_handle;
 
 void OnSignal(int /*number*/) {
@@ -32,6 +33,15 @@ void OnSignal(int /*number*/) {
 
 void WriteToStandardError(std::string_view text) {
   std::fwrite(text.data(), 1, text.size(), stderr);
+}
+
+[[noreturn]] void EndAtOnce() {
+  if (!has_tried_commit) std::_Exit(kInterruptedStatus);
+  // That status would say that nothing was committed.
+  WriteToStandardError(
+      "error: ended during a commit, which may or may not have been made. Look at the table's "
+      "history before running this again.\n");
+  std::_Exit(EXIT_FAILURE);
 }
 
 }  // namespace
@@ -64,7 +74,7 @@ void Session::WatchSignals(const std::stop_token& finished) {
     if (sem_wait(&signals_to_handle) != 0) continue;
     if (finished.stop_requested()) return;
     if (first_signal == Clock::time_point()) first_signal = Clock::now();
-    if (Clock::now() - first_signal > kPatience) std::_Exit(kInterruptedStatus);
+    if (Clock::now() - first_signal > kPatience) EndAtOnce();
     stop_.request_stop();
   }
 }
@@ -74,6 +84,7 @@ Control Session::control() {
     // Ctrl-C also ends the program that feeds our pipe. Its end must not pass for the end of the
     // input merely because the watcher has yet to wake.
     if (signalled) throw Error(ErrorCode::kCancelled, "interrupted.");
+    if (progress.activity == "committing") has_tried_commit = true;
     if (shows_progress_) ShowProgress(progress);
   };
   return {.stop = stop_.get_token(), .on_progress = on_progress};

@@ -12,7 +12,7 @@ constexpr const char* kSqlFooter =
     R"(Without -c or -f it reads a pipe, or on a terminal starts a shell. A script stops at its first
 error. Each statement commits by itself.
 
-A table is named by its path: delta.`PATH`. The statements are Delta Spark's:
+A table is named by its path or URI: delta.`PATH`. The statements are Delta Spark's:
   CREATE [OR REPLACE] TABLE, REPLACE TABLE, ALTER TABLE, COMMENT ON TABLE, CONVERT TO DELTA,
   INSERT, UPDATE, DELETE, MERGE, TRUNCATE, OPTIMIZE, REORG, VACUUM, RESTORE, GENERATE,
   DESCRIBE [HISTORY|DETAIL], SHOW TBLPROPERTIES, CREATE TEMP VIEW, DROP VIEW, SET
@@ -29,19 +29,20 @@ struct SqlArguments {
   std::optional<std::string> text;
   std::optional<std::string> file;
   FileFormat format = FileFormat::kTable;
-  TableArguments limits;
+  TableArguments tables;
 
   void AddTo(Command& command) {
     command.arguments.push_back(Text("-c", "TEXT", "Run these statements", text));
     command.arguments.push_back(
         Text("-f", "FILE", "Run the statements in this file, or - for a pipe", file));
     command.arguments.push_back(PrintFormat(format));
-    limits.AddResourcesTo(command);
+    tables.AddResourcesTo(command);
+    tables.AddStorageOptionsTo(command);
   }
 
   void Run(Session& session) const {
     if (text && file) throw UsageError("give -c or -f, not both.");
-    SqlRunner runner(session, limits.resources(), format);
+    SqlRunner runner(session, tables.options(), format);
     if (!text && !file && isatty(STDIN_FILENO) == 1) {
       RunShell(runner, session);
       return;

@@ -17,10 +17,10 @@ bool DescribesDetail(const SqlStatement& statement) {
 
 }  // namespace
 
-SqlRunner::SqlRunner(Session& session, const Resources& resources, FileFormat format)
+SqlRunner::SqlRunner(Session& session, const TableOptions& tables, FileFormat format)
     : session_(session),
-      sql_({.resources = resources}),
-      output_{.format = format, .resources = resources} {
+      sql_({.resources = tables.resources, .storage_options = tables.storage_options}),
+      output_{.format = format, .resources = tables.resources} {
   // No line of ours would wipe it away before the rows.
   if (!IsForPeople() && OutputIsTerminal()) session.HideProgress();
 }

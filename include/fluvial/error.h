@@ -59,6 +59,9 @@ enum class ErrorCode {
   kStorageFull = 62,
   kStorageFailure = 63,  ///< A read or write failed in the operating system or the store.
   kOutOfMemory = 64,
+  kBucketNotFound = 65,    ///< The bucket or container does not exist.
+  kNotAuthenticated = 66,  ///< There are no credentials, or the store does not accept them.
+  kStoreUnreachable = 67,  ///< No trusted connection to the store could be made.
 
   kBug = 70,  ///< Fluvial broke one of its own invariants. Please report it.
 };

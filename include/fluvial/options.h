@@ -47,8 +47,13 @@ struct Resources {
   std::int64_t memory_budget_bytes = std::int64_t{512} << 20;  ///< For rows in flight.
 };
 
+/// How to reach a store: such keys as `aws_region`, in any letter case. The environment gives what
+/// is not said here. See docs/storage.md.
+using StorageOptions = std::map<std::string, std::string>;
+
 struct TableOptions {
   Resources resources{};
+  StorageOptions storage_options{};
 };
 
 struct ScanOptions {

@@ -38,6 +38,7 @@ struct SqlOptions {
   /// For each statement that changes a table. So with an `app_version`, a table takes only the
   /// first.
   TransactionOptions transaction{};
+  StorageOptions storage_options{};  ///< For each table that a statement names by its URI.
 };
 
 struct SqlResult {

@@ -28,6 +28,10 @@ class DeltaStorageError(DeltaError, OSError):
     """The storage is full or failed."""
 
 
+class DeltaConnectionError(DeltaStorageError, ConnectionError):
+    """The store cannot be reached."""
+
+
 class DeltaMemoryError(DeltaError, MemoryError):
     """The machine ran out of memory or threads."""
 
@@ -44,6 +48,9 @@ _CLASSES: dict[int, type[DeltaError]] = {
     62: DeltaStorageError,
     63: DeltaStorageError,
     64: DeltaMemoryError,
+    65: DeltaStorageError,
+    66: DeltaPermissionError,
+    67: DeltaConnectionError,
 }
 
 # The engine words its remedies for the command line.
@@ -51,6 +58,7 @@ _REMEDIES = {
     "with --merge-schema": 'with schema_mode="merge"',
     "with --overwrite-schema": 'with mode="overwrite" and schema_mode="overwrite"',
     "those in docs/expressions.md": "those in the project's docs/expressions.md",
+    "those in docs/storage.md": "those in the project's docs/storage.md",
     "(--force)": "(enforce_retention_duration=False)",
     "with fluvial convert": "with convert_to_deltalake",
     "(fluvial optimize --zorder-by)": "(optimize.z_order)",

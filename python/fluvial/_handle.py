@@ -2,10 +2,13 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeAlias
+from urllib.parse import quote
 
 from fluvial import _native, _sql_text
 from fluvial._capsules import SchemaExportable
@@ -16,23 +19,51 @@ from fluvial.schema import Schema
 
 Location: TypeAlias = str | os.PathLike[str]
 
-_UNSAFE_RENAME = ("allow_unsafe_rename", "mount_allow_unsafe_rename")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-def check_storage_options(storage_options: Mapping[str, str] | None) -> None:
-    # Commits need no unsafe rename, so the leave to use one is of no harm.
-    unknown = [key for key in storage_options or () if key.lower() not in _UNSAFE_RENAME]
-    if unknown:
-        raise NotImplementedError(
-            f"a local folder does not take the storage_options {unknown}. Leave them out."
-        )
+def option_texts(storage_options: Mapping[str, object] | None) -> dict[str, str]:
+    if storage_options is not None and not isinstance(storage_options, Mapping):
+        raise TypeError("storage_options is no dict. Give one such as {'aws_region': 'eu-west-1'}.")
+    texts = {}
+    for key, value in (storage_options or {}).items():
+        if isinstance(value, str | int | float | os.PathLike):
+            texts[str(key)] = str(value)
+        elif value is not None:
+            # Not the value, which may be a secret.
+            raise TypeError(f"the storage option {key!r} is a {type(value).__name__}. Give a str.")
+    return texts
 
 
-def open_table(location: Location, storage_options: Mapping[str, str] | None) -> _native.Table:
-    table = _native.Table(os.fsencode(os.path.expanduser(location)))
-    check_storage_options(storage_options)
-    return table
+class Table(_native.Table):
+    """The engine's table, with what it takes to open it again."""
+
+    def __init__(self, location: Location, storage_options: Mapping[str, str] | None) -> None:
+        options = option_texts(storage_options)
+        super().__init__(os.fsencode(os.path.expanduser(location)), options)
+        self.storage_options = options
+
+    @property
+    def uri(self) -> str:
+        if self.location.startswith("/"):
+            return Path(self.location).as_uri()
+        scheme, _, rest = self.location.partition("://")
+        authority, slash, path = rest.partition("/")
+        return f"{scheme}://{authority}{slash}{quote(path, safe='/=')}"
+
+    @property
+    def spelling(self) -> str:
+        """The text that opens it."""
+        return self.location if self.location.startswith("/") else self.uri
+
+    def warn_of_other(self, storage_options: Mapping[str, str] | None) -> None:
+        other = dict(option_texts(storage_options).items() - self.storage_options.items())
+        if other:
+            Table(self.spelling, other | self.storage_options)  # Refuses an unknown key.
+            warn(
+                f"the storage_options {sorted(other)} have no effect, since a DeltaTable keeps "
+                "those that it was opened with. Pass them there."
+            )
 
 
 def millis_of(time: datetime | str) -> int:
@@ -61,10 +92,19 @@ def report(commit: _native.Commit, settings: Settings) -> None:
         )
 
 
-class Version:
-    """One version of a table. It never changes, and pickles as its location and number."""
+@contextmanager
+def after_commit() -> Iterator[None]:
+    """An error would say that nothing was committed, and the caller might do the work twice."""
+    try:
+        yield
+    except DeltaError as error:
+        warn(f"the commit is in the table, but its version could not be loaded: {error}")
 
-    def __init__(self, table: _native.Table, snapshot: _native.Snapshot) -> None:
+
+class Version:
+    """One version of a table. It never changes, and pickles as how to open it again."""
+
+    def __init__(self, table: Table, snapshot: _native.Snapshot) -> None:
         self.table = table
         self.snapshot = snapshot
         self.number = snapshot.version
@@ -87,11 +127,12 @@ class Version:
         return settings | {"base": self.snapshot}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _reopen, (self.table.location, self.number, self.metadata["id"])
+        table = self.table
+        return _reopen, (table.spelling, self.number, self.metadata["id"], table.storage_options)
 
 
-def _reopen(location: str, number: int, table_id: str) -> Version:
-    table = open_table(location, None)
+def _reopen(location: str, number: int, table_id: str, options: dict[str, str]) -> Version:
+    table = Table(location, options)
     version = Version(table, table.at_version(number))
     if version.metadata["id"] != table_id:
         raise TableNotFoundError(
@@ -120,6 +161,7 @@ class Handle:
     def follow(self, commit: _native.Commit, settings: Settings) -> dict[str, int]:
         """Moves on to the version that was committed, and returns the metrics."""
         if commit.committed:
-            self.advance(self.loaded.table.at_version(commit.version))
+            with after_commit():
+                self.advance(self.loaded.table.just_committed(commit))
         report(commit, settings)
         return commit.metrics

@@ -6,7 +6,6 @@ import json
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from itertools import islice
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import arro3.core
@@ -40,7 +39,7 @@ class TableReading:
     @property
     def table_uri(self) -> str:
         """The table's folder as a URI, with a slash at the end."""
-        return Path(self._handle.loaded.table.location).as_uri().rstrip("/") + "/"
+        return self._handle.loaded.table.uri.rstrip("/") + "/"
 
     def version(self) -> int:
         """The number of the loaded version."""

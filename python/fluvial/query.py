@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from fluvial import _native
 from fluvial._errors import pass_on
-from fluvial._handle import Version
+from fluvial._handle import Version, after_commit, option_texts
 from fluvial._input import Data, parts_of
 from fluvial._reader import RecordBatchReader
 from fluvial._sql_text import quoted
@@ -34,14 +34,17 @@ def _run(session: _native.SqlSession, text: str, live: list[DeltaTable]) -> Reco
     for statement in statements:
         rows, committed, notices = session.execute(statement)
         for table in live if committed else ():
-            table.update_incremental()
+            with after_commit():
+                table.update_incremental()
         pass_on(notices)
         if statement is not statements[-1]:
             deque(iter(rows.next, None), maxlen=0)  # A query may fail at any row.
     return RecordBatchReader(rows)
 
 
-def sql(text: str, /, **frames: Data | DeltaTable) -> RecordBatchReader:
+def sql(
+    text: str, /, *, storage_options: Mapping[str, str] | None = None, **frames: Data | DeltaTable
+) -> RecordBatchReader:
     """Runs statements, as `fluvial sql` does, and returns the rows of the last one lazily.
 
     Each statement commits by itself. A table is named by its path, as in delta.`/data/events`, or
@@ -49,13 +52,14 @@ def sql(text: str, /, **frames: Data | DeltaTable) -> RecordBatchReader:
 
     Args:
         text: One statement, or several with semicolons between them.
+        storage_options: For the tables that the text names by a URI.
         frames: Rows, of any kind that `write_deltalake` takes, which are held in memory. Or a
             DeltaTable: at its newest version statements can change it, and it follows their
             commits; at an older one it is a view of that version.
     """
     if len({name.lower() for name in frames}) < len(frames):
         raise ValueError(f"letter case does not count in the names {list(frames)}. Rename one.")
-    session = _native.SqlSession()
+    session = _native.SqlSession(option_texts(storage_options))
     live, old = [], []
     for name, frame in frames.items():
         if not isinstance(frame, DeltaTable):
@@ -93,7 +97,7 @@ class QueryBuilder:
 
     def execute(self, sql: str) -> RecordBatchReader:
         """The rows of a query in DuckDB's SQL, lazily."""
-        session = _native.SqlSession()
+        session = _native.SqlSession({})
         for name, version in self._versions.items():
             _register_version(session, name, version)
         return _run(session, sql, [])

@@ -13,7 +13,7 @@ from fluvial._alter import TableAlterer
 from fluvial._capsules import SchemaExportable
 from fluvial._definition import Metadata, ProtocolVersions, TableFeatures, TableProperty
 from fluvial._errors import choose, pass_on, warn
-from fluvial._handle import Handle, Location, Version, millis_of, open_table, report, schema_json
+from fluvial._handle import Handle, Location, Table, Version, millis_of, report, schema_json
 from fluvial._input import Data
 from fluvial._merge import TableMerger
 from fluvial._optimize import TableOptimizer
@@ -86,7 +86,7 @@ class DeltaTable(TableReading):
                 "without_files, log_buffer_size and skip_stats have no effect. Leave them out.",
                 DeprecationWarning,
             )
-        table = open_table(table_uri, storage_options)
+        table = Table(table_uri, storage_options)
         snapshot = table.latest() if version is None else _snapshot_at(table, version)
         self._handle = Handle(Version(table, snapshot))
         pass_on(snapshot.notices())
@@ -94,7 +94,7 @@ class DeltaTable(TableReading):
     @staticmethod
     def is_deltatable(table_uri: Location, storage_options: dict[str, str] | None = None) -> bool:
         """Whether the folder has a table's log."""
-        return open_table(table_uri, storage_options).exists()
+        return Table(table_uri, storage_options).exists()
 
     @classmethod
     def create(
@@ -118,7 +118,8 @@ class DeltaTable(TableReading):
         modes fail. Properties that are not Delta's own need `raise_if_key_not_exists=False`.
         """
         settings = commit_settings(commit_properties, post_commithook_properties, args)
-        commit = open_table(table_uri, storage_options).create(
+        table = Table(table_uri, storage_options)
+        commit = table.create(
             settings,
             if_exists=choose("mode", mode, IF_EXISTS | {"append": IF_EXISTS["error"]}),
             schema_json=schema_json(schema),
@@ -128,7 +129,14 @@ class DeltaTable(TableReading):
             comment=description,
         )
         report(commit, settings)
-        return cls(table_uri, commit.version, storage_options)
+        return cls._made_by(table, commit)
+
+    @classmethod
+    def _made_by(cls, table: Table, commit: _native.Commit) -> Self:
+        """Asks the store nothing, since its failure would pass for one of the commit."""
+        made = object.__new__(cls)
+        made._handle = Handle(Version(table, table.just_committed(commit)))
+        return made
 
     def load_as_version(self, version: int | str | datetime) -> None:
         """Loads a version, by its number or as the newest at a time. Without a zone that is UTC."""
@@ -351,17 +359,21 @@ class DeltaTable(TableReading):
         """Makes a table of the loaded version that refers to its data files, and copies none.
 
         The two then change apart, but a vacuum of this table may delete files of the clone. `mode`
-        is as for `create`, and `configuration` is set on top of this table's.
+        is as for `create`, and `configuration` is set on top of this table's. Without
+        `storage_options` the clone has this table's.
         """
+        if storage_options is None:
+            storage_options = self._handle.loaded.table.storage_options
         settings = commit_settings(commit_properties, post_commithook_properties)
-        commit = open_table(target_uri, storage_options).clone_from(
+        target = Table(target_uri, storage_options)
+        commit = target.clone_from(
             self._handle.loaded.snapshot,
             settings,
             if_exists=choose("mode", mode, IF_EXISTS),
             properties=table_properties(configuration),
         )
         report(commit, settings)
-        return DeltaTable(target_uri, commit.version, storage_options)
+        return DeltaTable._made_by(target, commit)
 
     def create_write_transaction(
         self,
@@ -417,14 +429,14 @@ class DeltaTable(TableReading):
 
     # Other libraries make a path of what they do not know. It must be this table's.
     def __fspath__(self) -> str:
-        return self._handle.loaded.table.location
+        return self._handle.loaded.table.spelling
 
     def __str__(self) -> str:
         return self.__fspath__()
 
     def __repr__(self) -> str:
         loaded = self._handle.loaded
-        return f"DeltaTable({loaded.table.location!r}, version={loaded.number})"
+        return f"DeltaTable({loaded.table.spelling!r}, version={loaded.number})"
 
     def _repr_html_(self) -> str:
         return _display.html_of(self._handle.loaded)

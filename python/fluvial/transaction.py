@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from fluvial import _sql_text
 from fluvial._errors import choose
-from fluvial._handle import Location, open_table, report, schema_json
+from fluvial._handle import Location, Table, report, schema_json
 from fluvial._settings import IF_EXISTS, WRITE_MODES, commit_settings, table_properties
 from fluvial.schema import Schema
 
@@ -127,7 +127,7 @@ def create_table_with_add_actions(
     The other arguments are those of `DeltaTable.create`.
     """
     settings = commit_settings(commit_properties, post_commithook_properties, args)
-    commit = open_table(table_uri, storage_options).commit_files(
+    commit = Table(table_uri, storage_options).commit_files(
         settings,
         files=_file_changes(add_actions),
         mode=choose("mode", mode, WRITE_MODES),

@@ -17,9 +17,20 @@ void RaiseError(const std::exception_ptr& exception, void* /*unused*/) {
   try {
     std::rethrow_exception(exception);
   } catch (const Error& error) {
-    const nb::object raised =
-        nb::module_::import_("fluvial._errors")
-            .attr("error_for")(static_cast<int>(error.code()), MessageToPython(error.what()));
+    const auto make = [&] {
+      return nb::module_::import_("fluvial._errors")
+          .attr("error_for")(static_cast<int>(error.code()), MessageToPython(error.what()));
+    };
+    // A signal that came during the failing call is handled now, and not inside `make`.
+    std::optional<nb::python_error> signalled;
+    if (PyErr_CheckSignals() != 0) signalled.emplace();
+    nb::object raised = make();
+    if (signalled) {
+      // An interruption says that nothing was committed, so it must not hide that doubt.
+      nb::object context = nb::borrow(signalled->value());
+      if (error.code() != ErrorCode::kCommitStateUnknown) std::swap(raised, context);
+      PyException_SetCause(raised.ptr(), context.release().ptr());
+    }
     PyErr_SetObject(raised.type().ptr(), raised.ptr());
   }
 }

@@ -38,7 +38,10 @@ void BindSql(nb::module_& module) {
   nb::class_<SqlStatement>(module, "Statement").def_ro("text", &SqlStatement::text);
   module.def("split_sql", [](const std::string& text) { return SplitSql(text).statements; });
   nb::class_<SqlSession>(module, "SqlSession")
-      .def(nb::init<>())
+      .def("__init__",
+           [](SqlSession* self, const StorageOptions& storage_options) {
+             new (self) SqlSession({.storage_options = storage_options});
+           })
       .def("execute", ExecuteStatement)
       .def("register_table", [](SqlSession& self, const std::string& name,
                                 const Table& table) { self.Register(name, table); })

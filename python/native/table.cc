@@ -105,8 +105,9 @@ void BindTable(nb::module_& module) {
   BindResults(module);
   nb::class_<Table>(module, "Table")
       .def("__init__",
-           [](Table* self, const nb::bytes& location) {
-             new (self) Table(std::string_view(location.c_str(), location.size()));
+           [](Table* self, const nb::bytes& location, const StorageOptions& storage_options) {
+             new (self) Table(std::string_view(location.c_str(), location.size()),
+                              {.storage_options = storage_options});
            })
       .def_prop_ro("location", [](const Table& self) { return PathToPython(self.location()); })
       .def("exists", [](const Table& self) { return WithoutGil([&] { return self.Exists(); }); })
@@ -114,6 +115,10 @@ void BindTable(nb::module_& module) {
       .def("at_version",
            [](const Table& self, Version version) {
              return WithoutGil([&] { return self.AtVersion(version); });
+           })
+      .def("just_committed",
+           [](const Table& self, const CommitResult& commit) {
+             return WithoutGil([&] { return bridge::JustCommitted(self, commit.version); });
            })
       .def("at_millis",
            [](const Table& self, std::int64_t millis) {

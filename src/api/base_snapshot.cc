@@ -37,6 +37,8 @@ StatePtr BaseOf(const TableLog& log, const TransactionOptions& options) {
 
 void FailIfRemovedSince(TableLog& log, const StatePtr& base, const Error& failure) {
   if (!base || failure.code() != ErrorCode::kFileNotFound) return;
+  // At a remote store, the base may not have been looked for yet.
+  if (log.context().is_remote()) log.Confirmed(base);
   const std::string& table = log.context().location;
   const auto gone = FileNamedBy(failure.what(), *base, table);
   if (!gone) return;

@@ -27,12 +27,15 @@ struct Internals {
   static TableLog& LogOf(const Table& table);
   static LogTransaction& LogOf(Transaction& transaction);
 
+  /// Table::Begin, for a caller that goes on to commit with no step of the user's between.
+  static Transaction BeginOneCall(const Table& table, const TransactionOptions& options);
+
   /// A table on any store and clock.
   static Table MakeTable(TableContext context);
   static Snapshot MakeSnapshot(const TableContext& context,
                                std::shared_ptr<const TableState> state);
   static Transaction MakeTransaction(std::shared_ptr<TableLog> log,
-                                     const TransactionOptions& options);
+                                     const TransactionOptions& options, bool is_one_call = false);
 };
 
 /// Wraps the body of a public function. What the caller's own callbacks throw passes through.

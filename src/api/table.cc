@@ -60,8 +60,9 @@ Table::Table(std::string_view location, const TableOptions& options)
     : Table(AtBoundary([&] {
         const std::string absolute = LocationOf(location);
         const auto environment = SystemEnvironment();
-        return Internals::MakeTable(TableContext::AtPath(absolute, StoreFor(absolute, environment),
-                                                         environment, Resolve(options.resources)));
+        return Internals::MakeTable(
+            TableContext::AtPath(absolute, StoreFor(absolute, environment, options.storage_options),
+                                 environment, Resolve(options.resources)));
       })) {}
 
 Table::Table(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
@@ -115,28 +116,28 @@ CommitResult Table::Create(Stream rows, const CreateOptions& options,
 
 CommitResult Table::Write(Stream rows, const WriteOptions& options,
                           const TransactionOptions& transaction) const {
-  Transaction work = Begin(transaction);
+  Transaction work = Internals::BeginOneCall(*this, transaction);
   work.Write(std::move(rows), options);
   return CommitCreation(*this, std::move(work), options.mode == WriteMode::kIgnore);
 }
 
 CommitResult Table::Delete(const DeleteOptions& options,
                            const TransactionOptions& transaction) const {
-  Transaction work = Begin(transaction);
+  Transaction work = Internals::BeginOneCall(*this, transaction);
   work.Delete(options);
   return std::move(work).Commit();
 }
 
 CommitResult Table::Update(const UpdateOptions& options,
                            const TransactionOptions& transaction) const {
-  Transaction work = Begin(transaction);
+  Transaction work = Internals::BeginOneCall(*this, transaction);
   work.Update(options);
   return std::move(work).Commit();
 }
 
 CommitResult Table::Merge(Stream source, const MergeOptions& options,
                           const TransactionOptions& transaction) const {
-  Transaction work = Begin(transaction);
+  Transaction work = Internals::BeginOneCall(*this, transaction);
   work.Merge(std::move(source), options);
   return std::move(work).Commit();
 }
@@ -225,6 +226,10 @@ Version Table::Checkpoint() const {
 }
 
 TableLog& Internals::LogOf(const Table& table) { return *table.impl_; }
+
+Transaction Internals::BeginOneCall(const Table& table, const TransactionOptions& options) {
+  return AtBoundary([&] { return MakeTransaction(table.impl_, options, /*is_one_call=*/true); });
+}
 
 Table Internals::MakeTable(TableContext context) {
   return Table(std::make_shared<Table::Impl>(std::move(context)));

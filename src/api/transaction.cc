@@ -115,9 +115,9 @@ LogTransaction& Internals::LogOf(Transaction& transaction) {
 }
 
 Transaction Internals::MakeTransaction(std::shared_ptr<TableLog> log,
-                                       const TransactionOptions& options) {
+                                       const TransactionOptions& options, bool is_one_call) {
   StatePtr base = BaseOf(*log, options);
-  LogTransaction transaction(log, options, base);
+  LogTransaction transaction(log, options, base, is_one_call);
   return Transaction(
       std::make_unique<Transaction::Impl>(std::move(transaction), std::move(log), std::move(base)));
 }

@@ -10,6 +10,18 @@ namespace fluvial {
 /// The "s3" of "s3://bucket", or empty if `text` is a path.
 std::string_view SchemeOf(std::string_view text);
 
+/// Whether each access is a request over the network.
+inline bool IsRemote(std::string_view location) { return !SchemeOf(location).empty(); }
+
+struct UriParts {
+  std::string_view scheme;
+  std::string_view authority;
+  std::string_view path;  ///< Without the slash that starts it.
+};
+
+/// Of a remote location or a URL.
+UriParts SplitUri(std::string_view uri);
+
 /// Replaces each byte for which `needs_escape` holds by %XX.
 std::string PercentEncode(std::string_view text, bool (*needs_escape)(unsigned char));
 
@@ -31,7 +43,7 @@ std::string ResolveLogPath(std::string_view folder, std::string_view path);
 /// The location that a user means by a path or URI.
 std::string LocationOf(std::string_view text);
 
-/// The location of the folder that holds this one. Empty for the root.
+/// The location of the folder that holds this one. Empty for the root, such as "s3://bucket".
 std::string_view ParentOf(std::string_view location);
 
 }  // namespace fluvial

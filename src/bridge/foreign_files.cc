@@ -256,7 +256,7 @@ std::vector<FileAction> CheckedAdds(const TableContext& context, const TableDefi
                        .time_millis = file.time_millis,
                        .data_change = file.data_change});
   }
-  WatchedFor(files.size(), context.resources.threads, control, "checking files",
+  WatchedFor(files.size(), context.DecodingThreads(), control, "checking files",
              [&](std::size_t i) { CheckContents(context, table, files[i], control, actions[i]); });
   return actions;
 }

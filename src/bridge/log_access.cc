@@ -153,6 +153,13 @@ std::int64_t CountLoggedRows(const Snapshot& snapshot) {
   });
 }
 
+Snapshot JustCommitted(const Table& table, Version version) {
+  TableLog& log = Internals::LogOf(table);
+  const StatePtr known = log.remembered();
+  if (!known || known->version != version) return table.AtVersion(version);
+  return AtBoundary([&] { return Internals::MakeSnapshot(log.context(), known); });
+}
+
 void Checkpoint(const Snapshot& snapshot) {
   AtBoundary([&] {
     TableLog log(Internals::ContextOf(snapshot));

@@ -24,6 +24,9 @@ FLUVIAL_API Stream DeletionVectors(const Snapshot& snapshot, const Control& cont
 /// By the files' statistics, so without the rows of a file that has none.
 FLUVIAL_API std::int64_t CountLoggedRows(const Snapshot& snapshot);
 
+/// The version that a commit through `table` has just made, if possible without a look at the log.
+FLUVIAL_API Snapshot JustCommitted(const Table& table, Version version);
+
 FLUVIAL_API void Checkpoint(const Snapshot& snapshot);
 
 /// Writes the log compaction file of these versions, both included.

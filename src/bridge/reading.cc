@@ -14,34 +14,53 @@
 #include "log/file_statistics.h"
 #include "log/history.h"
 #include "log/json_log.h"
+#include "log/read_ahead.h"
 #include "protocol/arrow_types.h"
 
 namespace fluvial::bridge {
 namespace {
 
+/// Most callers stop after a few commits, so it starts with the end of the log.
 class CommitWalk {
  public:
   explicit CommitWalk(const Snapshot& snapshot)
-      : context_(Internals::ContextOf(snapshot)),
-        listing_(context_.committer->List(0)),
-        times_(context_, listing_, *Internals::StateOf(snapshot)->definition),
-        next_(listing_.commits.rbegin()) {}
+      : context_(Internals::ContextOf(snapshot)), table_(Internals::StateOf(snapshot)->definition) {
+    Start(ListRecent(context_, kCommitsListedFirst), INT64_MAX);
+  }
 
   std::optional<std::string> Next() {
-    if (next_ == listing_.commits.rend()) return std::nullopt;
+    if (log_.timed_from > 0 && (is_at_end() || next_->first < log_.timed_from))
+      Start({context_.committer->List(0)}, log_.timed_from - 1);
+    if (is_at_end()) return std::nullopt;
     const auto& [version, file] = *next_;
-    Json info = ReadCommitInfo(*context_.store, context_.LogFile(file.name), file.size);
+    Json info = ReadCommitInfo(*reading_.store, reading_.LogFile(file.name), file.size);
     info["version"] = version;
     info["timestamp"] =
-        OptionalMember<std::int64_t>(info, "inCommitTimestamp").value_or(times_.MillisOf(version));
+        OptionalMember<std::int64_t>(info, "inCommitTimestamp").value_or(times_->MillisOf(version));
     ++next_;
     return ToText(info);
   }
 
  private:
+  static constexpr std::int64_t kCommitsListedFirst = 200;
+  static constexpr int kCommitsReadFirst = 4;
+
+  bool is_at_end() const { return next_ == log_.listing.commits.rend(); }
+
+  void Start(RecentLog log, Version newest) {
+    log_ = std::move(log);
+    std::vector<FileInfo> files = CommitFilesOf(log_.listing, log_.timed_from, newest);
+    std::ranges::reverse(files);
+    reading_ = ReadingAhead(context_, files, kCommitsReadFirst);
+    times_ = std::make_unique<CommitTimes>(reading_, log_.listing, *table_);
+    next_ = std::make_reverse_iterator(log_.listing.commits.upper_bound(newest));
+  }
+
   TableContext context_;
-  LogListing listing_;
-  CommitTimes times_;
+  DefinitionPtr table_;
+  RecentLog log_;
+  TableContext reading_;
+  std::unique_ptr<CommitTimes> times_;
   std::map<Version, FileInfo>::const_reverse_iterator next_;
 };
 

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <ranges>
 
-#include <arrow/io/interfaces.h>
 #include <arrow/record_batch.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/metadata.h>
 #include <parquet/size_statistics.h>
 
+#include "base/uri.h"
+#include "columnar/arrow_input.h"
 #include "columnar/chunk_statistics.h"
 #include "columnar/legacy_calendar.h"
 #include "columnar/read_plan.h"
@@ -22,42 +23,10 @@ constexpr std::int64_t kTargetBatchBytes = 16 << 20;
 /// Larger row groups are read a piece at a time, so that memory does not depend on their writer.
 constexpr std::int64_t kMaxUnbufferedGroupBytes = 128 << 20;
 constexpr std::int64_t kReadBufferBytes = 1 << 20;
-
-/// Lets Arrow read from a store.
-class ArrowInput final : public arrow::io::RandomAccessFile {
- public:
-  explicit ArrowInput(std::shared_ptr<ReadableFile> file) : file_(std::move(file)) {}
-
-  arrow::Result<std::int64_t> GetSize() override { return file_->size(); }
-
-  arrow::Result<std::int64_t> ReadAt(std::int64_t offset, std::int64_t size, void* out) override {
-    return CatchAsStatus([&]() -> arrow::Result<std::int64_t> {
-      return file_->ReadAt(offset, {static_cast<char*>(out), static_cast<std::size_t>(size)});
-    });
-  }
-
-  arrow::Result<BufferPtr> ReadAt(std::int64_t offset, std::int64_t size) override {
-    ARROW_ASSIGN_OR_RAISE(auto buffer, arrow::AllocateResizableBuffer(size));
-    ARROW_ASSIGN_OR_RAISE(const std::int64_t read, ReadAt(offset, size, buffer->mutable_data()));
-    ARROW_RETURN_NOT_OK(buffer->Resize(read, /*shrink_to_fit=*/false));
-    return BufferPtr(std::move(buffer));
-  }
-
-  // Parquet reads by position alone.
-  arrow::Result<std::int64_t> Read(std::int64_t, void*) override { return NoCursor(); }
-  arrow::Result<BufferPtr> Read(std::int64_t) override { return NoCursor(); }
-  arrow::Result<std::int64_t> Tell() const override { return NoCursor(); }
-  arrow::Status Seek(std::int64_t) override { return NoCursor(); }
-  arrow::Status Close() override { return arrow::Status::OK(); }
-  bool closed() const override { return false; }
-
- private:
-  static arrow::Status NoCursor() {
-    return arrow::Status::NotImplemented("a store's file has no cursor");
-  }
-
-  std::shared_ptr<ReadableFile> file_;
-};
+constexpr std::int64_t kMaxRemoteReadBufferBytes = 16 << 20;
+/// Row groups of a remote file are fetched together up to this size.
+constexpr std::int64_t kFetchBytes = 32 << 20;
+constexpr int kMaxRequestsOfFile = 8;
 
 template <typename T>
 T Decoded(arrow::Result<T> result) {
@@ -97,6 +66,27 @@ std::int64_t MiddleOffset(const parquet::RowGroupMetaData& group) {
   return chunk->data_page_offset();
 }
 
+/// Where the chunks of these leaves lie. What a damaged footer says is left for Arrow to refuse.
+std::vector<ByteRange> ChunkRanges(const parquet::RowGroupMetaData& group,
+                                   std::span<const int> leaves, std::int64_t file_size) {
+  std::vector<ByteRange> ranges;
+  for (const int leaf : leaves) {
+    const auto chunk = group.ColumnChunk(leaf);
+    std::int64_t start = chunk->data_page_offset();
+    if (chunk->has_dictionary_page() && chunk->dictionary_page_offset() > 0)
+      start = std::min(start, chunk->dictionary_page_offset());
+    const std::int64_t size = chunk->total_compressed_size();
+    if (start >= 0 && size > 0 && size <= file_size - start)
+      ranges.push_back({start, start + size});
+  }
+  return ranges;
+}
+
+std::int64_t BytesOfRanges(std::span<const ByteRange> ranges) {
+  return std::ranges::fold_left(ranges | std::views::transform(&ByteRange::size), std::int64_t{0},
+                                std::plus());
+}
+
 }  // namespace
 
 template <typename Function>
@@ -112,6 +102,7 @@ auto ParquetReader::NamingTheFile(const Function& function) const {
       Fail(ErrorCode::kCorruptData, "it is not sound Parquet: {}", error.what());
     }
   } catch (const Error& error) {
+    input_->RethrowStoreFailure();
     const ErrorCode code = error.code();
     if (code == ErrorCode::kUnsupportedFeature)
       Fail(code, "cannot read {}: {}", location_, error.what());
@@ -129,12 +120,11 @@ ParquetReader::ParquetReader(Store& store, const std::string& location,
     : ParquetReader(store.Open(location, expected_size), location) {}
 
 ParquetReader::ParquetReader(std::shared_ptr<ReadableFile> source, std::string location)
-    : location_(std::move(location)) {
-  const auto input = std::make_shared<ArrowInput>(std::move(source));
+    : location_(std::move(location)), input_(std::make_shared<ArrowInput>(std::move(source))) {
   NamingTheFile([&] {
     parquet::ReaderProperties file_properties;
     file_properties.set_page_checksum_verification(true);
-    auto file = parquet::ParquetFileReader::Open(input, file_properties);
+    auto file = parquet::ParquetFileReader::Open(input_, file_properties);
     const auto metadata = file->metadata();
     std::int64_t rows = 0;
     std::int64_t batch_rows = kMaxBatchRows;
@@ -151,8 +141,11 @@ ParquetReader::ParquetReader(std::shared_ptr<ReadableFile> source, std::string l
         file_properties.enable_buffered_stream();
     }
     if (file_properties.is_buffered_stream_enabled()) {
-      file_properties.set_buffer_size(kReadBufferBytes);
-      file = parquet::ParquetFileReader::Open(input, file_properties, metadata);
+      const std::int64_t share = kMaxUnbufferedGroupBytes / std::max(metadata->num_columns(), 1);
+      file_properties.set_buffer_size(
+          IsRemote(location_) ? std::clamp(share, kReadBufferBytes, kMaxRemoteReadBufferBytes)
+                              : kReadBufferBytes);
+      file = parquet::ParquetFileReader::Open(input_, file_properties, metadata);
     }
     parquet::ArrowReaderProperties properties;
     properties.set_pre_buffer(false);  // It would start Arrow's own threads.
@@ -233,13 +226,47 @@ std::vector<ColumnStatistics> ParquetReader::Statistics(std::span<const RowGroup
   });
 }
 
+/// Fetches the leaves of the first of `groups`, and of as many more as is worth while. Returns the
+/// number of groups that can now be decoded, or 0 if the pacer says to stop.
+std::size_t ParquetReader::Fetch(std::span<const RowGroup> groups, std::span<const int> leaves,
+                                 FetchPacer* pacer) {
+  input_->DropFetched();
+  const auto metadata = reader_->parquet_reader()->metadata();
+  const std::int64_t max_bytes =
+      std::min(kFetchBytes, pacer != nullptr ? pacer->max_fetch_bytes() : kFetchBytes);
+  std::vector<ByteRange> ranges;
+  std::int64_t bytes = 0;
+  std::size_t count = 0;
+  for (; count < groups.size(); ++count) {
+    const auto more = JoinedRanges(NamingTheFile([&] {
+      return ChunkRanges(*metadata->RowGroup(groups[count].index), leaves, input_->size());
+    }));
+    // The gap to the group before may be read too.
+    const std::int64_t gap =
+        ranges.empty() || more.empty() ? 0 : more.front().start - ranges.back().end;
+    bytes += BytesOfRanges(more) + (gap > 0 && gap <= kMaxGapBytes ? gap : 0);
+    if (count > 0 && bytes > max_bytes) break;
+    if (bytes <= kMaxUnbufferedGroupBytes) ranges.append_range(more);
+  }
+  ranges = JoinedRanges(std::move(ranges));
+  int requests = static_cast<int>(std::clamp<std::size_t>(ranges.size(), 1, kMaxRequestsOfFile));
+  if (pacer != nullptr) requests = pacer->BeforeFetch(BytesOfRanges(ranges), requests);
+  if (requests == 0) return 0;
+  input_->Fetch(ranges, requests);
+  return pacer == nullptr || pacer->AfterFetch() ? count : 0;
+}
+
 bool ParquetReader::Read(std::span<const RowGroup> groups, const Schema& wanted,
-                         ColumnMapping mapping, const BatchHandler& handle) {
+                         ColumnMapping mapping, const BatchHandler& handle, FetchPacer* pacer) {
   const ReadPlan plan =
       NamingTheFile([&] { return PlanRead(reader_->manifest(), wanted, mapping); });
   const ArrowSchemaPtr schema = ToArrowSchema(wanted);
   const LegacyCalendar calendar(*reader_->parquet_reader()->metadata());
-  for (const RowGroup& group : groups) {
+  std::size_t fetched = IsRemote(location_) ? 0 : groups.size();
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    if (i == fetched) fetched += Fetch(groups.subspan(i), plan.leaves, pacer);
+    if (i == fetched) return false;
+    const RowGroup& group = groups[i];
     const auto batches = NamingTheFile(
         [&] { return Decoded(reader_->GetRecordBatchReader({group.index}, plan.leaves)); });
     for (std::int64_t done = 0; done < group.row_count;) {
@@ -257,6 +284,7 @@ bool ParquetReader::Read(std::span<const RowGroup> groups, const Schema& wanted,
       done += batch->num_rows();
     }
   }
+  input_->DropFetched();
   return true;
 }
 

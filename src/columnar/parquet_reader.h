@@ -19,6 +19,24 @@ class FileReader;
 
 namespace fluvial {
 
+class ArrowInput;
+
+/// Shares memory, requests and cores among readers that run side by side. Its calls may wait.
+class FetchPacer {
+ public:
+  virtual ~FetchPacer() = default;
+
+  /// Up to how many bytes row groups may be fetched together. One is fetched whatever its size.
+  virtual std::int64_t max_fetch_bytes() const = 0;
+
+  /// The reader is to hold `bytes`, in place of those that it fetched before. Returns how many of
+  /// the `requests` it may have in flight, or 0 if it is to stop.
+  virtual int BeforeFetch(std::int64_t bytes, int requests) = 0;
+
+  /// Returns whether to go on and decode.
+  virtual bool AfterFetch() = 0;
+};
+
 /// One Parquet file, read as a table's columns. Errors name the file; damage is kCorruptData.
 /// One thread at a time.
 class ParquetReader {
@@ -65,15 +83,20 @@ class ParquetReader {
                                            const ColumnPath& column, ColumnMapping mapping) const;
 
   /// Decodes `groups` as batches of ToArrowSchema(wanted), checking page checksums. Returns false
-  /// if the handler did.
+  /// if the handler or the pacer did. From a remote store, the columns of some groups at a time are
+  /// fetched first, in few and concurrent requests.
   bool Read(std::span<const RowGroup> groups, const Schema& wanted, ColumnMapping mapping,
-            const BatchHandler& handle);
+            const BatchHandler& handle, FetchPacer* pacer = nullptr);
 
  private:
   template <typename Function>
   auto NamingTheFile(const Function& function) const;
 
+  std::size_t Fetch(std::span<const RowGroup> groups, std::span<const int> leaves,
+                    FetchPacer* pacer);
+
   std::string location_;
+  std::shared_ptr<ArrowInput> input_;
   std::unique_ptr<parquet::arrow::FileReader> reader_;
   std::vector<RowGroup> row_groups_;
 };

@@ -12,6 +12,8 @@ namespace {
 
 // With kMaxOpenFiles, well below the lowest usual limit on open files, 256.
 constexpr int kMaxClosingFiles = 8;
+/// About what a remote store has yet to send of a file when it is closed.
+constexpr std::int64_t kMaxUnsentBytes = 16 << 20;
 /// Writing less is over before the caller misses a report.
 constexpr std::int64_t kQuickWriteBytes = 4 << 20;
 constexpr std::int64_t kMinFooterBudgetBytes = 1 << 20;
@@ -33,7 +35,7 @@ DataFiles::DataFiles(const TableContext& context, const DataFileFormat& format, 
       target_bytes_(target_bytes),
       created_(created),
       watch_(watch),
-      closing_(kMaxClosingFiles) {}
+      closing_(context.is_remote() ? kRequestsInFlight : kMaxClosingFiles) {}
 
 void DataFiles::Append(const NullableStringMap* partition, DataRowGroup group, bool is_last) {
   const std::int64_t group_bytes = group.encoded.file->size();
@@ -93,16 +95,25 @@ DataFiles::Position DataFiles::Open(const NullableStringMap* partition) {
 void DataFiles::Close(Position file) {
   if (kind_ == FileActionKind::kAdd)
     actions_[file->action].statistics = format_.StatisticsJson(std::move(file->statistics));
-  if (closing_.size() == kMaxClosingFiles) AwaitOldestClose();
-  closing_.Push([action = file->action, writer = std::move(file->writer)]() mutable {
+  const std::int64_t unsent_bytes = std::min(file->writer.size_bytes(), kMaxUnsentBytes);
+  while (!HasRoomToClose(unsent_bytes)) AwaitOldestClose();
+  closing_bytes_ += unsent_bytes;
+  closing_.Push([action = file->action, unsent_bytes, writer = std::move(file->writer)]() mutable {
     writer.Close();
-    return ClosedFile{action, writer.size_bytes()};
+    return ClosedFile{action, writer.size_bytes(), unsent_bytes};
   });
   open_.erase(file);
 }
 
+bool DataFiles::HasRoomToClose(std::int64_t unsent_bytes) const {
+  return closing_.size() < kMaxClosingFiles ||
+         (context_.is_remote() && closing_.size() < kRequestsInFlight &&
+          closing_bytes_ + unsent_bytes <= context_.resources.memory_budget_bytes / 8);
+}
+
 void DataFiles::AwaitOldestClose() {
   const ClosedFile closed = closing_.Pop(watch_);
+  closing_bytes_ -= closed.unsent_bytes;
   actions_[closed.action].size_bytes = closed.size_bytes;
   actions_[closed.action].time_millis = context_.environment->NowMillis();
 }

@@ -48,11 +48,13 @@ class DataFiles {
   struct ClosedFile {
     std::size_t action;
     std::int64_t size_bytes;
+    std::int64_t unsent_bytes;
   };
 
   Position Open(const NullableStringMap* partition);
   void Close(Position file);
   void LimitHeldFooters();
+  bool HasRoomToClose(std::int64_t unsent_bytes) const;
   void AwaitOldestClose();
 
   const TableContext& context_;
@@ -63,6 +65,7 @@ class DataFiles {
   const Watch& watch_;
   std::vector<FileAction> actions_;
   std::list<OpenFile> open_;  // The least recently used first.
+  std::int64_t closing_bytes_ = 0;
   WorkQueue<ClosedFile> closing_;
 };
 

@@ -34,7 +34,8 @@ void EnsureRowCount(const TableContext& context, FileAction& file) {
                                        file.deletion_vector.has_value());
 }
 
-RowSet DeletedRowsOf(const TableContext& context, const FileAction& file, std::int64_t row_count) {
+RowSet DeletedRowsOf(const TableContext& context, const FileAction& file, std::int64_t row_count,
+                     SharedOpens* opens) {
   if (!file.deletion_vector) return {};
   const DeletionVectorDescriptor& descriptor = *file.deletion_vector;
   std::string place = "in the log";
@@ -43,7 +44,10 @@ RowSet DeletedRowsOf(const TableContext& context, const FileAction& file, std::i
     std::string bytes;
     if (extent) {
       place = extent->location;
-      const auto vectors = context.store->Open(extent->location, std::nullopt);
+      // The log does not give the size of a file of vectors.
+      const std::shared_ptr<ReadableFile> vectors =
+          opens != nullptr ? opens->Open(*context.store, place, std::nullopt)
+                           : context.store->Open(place, std::nullopt);
       bytes.resize(std::min(extent->size, vectors->size()));
       bytes.resize(vectors->ReadAt(extent->offset, bytes));
     }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "data/shared_opens.h"
 #include "log/table_context.h"
 #include "protocol/actions.h"
 #include "protocol/row_set.h"
@@ -21,6 +22,6 @@ void EnsureRowCount(const TableContext& context, FileAction& file);
 
 /// Those of its deletion vector, if it has one. Throws kCorruptData or kFileNotFound.
 RowSet DeletedRowsOf(const TableContext& context, const FileAction& file,
-                     std::int64_t row_count = INT64_MAX);
+                     std::int64_t row_count = INT64_MAX, SharedOpens* opens = nullptr);
 
 }  // namespace fluvial

@@ -30,7 +30,7 @@ FileSelector SelectorOf(const ScanSpec& spec);
 
 /// The rows of `files` in their order, decoded ahead on all threads within the memory budget.
 /// Nothing is read before the first batch is asked for.
-std::unique_ptr<BatchSource> StreamFiles(TableContext context, ScanSpec spec,
+std::unique_ptr<BatchSource> StreamFiles(const TableContext& context, ScanSpec spec,
                                          std::vector<FileRef> files,
                                          std::optional<std::int64_t> limit, Control control);
 
@@ -42,7 +42,7 @@ std::unique_ptr<BatchSource> ScanState(const TableContext& context, const TableS
 using TaskRunner = std::function<void(const ScanTask&, const BatchHandler&)>;
 
 /// As StreamFiles, of whatever `run` makes of each task. `activity` is a literal, for progress.
-std::unique_ptr<BatchSource> StreamTasks(Resources resources, ArrowSchemaPtr schema,
+std::unique_ptr<BatchSource> StreamTasks(const TableContext& context, ArrowSchemaPtr schema,
                                          std::vector<FileRef> files, TaskRunner run,
                                          std::string_view activity, Control control);
 

@@ -233,11 +233,16 @@ void RunScanTask(const TableContext& context, const ScanSpec& spec, const ScanTa
   RowSet deleted;
   std::vector<RowGroup> groups;
   try {
-    reader.emplace(*context.store, location, task.file.size_bytes);
+    const bool is_part = task.start_offset > 0 || task.end_offset < INT64_MAX;
+    reader.emplace(task.shared_opens != nullptr && is_part
+                       ? task.shared_opens->Open(*context.store, location, task.file.size_bytes)
+                       : context.store->Open(location, task.file.size_bytes),
+                   location);
     RequireFileAsLogged(*reader, task.file, assembler.stored(), spec.table->mapping, location);
     groups = GroupsToRead(spec, task, *reader, only_rows);
     if (groups.empty()) return;
-    if (only_rows == nullptr) deleted = DeletedRowsOf(context, task.file, reader->row_count());
+    if (only_rows == nullptr)
+      deleted = DeletedRowsOf(context, task.file, reader->row_count(), task.shared_opens);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kFileNotFound) throw;
     Fail(ErrorCode::kFileNotFound,
@@ -250,7 +255,8 @@ void RunScanTask(const TableContext& context, const ScanSpec& spec, const ScanTa
       [&](const BatchPtr& stored, std::int64_t first_row) {
         return handle(assembler.Assemble(
             *stored, first_row, WantedRows(only_rows, deleted, first_row, stored->num_rows())));
-      });
+      },
+      task.pacer);
 }
 
 std::span<const std::int64_t> PositionsOf(const arrow::RecordBatch& batch) {

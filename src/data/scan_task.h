@@ -13,6 +13,9 @@
 
 namespace fluvial {
 
+class FetchPacer;
+class SharedOpens;
+
 /// A row's position in its file, as a long. Not being UTF-8, the name is no table's.
 inline constexpr const char* kPositionColumn = "\xFFposition";
 
@@ -41,6 +44,10 @@ struct ScanTask {
   std::int64_t end_offset = INT64_MAX;
   /// Among the files of the scan.
   std::size_t file_index = 0;
+
+  // Lent by the scan that runs it, if that reads from a remote store. They only make it faster.
+  FetchPacer* pacer = nullptr;
+  SharedOpens* shared_opens = nullptr;
 };
 
 /// Returns whether to go on.

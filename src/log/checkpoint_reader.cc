@@ -197,7 +197,7 @@ LogActions ReadFile(Store& store, const Source& source, int threads) {
 }
 
 LogActions ReadFiles(const TableContext& context, const std::vector<Source>& sources) {
-  const int threads = context.resources.threads;
+  const int threads = context.DecodingThreads();
   std::vector<LogActions> files(sources.size());
   ParallelFor(sources.size(), threads, [&](std::size_t i) {
     files[i] = ReadFile(*context.store, sources[i],

@@ -17,7 +17,8 @@ class PathCommitter final : public Committer {
         environment_(std::move(environment)) {}
 
   LogListing List(Version first) override {
-    LogListing listing(store_->List(folder_, VersionPrefix(first)));
+    // Whether there is a table at all must not depend on a store's ability to start at a name.
+    LogListing listing(store_->List(folder_, first > 0 ? VersionPrefix(first) : ""));
     // A listing that runs beside a writer can miss one new commit and still see the next.
     for (Version version = first; version <= listing.highest_mentioned;) {
       if (listing.commits.contains(version)) {
@@ -47,12 +48,7 @@ class PathCommitter final : public Committer {
       } catch (const Error& error) {
         may_have_landed |= dynamic_cast<const UncertainWrite*>(&error) != nullptr;
         if (!may_have_landed) throw;
-        if (attempt == kMaxUncertainAttempts) {
-          Fail(ErrorCode::kCommitStateUnknown,
-               "version {} may or may not have been committed. Look at the table's history before "
-               "writing these rows again; no data file was deleted. The cause: {}",
-               version, error.what());
-        }
+        if (attempt == kMaxUncertainAttempts) return SettleByReading(version, bytes, error);
         environment_->Sleep(kFirstUncertainPause * (1 << attempt));
       }
     }
@@ -64,12 +60,33 @@ class PathCommitter final : public Committer {
   }
 
   std::optional<FileInfo> OursOrNothing(const std::string& location, std::string_view bytes) {
+    // Reading comes first, so that a lost race costs one request.
+    if (!Holds(location, bytes)) return std::nullopt;
     auto found = store_->Stat(location);
-    if (!found) throw UncertainWrite(location + " was said to exist, but cannot be found.");
-    if (found->size != std::ssize(bytes) || ReadWholeFile(*store_, location, found->size) != bytes)
-      return std::nullopt;
+    if (!found) throw UncertainWrite(location + " was read, but cannot be found.");
     store_->SyncFolder(folder_);
     return found;
+  }
+
+  /// A store that answers no write may still answer a read.
+  std::optional<FileInfo> SettleByReading(Version version, std::string_view bytes,
+                                          const Error& cause) {
+    try {
+      return OursOrNothing(LocationOfCommit(version), bytes);
+    } catch (const Error&) {
+      Fail(ErrorCode::kCommitStateUnknown,
+           "version {} may or may not have been committed. Look at the table's history before "
+           "writing these rows again; no data file was deleted. The cause: {}",
+           version, cause.what());
+    }
+  }
+
+  bool Holds(const std::string& location, std::string_view bytes) {
+    const auto file = store_->Open(location, std::nullopt);
+    if (file->size() != std::ssize(bytes)) return false;
+    std::string stored(bytes.size(), '\0');
+    stored.resize(file->ReadAt(0, stored));
+    return stored == bytes;
   }
 
   /// Whoever made the folders of a new table, a power cut must not take them.

@@ -6,11 +6,18 @@
 #include "base/calendar.h"
 #include "base/work_queue.h"
 #include "columnar/json_rows.h"
+#include "log/checkpoint.h"
 #include "log/json_log.h"
 #include "protocol/properties.h"
 
 namespace fluvial {
 namespace {
+
+/// A commit's time depends on those before it, so this many more are listed.
+constexpr Version kLeadInCommits = 100;
+constexpr std::int64_t kCoarsestFileTimeMillis = 1000;
+/// How far back a time is looked for, before the whole log is listed.
+constexpr std::int64_t kRecentCommits = 200;
 
 struct Commit {
   Version version;
@@ -26,6 +33,15 @@ std::vector<Commit> CommitsOf(const LogListing& listing) {
     commits.push_back({version, &file, std::max(file.modified_millis, earliest)});
   }
   return commits;
+}
+
+/// Whether the file times never fall, and have moved on by `timed_from`. If not, as in a copy of a
+/// table, times from before the listing may raise those in it.
+bool HasSettledTimes(const LogListing& listing, Version timed_from) {
+  const auto millis = [](const auto& commit) { return commit.second.modified_millis; };
+  const auto timed = listing.commits.find(timed_from);
+  return timed != listing.commits.end() && std::ranges::is_sorted(listing.commits, {}, millis) &&
+         millis(*timed) - millis(*listing.commits.begin()) >= kCoarsestFileTimeMillis;
 }
 
 Json InfoOf(const TableContext& context, const FileInfo& commit) {
@@ -61,13 +77,27 @@ Schema HistoryColumns() {
 
 }  // namespace
 
+RecentLog ListRecent(const TableContext& context, std::int64_t count) {
+  const bool may_pay = context.is_remote() && count < INT64_MAX;
+  const Version timed_from = may_pay ? LastCheckpointHint(context).value_or(0) - count : 0;
+  if (timed_from > kLeadInCommits) {
+    LogListing listing = context.committer->List(timed_from - kLeadInCommits);
+    // The pointer is only a hint, and may be ahead of the log.
+    if (HasSettledTimes(listing, timed_from) &&
+        std::distance(listing.commits.find(timed_from), listing.commits.end()) >= count)
+      return {std::move(listing), timed_from};
+  }
+  return {context.committer->List(0)};
+}
+
 BatchPtr ReadHistory(const TableLog& log, std::optional<std::int64_t> limit) {
   if (limit < 0 && limit)
     Fail(ErrorCode::kInvalidArgument, "the limit is {}. Give 0 or more.", *limit);
-  const LogListing listing = log.ListAll();
+  const LogListing listing = ListRecent(log.context(), limit.value_or(INT64_MAX)).listing;
+  if (listing.highest_mentioned == kNoVersion) FailNoTable(log.context());
   const std::vector<Commit> commits = CommitsOf(listing);
   std::vector<Json> rows(std::min(std::ssize(commits), limit.value_or(INT64_MAX)));
-  ParallelFor(rows.size(), log.context().resources.threads, [&](std::size_t i) {
+  ParallelFor(rows.size(), log.context().RequestThreads(), [&](std::size_t i) {
     const Commit& commit = commits[commits.size() - 1 - i];
     rows[i] = InfoOf(log.context(), *commit.file);
     rows[i]["version"] = commit.version;
@@ -115,7 +145,14 @@ std::optional<Version> CommitTimes::LastUntil(std::int64_t millis) const {
 Version VersionAtTime(TableLog& log, std::int64_t millis) {
   const TableContext& context = log.context();
   const DefinitionPtr table = log.Latest()->definition;
-  const LogListing listing = log.ListAll();
+  RecentLog recent = ListRecent(context, kRecentCommits);
+  if (recent.timed_from > 0 && millis <= context.environment->NowMillis()) {
+    const auto version = CommitTimes(context, recent.listing, *table).LastUntil(millis);
+    if (version >=
+        std::max(recent.timed_from, recent.listing.oldest_readable().value_or(INT64_MAX)))
+      return version.value();
+  }
+  const LogListing listing = recent.timed_from > 0 ? log.ListAll() : std::move(recent.listing);
   const CommitTimes times(context, listing, *table);
   const auto fail = [&](const std::string& why) {
     Fail(ErrorCode::kVersionNotFound, "cannot read {} as of {}: {}.", context.location,

@@ -16,7 +16,17 @@ namespace fluvial {
 /// works on a table whose newest version cannot be read.
 BatchPtr ReadHistory(const TableLog& log, std::optional<std::int64_t> limit);
 
-/// The times of the commits in a listing of the whole log. Both outlive it.
+/// Enough of the log to tell the times of its commits from the version `timed_from` on.
+struct RecentLog {
+  LogListing listing;
+  /// 0 if the listing is of the whole log.
+  Version timed_from = 0;
+};
+
+/// Covers at least the newest `count` commits. A local or short log is listed whole.
+RecentLog ListRecent(const TableContext& context, std::int64_t count);
+
+/// The times of the commits in a listing of the whole log, or a RecentLog's. Both outlive it.
 class CommitTimes {
  public:
   /// `newest` is the table as it is now.

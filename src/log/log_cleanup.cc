@@ -14,15 +14,16 @@
 namespace fluvial {
 namespace {
 
-constexpr std::int64_t kDayMillis = 86'400'000;
+constexpr std::int64_t kHourMillis = 3'600'000;
+constexpr std::int64_t kDayMillis = 24 * kHourMillis;
 constexpr std::int64_t kDefaultLogRetentionMillis = 30 * kDayMillis;
 /// A running writer must find the commits that came after the version that it read.
-constexpr std::int64_t kMinLogRetentionMillis = kDayMillis / 24;
+constexpr std::int64_t kMinLogRetentionMillis = kHourMillis;
 
-/// Commits go first and oldest first, so that what an interruption leaves is still a log.
-std::vector<std::string> NamesBefore(const TableContext& context, Version kept) {
+/// Oldest first.
+std::vector<std::string> NamesBefore(std::vector<FileInfo> files, Version kept) {
   std::vector<std::string> names;
-  for (FileInfo& file : context.store->List(context.LogFolder(), "")) {
+  for (FileInfo& file : files) {
     const LogListing alone({file});
     // A compaction that starts at the checkpoint would be applied on top of what it holds.
     const bool is_expired = alone.compactions.empty() ? alone.highest_mentioned != kNoVersion &&
@@ -30,8 +31,6 @@ std::vector<std::string> NamesBefore(const TableContext& context, Version kept) 
                                                       : alone.compactions.begin()->first <= kept;
     if (is_expired) names.push_back(std::move(file.name));
   }
-  std::ranges::stable_partition(
-      names, [](const std::string& name) { return !name.contains(".checkpoint."); });
   return names;
 }
 
@@ -68,7 +67,10 @@ std::int64_t CleanLog(const TableLog& log, const TableState& newest,
       first && first->modified_millis > cutoff && !table.HasInCommitTimestamps())
     return 0;
 
-  const LogListing listing = log.ListAll();
+  // What a listing beside a writer can miss is far too new to matter here.
+  std::vector<FileInfo> files = context.store->List(context.LogFolder(), "");
+  const LogListing listing(files);
+  if (listing.highest_mentioned == kNoVersion) FailNoTable(context);
   const Version expired =
       CommitTimes(context, listing, table).LastUntil(cutoff).value_or(kNoVersion);
   const auto after =
@@ -80,15 +82,27 @@ std::int64_t CleanLog(const TableLog& log, const TableState& newest,
       kept.version < NumberProperty(properties, property::kProtectedBeforeVersion))
     return 0;
 
-  const std::vector<std::string> names = NamesBefore(context, kept.version);
+  std::vector<std::string> names = NamesBefore(std::move(files), kept.version);
   if (names.empty()) return 0;
   // Once the commits before it are gone the checkpoint is the table, so it must be sound.
   VerifyChecksum(context, StateOfCheckpoint(context, kept));
   const std::vector<std::string> sidecars = UnusedSidecars(context, listing, kept.version);
   context.store->SyncFolder(context.LogFolder());
-  context.store->Delete(context.LogFolder(), names);
+  // Checkpoints go last, so that what an interruption leaves is still a log, and in a call of their
+  // own, since a remote store keeps no order within one.
+  const auto checkpoints = std::ranges::stable_partition(
+      names, [](const std::string& name) { return !name.contains(".checkpoint."); });
+  context.store->Delete(context.LogFolder(), {names.begin(), checkpoints.begin()});
+  context.store->Delete(context.LogFolder(), {checkpoints.begin(), checkpoints.end()});
   context.store->Delete(context.LogFile(kSidecarFolder), sidecars);
   return std::ssize(names) + std::ssize(sidecars);
+}
+
+bool IsWorthCleaningAgain(const TableContext& context, Version last) {
+  if (!context.is_remote()) return true;
+  const auto commit = context.store->Stat(context.LogFile(CommitName(last)));
+  return !commit ||
+         commit->modified_millis / kHourMillis != context.environment->NowMillis() / kHourMillis;
 }
 
 }  // namespace fluvial

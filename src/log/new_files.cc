@@ -12,16 +12,23 @@ namespace {
 constexpr int kMaxSyncThreads = 16;
 constexpr int kFoldersPerThread = 4;
 
+template <typename Function>
+void IgnoringFailure(const Function& work) {
+  try {
+    work();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): no reader sees what is left.
+  }
+}
+
 }  // namespace
 
 NewFiles::~NewFiles() {
   if (getpid() != owner_) return;
-  for (const std::string& location : locations_) {
-    try {
-      store_->Discard(location);
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): no reader sees what is left.
-    }
-  }
+  const bool is_remote = !locations_.empty() && IsRemote(locations_[0]);
+  IgnoringFailure([&] {
+    ParallelFor(locations_.size(), is_remote ? kRequestsInFlight : 1,
+                [&](std::size_t i) { IgnoringFailure([&] { store_->Discard(locations_[i]); }); });
+  });
 }
 
 void NewFiles::Take(NewFiles other) {

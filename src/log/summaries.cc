@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "log/checkpoint.h"
+#include "log/read_ahead.h"
 #include "protocol/features.h"
 #include "protocol/properties.h"
 
@@ -79,9 +80,10 @@ void WriteLogCompaction(TableLog& log, Version first, Version last) {
   const LogListing listing = context.committer->List(first);
   for (Version version = first; version <= last; ++version)
     RequireCommit(context, listing, version);
+  const TableContext reading = ReadingAhead(context, CommitFilesOf(listing, first, last));
   LogActions actions;
   for (Version version = first; version <= last; ++version) {
-    actions.Append(log.ReadCommit(listing.commits.at(version), context.resources.threads));
+    actions.Append(ReadCommit(reading, listing.commits.at(version), context.resources.threads));
     if (actions.protocol) RequireCheckpointable(*actions.protocol);
   }
   const auto file =

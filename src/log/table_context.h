@@ -1,15 +1,20 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <string_view>
 
 #include "base/environment.h"
+#include "base/uri.h"
 #include "fluvial/options.h"
 #include "log/committer.h"
 #include "storage/store.h"
 
 namespace fluvial {
+
+/// The most that a remote store holds in memory for a file that is open for reading.
+inline constexpr std::int64_t kBytesOfOpenFile = 2 << 20;
 
 /// Where a table is, and all that work on it takes from outside.
 struct TableContext {
@@ -28,6 +33,19 @@ struct TableContext {
     context.committer = MakePathCommitter(store, context.LogFolder(), environment);
     return context;
   }
+
+  bool is_remote() const { return IsRemote(location); }
+
+  /// For work that mostly waits for the store, and holds an open file or less on each thread.
+  int RequestThreads() const {
+    if (!is_remote()) return resources.threads;
+    const std::int64_t affordable = resources.memory_budget_bytes / 4 / kBytesOfOpenFile;
+    return std::max(resources.threads,
+                    static_cast<int>(std::clamp<std::int64_t>(affordable, 1, kRequestsInFlight)));
+  }
+
+  /// For work that also decodes rows on each thread, outside a scan and its care for memory.
+  int DecodingThreads() const { return std::max(resources.threads, RequestThreads() / 4); }
 
   std::string LogFolder() const { return location + "/_delta_log"; }
   std::string LogFile(std::string_view name) const { return LogFolder() + "/" + std::string(name); }

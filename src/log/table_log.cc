@@ -6,6 +6,7 @@
 #include "base/work_queue.h"
 #include "log/checkpoint.h"
 #include "log/json_log.h"
+#include "log/read_ahead.h"
 #include "log/version_checksum.h"
 
 namespace fluvial {
@@ -15,6 +16,8 @@ namespace {
 constexpr int kMaxCheckpointsTried = 3;
 /// A state this far behind is loaded anew, which may find a checkpoint.
 constexpr Version kMaxCommitsToCatchUp = 100;
+/// The longest that the common writers go without a checkpoint.
+constexpr Version kUsualCheckpointGap = 100;
 constexpr std::int64_t kLogBytesWorthThreads = 256 << 10;
 
 bool IsDamage(const Error& error) {
@@ -104,11 +107,24 @@ std::shared_ptr<TableState> Verified(const TableContext& context, const LogListi
   return std::make_shared<TableState>(std::move(state));
 }
 
+/// For reading the checkpoint, which may be null, then `files`, then the checksum of `version`.
+TableContext ReplayContext(const TableContext& context, const LogListing& listing, Version version,
+                           const LogListing::Checkpoint* checkpoint,
+                           const std::vector<const FileInfo*>& files) {
+  if (!context.is_remote()) return context;
+  std::vector<FileInfo> all = checkpoint != nullptr ? checkpoint->parts : std::vector<FileInfo>();
+  for (const FileInfo* file : files) all.push_back(*file);
+  if (const auto checksum = listing.checksums.find(version); checksum != listing.checksums.end())
+    all.push_back(checksum->second);
+  return ReadingAhead(context, all);
+}
+
 /// From the first commit if `checkpoint` is null.
-std::shared_ptr<TableState> Replay(const TableContext& context, const LogListing& listing,
+std::shared_ptr<TableState> Replay(const TableContext& table, const LogListing& listing,
                                    Version version, const LogListing::Checkpoint* checkpoint) {
   const auto files =
-      FilesToReplay(context, listing, checkpoint != nullptr ? checkpoint->version + 1 : 0, version);
+      FilesToReplay(table, listing, checkpoint != nullptr ? checkpoint->version + 1 : 0, version);
+  const TableContext context = ReplayContext(table, listing, version, checkpoint, files);
   TableState start;
   LogActions actions;
   if (checkpoint != nullptr) {
@@ -144,6 +160,10 @@ bool IsSameVersion(const TableState& a, const TableState& b) {
 }
 
 }  // namespace
+
+LogActions ReadCommit(const TableContext& context, const FileInfo& commit, int threads) {
+  return ReadJsonLog(*context.store, context.LogFile(commit.name), commit.size, threads);
+}
 
 void FailReplaced(const TableContext& context) {
   Fail(ErrorCode::kTableReplaced,
@@ -228,11 +248,7 @@ LogListing TableLog::ListAll() const {
 
 void TableLog::Remember(const StatePtr& state) {
   const std::scoped_lock lock(mutex_);
-  if (!newest_ || state->version > newest_->version) newest_ = state;
-}
-
-LogActions TableLog::ReadCommit(const FileInfo& commit, int threads) const {
-  return ReadJsonLog(*context_.store, context_.LogFile(commit.name), commit.size, threads);
+  if (!newest_ || state->version >= newest_->version) newest_ = state;
 }
 
 bool TableLog::Continues(const LogListing& listing, const TableState& state) {
@@ -255,9 +271,10 @@ StatePtr TableLog::Advanced(const StatePtr& state) const {
   try {
     const Version newest = NewestOf(context_, listing);
     if (newest == state->version) return state;
-    const LogActions actions =
-        ReadInOrder(context_, FilesToReplay(context_, listing, state->version + 1, newest));
-    return Verified(context_, listing, state->After(actions, newest, context_.location));
+    const auto files = FilesToReplay(context_, listing, state->version + 1, newest);
+    const TableContext context = ReplayContext(context_, listing, newest, nullptr, files);
+    return Verified(context, listing,
+                    state->After(ReadInOrder(context, files), newest, context.location));
   } catch (const Error& error) {
     if (!IsDamage(error)) throw;
     return nullptr;
@@ -265,18 +282,27 @@ StatePtr TableLog::Advanced(const StatePtr& state) const {
 }
 
 StatePtr TableLog::Load(std::optional<Version> wanted) const {
+  StatePtr state;
   if (const auto hint = LastCheckpointHint(context_); hint && *hint <= wanted.value_or(*hint)) {
-    const LogListing listing = context_.committer->List(*hint);
-    try {
-      const Version version = wanted ? *wanted : NewestOf(context_, listing);
-      const auto* checkpoint = StartingPoints(listing, version).front();
-      if (checkpoint != nullptr && version <= listing.newest())
-        return Replay(context_, listing, version, checkpoint);
-    } catch (const Error& error) {
-      if (!IsDamage(error)) throw;
-    }
+    state = LoadListedFrom(*hint, wanted);
+  } else if (hint && context_.is_remote() && wanted > kUsualCheckpointGap) {
+    state = LoadListedFrom(wanted.value() - kUsualCheckpointGap, wanted);
   }
-  return LoadFromFullListing(wanted);
+  return state ? state : LoadFromFullListing(wanted);
+}
+
+/// Null unless that part of the log has a sound checkpoint and all that must follow it.
+StatePtr TableLog::LoadListedFrom(Version first, std::optional<Version> wanted) const {
+  const LogListing listing = context_.committer->List(first);
+  try {
+    const Version version = wanted ? *wanted : NewestOf(context_, listing);
+    const auto* checkpoint = StartingPoints(listing, version).front();
+    if (checkpoint != nullptr && version <= listing.newest())
+      return Replay(context_, listing, version, checkpoint);
+  } catch (const Error& error) {
+    if (!IsDamage(error)) throw;
+  }
+  return nullptr;
 }
 
 StatePtr TableLog::LoadFromFullListing(std::optional<Version> wanted) const {

@@ -47,20 +47,21 @@ class TableLog {
   /// Offers a state that a commit has made.
   void Remember(const StatePtr& state);
 
-  LogActions ReadCommit(const FileInfo& commit, int threads) const;
-
   /// Whether `listing` shows the very commit that `state` ends with.
   static bool Continues(const LogListing& listing, const TableState& state);
 
  private:
   StatePtr Advanced(const StatePtr& state) const;
   StatePtr Load(std::optional<Version> wanted) const;
+  StatePtr LoadListedFrom(Version first, std::optional<Version> wanted) const;
   StatePtr LoadFromFullListing(std::optional<Version> wanted) const;
 
   TableContext context_;
   std::mutex mutex_;
   StatePtr newest_;
 };
+
+LogActions ReadCommit(const TableContext& context, const FileInfo& commit, int threads);
 
 [[noreturn]] void FailNoTable(const TableContext& context);
 [[noreturn]] void FailReplaced(const TableContext& context);

@@ -1,6 +1,7 @@
 #include "log/transaction.h"
 
 #include <algorithm>
+#include <future>
 
 #include "base/calendar.h"
 #include "base/control.h"
@@ -21,9 +22,9 @@
 namespace fluvial {
 namespace {
 
+/// How often a listing may lack the commit that a claim has just lost to.
+constexpr int kMaxUnseenWinners = 8;
 constexpr std::int64_t kDefaultCheckpointInterval = 10;
-constexpr std::uint64_t kFirstBackoffMicros = 500;
-constexpr int kMaxBackoffDoublings = 7;
 constexpr std::string_view kOwnCommit = "(the commit being written)";
 
 std::string Line(const char* name, const Json& action) { return ToText({{name, action}}) + "\n"; }
@@ -74,17 +75,35 @@ std::unique_ptr<const TableContext> ContextFor(const TableLog& log,
   return context;
 }
 
+StatePtr StateToRead(TableLog& log, const StatePtr& base) {
+  return base ? log.Confirmed(base) : log.LatestOrEmpty();
+}
+
+/// For a step after which the commit stands, whatever happens in it.
+void NoteFailureOf(std::string_view step, Version version, std::vector<std::string>& notices,
+                   const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    notices.push_back(
+        std::format("version {} is committed, but {} failed: {}", version, step, error.what()));
+  }
+}
+
 }  // namespace
 
 LogTransaction::LogTransaction(std::shared_ptr<TableLog> log, TransactionOptions options,
-                               const StatePtr& base)
+                               const StatePtr& base, bool is_one_call)
     : log_(std::move(log)),
       options_(std::move(options)),
       context_(ContextFor(*log_, options_)),
       id_(context().environment->NewUuid()),
       callers_info_(CallersCommitInfo(options_)),
       apps_(AppVersionsOf(options_)),
-      footprint_{.read_state = base ? log_->Confirmed(base) : log_->LatestOrEmpty(),
+      began_millis_(context().environment->NowMillis()),
+      is_one_call_(is_one_call),
+      is_base_unconfirmed_(base && is_one_call && context().is_remote()),
+      footprint_{.read_state = is_base_unconfirmed_ ? base : StateToRead(*log_, base),
                  .isolation = options_.isolation},
       has_base_(base != nullptr),
       is_repeat_(HasAppVersions(*footprint_.read_state, apps_)),
@@ -195,6 +214,7 @@ CommitResult LogTransaction::Commit(const Control& control) && {
                       .notices = footprint_.read_state->notices};
   const bool has_actions = definition_ || !files_.empty() || !domains_.empty() || !apps_.empty() ||
                            std::ranges::any_of(operations_, &Change::is_recorded_if_empty);
+  if (is_repeat() || !has_actions) ConfirmBase();
   // The first attempt may have been cut off between publishing its commit and syncing it.
   if (is_repeat()) context().store->SyncFolder(context().LogFolder());
   if (!definition() || is_repeat()) return result;
@@ -213,9 +233,19 @@ CommitResult LogTransaction::Commit(const Control& control) && {
   StatePtr previous = footprint_.read_state;
   std::string file_lines;
   LogActions file_actions;
+  int unseen_winners = 0;
   // No cap by default: each lost race is another writer's commit, so the table is making progress.
   for (int attempt = 0;; ++attempt) {
-    previous = CatchUp(previous, checker);
+    const std::int64_t attempt_start = context().environment->NowMillis();
+    const Version before = previous->version;
+    if (attempt > 0 || !MayClaimUnlisted()) previous = CatchUp(previous, checker);
+    unseen_winners = attempt > 0 && previous->version == before ? unseen_winners + 1 : 0;
+    if (unseen_winners > kMaxUnseenWinners) {
+      Fail(ErrorCode::kStorageFailure,
+           "cannot commit to {}: version {} exists, but the store leaves it out of its listings. "
+           "Nothing was written. Check the store, and any gateway or cache before it.",
+           context().location, before + 1);
+    }
     std::string other_lines = OtherActionLines(*previous);
     // Row ids follow on from the winners'.
     if (const bool numbers_rows = DefinitionAfter(*previous).AssignsRowIds();
@@ -244,32 +274,34 @@ CommitResult LogTransaction::Commit(const Control& control) && {
     }
     if (state->commit_file) {
       created_.Release(is_named);
-      RequireClaimFollows(*previous);
+      FinishClaim(*previous, *state, result.notices);
       result.version = state->version;
       result.committed = true;
       AfterCommit(state, result.notices);
       return result;
     }
-    const std::uint64_t longest = kFirstBackoffMicros << std::min(attempt, kMaxBackoffDoublings);
-    context().environment->Sleep(
-        std::chrono::microseconds(context().environment->RandomBits() % longest));
+    PauseAfterLoss(attempt, context().environment->NowMillis() - attempt_start);
   }
 }
 
-/// Log cleanup frees the names of old commits, oldest first. A writer that stalled for that long
-/// may have claimed one, where no reader looks.
-void LogTransaction::RequireClaimFollows(const TableState& previous) const {
+/// Checks the claim and writes its checksum, at a remote store both at once.
+void LogTransaction::FinishClaim(const TableState& previous, TableState& claimed,
+                                 std::vector<std::string>& notices) {
+  // With both policies, a thread that cannot be had does not fail the commit.
+  const auto policy =
+      context().is_remote() ? std::launch::async | std::launch::deferred : std::launch::deferred;
+  std::future<void> checksum = std::async(policy, [&] {
+    context().store->PutIfAbsent(context().LogFile(ChecksumName(claimed.version)),
+                                 ChecksumJson(claimed, id_), Durability::kUnsynced);
+  });
   try {
-    if (!previous.commit_file ||
-        context().store->Stat(context().LogFile(previous.commit_file->name)))
-      return;
+    RequireClaimFollows(previous, claimed);
   } catch (const Error&) {
-    return;  // The claim stands, and nothing speaks against it.
+    checksum = {};  // Waits for one that is being written.
+    if (WithdrawStrayClaim(previous, claimed)) FailReplaced(context());
+    throw;
   }
-  Fail(ErrorCode::kCommitStateUnknown,
-       "the log of {} was cleaned up while version {} was being committed, so that commit may have "
-       "been passed over. Look at the rows before writing again.",
-       context().location, previous.version + 1);
+  NoteFailureOf("writing its checksum", claimed.version, notices, [&] { checksum.get(); });
 }
 
 const TableDefinition& LogTransaction::DefinitionAfter(const TableState& previous) const {
@@ -338,28 +370,20 @@ std::string LogTransaction::OtherActionLines(const TableState& previous) const {
 /// The commit stands whatever happens here.
 void LogTransaction::AfterCommit(const StatePtr& state, std::vector<std::string>& notices) {
   log_->Remember(state);
-  const auto attempt = [&](std::string_view what, const std::function<void()>& work) {
-    try {
-      work();
-    } catch (const std::exception& error) {
-      notices.push_back(std::format("version {} is committed, but {} failed: {}", state->version,
-                                    what, error.what()));
-    }
-  };
-  attempt("writing its checksum", [&] {
-    context().store->PutIfAbsent(context().LogFile(ChecksumName(state->version)),
-                                 ChecksumJson(*state, id_), Durability::kUnsynced);
+  const Properties& properties = state->definition->metadata.properties;
+  const auto chosen = NumberProperty(properties, property::kCheckpointInterval).value_or(0);
+  const std::int64_t interval = chosen > 0 ? chosen : kDefaultCheckpointInterval;
+  const bool is_due = state->version > 0 && state->version % interval == 0;
+  if (is_due && options_.checkpoint) {
+    NoteFailureOf("writing its checkpoint", state->version, notices,
+                  [&] { WriteCheckpoint(context(), *state); });
+  }
+  if (!options_.clean_log.value_or(is_due && FlagProperty(properties, property::kLogCleanup, true)))
+    return;
+  NoteFailureOf("cleaning the log", state->version, notices, [&] {
+    if (options_.clean_log || IsWorthCleaningAgain(context(), state->version - interval))
+      CleanLog(*log_, *state);
   });
-  const auto chosen =
-      NumberProperty(state->definition->metadata.properties, property::kCheckpointInterval)
-          .value_or(0);
-  const bool is_due = state->version > 0 &&
-                      state->version % (chosen > 0 ? chosen : kDefaultCheckpointInterval) == 0;
-  if (is_due && options_.checkpoint)
-    attempt("writing its checkpoint", [&] { WriteCheckpoint(context(), *state); });
-  if (options_.clean_log.value_or(is_due && FlagProperty(state->definition->metadata.properties,
-                                                         property::kLogCleanup, true)))
-    attempt("cleaning the log", [&] { CleanLog(*log_, *state); });
 }
 
 }  // namespace fluvial

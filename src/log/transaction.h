@@ -49,8 +49,10 @@ class LogTransaction {
  public:
   /// Reads `base`, or the newest version if that is null; `options.base` is for the layer above to
   /// turn into it. Throws kTableReplaced, but kUnsupportedFeature only once something is staged.
+  /// `is_one_call` says that Commit follows with no step of the user's between. A remote table's
+  /// log is then listed once instead of twice: at the start, or if there is a base, at the commit.
   LogTransaction(std::shared_ptr<TableLog> log, TransactionOptions options,
-                 const StatePtr& base = nullptr);
+                 const StatePtr& base = nullptr, bool is_one_call = false);
 
   /// The table's, with the options' resources and Parquet options.
   const TableContext& context() const { return *context_; }
@@ -114,7 +116,13 @@ class LogTransaction {
   void RequireNothingStillToDo();
   void CountRetry();
   StatePtr JoinConcurrentCreation();
-  void RequireClaimFollows(const TableState& previous) const;
+  void ConfirmBase();
+  bool MayClaimUnlisted() const;
+  void RequireClaimFollows(const TableState& previous, TableState& claimed) const;
+  bool WithdrawStrayClaim(const TableState& previous, const TableState& claimed) const;
+  void PauseAfterLoss(int attempt, std::int64_t attempt_millis) const;
+  void FinishClaim(const TableState& previous, TableState& claimed,
+                   std::vector<std::string>& notices);
   void AfterCommit(const StatePtr& state, std::vector<std::string>& notices);
 
   std::shared_ptr<TableLog> log_;
@@ -123,6 +131,9 @@ class LogTransaction {
   std::string id_;
   Json callers_info_;
   std::vector<AppVersion> apps_;
+  std::int64_t began_millis_;
+  bool is_one_call_;
+  bool is_base_unconfirmed_;
   Footprint footprint_;
   bool has_base_;
   bool reads_definition_ = false;

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "log/read_ahead.h"
 #include "log/transaction.h"
 
 // How a transaction gets past the commits that came after the version that it read.
@@ -41,6 +42,7 @@ StatePtr LogTransaction::CatchUp(StatePtr state, ConflictChecker& checker) {
     CountRetry();
     return state;
   }
+  if (std::exchange(is_base_unconfirmed_, false)) state = log_->Confirmed(listing, state);
   log_->RequireSameTable(listing, *state);
   if (listing.highest_mentioned <= state->version) return state;
   CountRetry();
@@ -64,6 +66,7 @@ StatePtr LogTransaction::CheckEachCommit(StatePtr state, const LogListing& listi
   const Version first = state->version + 1;
   if (StatePtr known = log_->remembered(); known && TableLog::Continues(listing, *known))
     state = std::move(known);
+  const TableContext reading = ReadingAhead(context(), CommitFilesOf(listing, first));
   for (Version version = first; version <= listing.highest_mentioned; ++version) {
     const auto commit = listing.commits.find(version);
     if (commit == listing.commits.end()) {
@@ -72,7 +75,7 @@ StatePtr LogTransaction::CheckEachCommit(StatePtr state, const LogListing& listi
            "log, so it cannot be checked for conflicts. Nothing was written; try again.",
            context().location, version);
     }
-    const LogActions winner = log_->ReadCommit(commit->second, context().resources.threads);
+    const LogActions winner = ReadCommit(reading, commit->second, context().resources.threads);
     checker.Check(winner, version);
     if (version <= state->version) continue;
     TableState next = state->After(winner, version, context().location);
@@ -80,6 +83,12 @@ StatePtr LogTransaction::CheckEachCommit(StatePtr state, const LogListing& listi
     state = std::make_shared<const TableState>(std::move(next));
   }
   return state;
+}
+
+/// For a transaction that ends without a claim.
+void LogTransaction::ConfirmBase() {
+  if (std::exchange(is_base_unconfirmed_, false))
+    footprint_.read_state = log_->Confirmed(footprint_.read_state);
 }
 
 /// That there was nothing to do in a base says nothing of the versions since.

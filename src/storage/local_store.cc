@@ -38,6 +38,11 @@ struct stat StatusOf(const FileDescriptor& file) {
   return status;
 }
 
+void RequirePossiblePath(std::string_view path) {
+  if (path.contains('\0'))
+    Fail(ErrorCode::kFileNotFound, "no file can have the name {}.", Quoted(path));
+}
+
 bool IsAbsence(int error_number) { return error_number == ENOENT || error_number == ENOTDIR; }
 
 /// `flags` are those of fstatat(2). A missing folder is empty.
@@ -156,12 +161,12 @@ class LocalStore final : public Store {
 
   std::unique_ptr<ReadableFile> Open(const std::string& file,
                                      std::optional<std::int64_t>) override {
-    RequireLocal(file);
+    RequirePossiblePath(file);
     return std::make_unique<LocalInput>(file);
   }
 
   std::optional<FileInfo> Stat(const std::string& file) override {
-    RequireLocal(file);
+    RequirePossiblePath(file);
     struct stat status{};
     if (stat(file.c_str(), &status) == 0) return InfoOf(NameOf(file), status);
     if (!IsAbsence(errno)) FailWithErrno(errno, "inspect", file);
@@ -290,18 +295,6 @@ class LocalStore final : public Store {
 
 std::shared_ptr<Store> MakeLocalStore(std::shared_ptr<Environment> environment) {
   return std::make_shared<LocalStore>(std::move(environment));
-}
-
-void RequireLocal(std::string_view location) {
-  if (const std::string_view scheme = SchemeOf(location); !scheme.empty()) {
-    Fail(
-        ErrorCode::kUnsupportedFeature,
-        "cannot reach a {}:// location: Fluvial works on this machine's file systems. Give a path.",
-        scheme);
-  }
-  if (location.contains('\0')) {
-    Fail(ErrorCode::kFileNotFound, "no file can have the name {}.", Quoted(location));
-  }
 }
 
 }  // namespace fluvial

@@ -1,14 +1,6 @@
 #include "storage/store.h"
 
-#include "storage/local_store.h"
-
 namespace fluvial {
-
-std::shared_ptr<Store> StoreFor(std::string_view location,
-                                std::shared_ptr<Environment> environment) {
-  RequireLocal(location);
-  return MakeLocalStore(std::move(environment));
-}
 
 std::string ReadWholeFile(Store& store, const std::string& file,
                           std::optional<std::int64_t> expected_size, std::size_t spare_bytes) {

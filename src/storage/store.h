@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -13,6 +14,9 @@
 #include "base/error.h"
 
 namespace fluvial {
+
+/// How many requests one operation keeps under way at a remote store, to hide their latency.
+inline constexpr int kRequestsInFlight = 32;
 
 struct FileInfo {
   std::string name;  ///< Without its folder.
@@ -69,7 +73,8 @@ class Store {
  public:
   virtual ~Store() = default;
 
-  /// Throws kFileNotFound. `expected_size` may save a request.
+  /// Throws kFileNotFound. `expected_size` may save a request. A remote store makes one, which
+  /// brings a small file whole, and the end of a large one whose size is expected.
   virtual std::unique_ptr<ReadableFile> Open(const std::string& file,
                                              std::optional<std::int64_t> expected_size) = 0;
 
@@ -84,8 +89,8 @@ class Store {
   virtual std::vector<FileInfo> ListTree(
       const std::string& folder, const std::function<bool(std::string_view name)>& skip) = 0;
 
-  /// Deletes the files at these paths from `folder`, in their order, and the folders below it that
-  /// this empties. A missing file is no error.
+  /// Deletes the files at these paths from `folder`, and the folders below it that this empties. A
+  /// missing file is no error. A local store keeps their order; a remote one need not.
   virtual void Delete(const std::string& folder, std::span<const std::string> paths) = 0;
 
   virtual std::unique_ptr<WritableFile> Create(const std::string& file, Publish publish) = 0;
@@ -103,9 +108,11 @@ class Store {
   virtual void Discard(const std::string& file) = 0;
 };
 
-/// Throws kUnsupportedFeature for a kind of location that has no store.
-std::shared_ptr<Store> StoreFor(std::string_view location,
-                                std::shared_ptr<Environment> environment);
+/// The store of the table at `location`, which also reaches the files that its log names in other
+/// buckets. Makes no request. Throws kUnsupportedFeature for a kind of location that has no store,
+/// and kInvalidArgument for options that cannot be used.
+std::shared_ptr<Store> StoreFor(std::string_view location, std::shared_ptr<Environment> environment,
+                                const std::map<std::string, std::string>& options = {});
 
 /// The whole file, in a string with room for `spare_bytes` more. Throws kFileNotFound.
 std::string ReadWholeFile(Store& store, const std::string& file,

@@ -307,15 +307,16 @@ class RandomHistory : public OpsTest, public testing::WithParamInterface<int> {
 /// More, for a longer search, with FLUVIAL_TEST_SEEDS.
 int SeedCount() noexcept {
   const char* asked = std::getenv("FLUVIAL_TEST_SEEDS");
-  return ParseNumber<int>(asked != nullptr ? asked : "").value_or(32);
+  return ParseNumber<int>(asked != nullptr ? asked : "").value_or(48);
 }
 
 INSTANTIATE_TEST_SUITE_P(Seed, RandomHistory, testing::Range(0, SeedCount()));
 
 TEST_P(RandomHistory, AgreesWithAModelAtEveryRetainedVersionAndSoDoesItsFeed) {
+  if (Has(5)) MakeRemote();
   // Files age by the test's clock.
   store_->after = [this](const Request& request) {
-    if (request.Is("close")) SetFileMillis(request.location, environment_->NowMillis());
+    if (request.Is("close")) SetFileMillis(OnDisk(request.location), environment_->NowMillis());
   };
   const auto flag = [this](int bit) { return Has(bit) ? "true" : "false"; };
   table_.Write(StreamOf({}), {.partition_by = Has(2) ? Texts{"p"} : Texts(),

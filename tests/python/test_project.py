@@ -9,6 +9,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# The examples of this one need servers, and tests/stores runs them.
+LOCAL_PAGES = [page for page in PAGES if page.name != "storage.md"]
 
 
 def output_of(*command, cwd=None):
@@ -65,13 +67,15 @@ def test_the_library_exports_only_what_its_headers_declare(prefix):
     } == set()
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page, "sh")], ids=str)
+@pytest.mark.parametrize("page", [page for page in LOCAL_PAGES if blocks_of(page, "sh")], ids=str)
 def test_the_docs_commands_run(page, tmp_path):
     script = "\n".join(blocks_of(page, "sh"))
     assert output_of("bash", "-euo", "pipefail", "-c", script, cwd=tmp_path)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page, "python")], ids=str)
+@pytest.mark.parametrize(
+    "page", [page for page in LOCAL_PAGES if blocks_of(page, "python")], ids=str
+)
 def test_the_docs_python_runs(page, tmp_path):
     script = "\n".join(blocks_of(page, "python"))
     assert output_of("python", "-W", "error", "-c", script, cwd=tmp_path)

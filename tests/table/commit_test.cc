@@ -83,15 +83,29 @@ TEST_F(Commit, ALostReplyDoesNotDoubleTheRows) {
   EXPECT_EQ(ReadIds(), (Ids{1, 2, 3}));
 }
 
-TEST_F(Commit, AnUnknownOutcomeSaysSoAndKeepsItsDataFiles) {
+TEST_F(Commit, AnOutcomeThatNoWriteTellsIsFoundByReading) {
   table_.Write(IdRows({1}));
   store_->after = [&](const Request& request) {
     if (!request.Is("put", "1.json")) return;
     store_->before = FailRequests("put", ".json");
     throw UncertainWrite("no reply");
   };
+  EXPECT_EQ(table_.Write(IdRows({2})).version, 1);
+  EXPECT_EQ(ReadIds(), (Ids{1, 2}));
+}
+
+TEST_F(Commit, AnUnknownOutcomeSaysSoAndKeepsItsDataFiles) {
+  table_.Write(IdRows({1}));
+  store_->after = [&](const Request& request) {
+    if (!request.Is("put", "1.json")) return;
+    store_->before = [](const Request& later) {
+      for (const char* verb : {"put", "open"}) FailRequests(verb, "1.json")(later);
+    };
+    throw UncertainWrite("no reply");
+  };
   EXPECT_THAT([&] { table_.Write(IdRows({2})); },
               Fails(kCommitStateUnknown, "version 1", "history"));
+  store_->before = nullptr;
   EXPECT_EQ(ReadIds(), (Ids{1, 2}));
 }
 

@@ -11,6 +11,12 @@
 
 namespace fluvial {
 
+/// Before a path, this makes a location that counts as remote and that ObservedStore finds.
+inline constexpr std::string_view kRemoteDisk = "remote://disk";
+
+/// The path behind a location, remote or not.
+std::string OnDisk(const std::string& location);
+
 struct Request {
   /// open, stat, list, create, append, close, put, put-unsynced, sync, discard or delete.
   std::string verb;
@@ -29,6 +35,8 @@ class ObservedStore final : public Store {
   /// What these throw, the request throws: before it has had its effect, or after.
   Hook before;
   Hook after;
+  /// Unlike those it runs for several requests at once, and also for a "read" of an open file.
+  Hook on_arrival;
   /// A listing leaves out the file of this name.
   std::string hidden_from_listing;
 

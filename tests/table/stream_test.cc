@@ -71,7 +71,7 @@ TEST_F(Streams, ABadRequestFailsBeforeAnyRowIsAskedFor) {
               Fails(kColumnNotFound, "'di'", "'id'"));
   EXPECT_THAT([&] { table_.Latest().Scan({.filter = "id +"}); }, Fails(kInvalidExpression));
   EXPECT_THAT([&] { table_.Latest().Scan({.limit = -1}); }, Fails(kInvalidArgument));
-  EXPECT_THAT([&] { Table("s3://bucket/table"); }, Fails(kUnsupportedFeature, "s3://"));
+  EXPECT_THAT([&] { Table("gs://bucket/table"); }, Fails(kUnsupportedFeature, "gs://"));
   EXPECT_THAT([&] { Table(""); }, Fails(kInvalidArgument));
 }
 

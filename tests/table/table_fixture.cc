@@ -74,7 +74,7 @@ void WriteText(const std::string& path, std::string_view text) {
 }
 
 TableContext TableTest::Context(Resources resources) const {
-  return TableContext::AtPath(path_, store_, environment_, Resolve(resources));
+  return TableContext::AtPath(location_, store_, environment_, Resolve(resources));
 }
 
 Ids TableTest::ReadIds(const std::optional<std::string>& filter) const {

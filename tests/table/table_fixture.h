@@ -26,9 +26,14 @@ using Texts = std::vector<std::string>;
 class TestEnvironment final : public Environment {
  public:
   std::atomic<std::int64_t> shift_millis = 0;
+  /// If not 0, the clock stands still at this time, but for the shift.
+  std::atomic<std::int64_t> frozen_millis = 0;
+  std::atomic<std::int64_t> slept_micros = 0;
 
-  std::int64_t NowMillis() override { return system_->NowMillis() + shift_millis; }
-  void Sleep(std::chrono::microseconds /*duration*/) override {}
+  std::int64_t NowMillis() override {
+    return (frozen_millis != 0 ? frozen_millis.load() : system_->NowMillis()) + shift_millis;
+  }
+  void Sleep(std::chrono::microseconds duration) override { slept_micros += duration.count(); }
   std::uint64_t RandomBits() override { return system_->RandomBits(); }
 
  private:
@@ -64,6 +69,12 @@ class TableTest : public testing::Test {
   /// Another handle on the table, which knows nothing yet, as another process's would.
   Table Open(Resources resources = {}) const { return Internals::MakeTable(Context(resources)); }
 
+  /// From now on, handles take the table for one on a remote store.
+  void MakeRemote() {
+    location_ = std::string(kRemoteDisk) + path_;
+    table_ = Open();
+  }
+
   Ids ReadIds(const std::optional<std::string>& filter = std::nullopt) const;
 
   std::string LogFile(Version version, std::string_view ending = ".json") const;
@@ -86,6 +97,7 @@ class TableTest : public testing::Test {
 
   ScratchFolder scratch_;
   std::string path_ = scratch_ / "table";
+  std::string location_ = path_;
   std::shared_ptr<ObservedStore> store_ = std::make_shared<ObservedStore>();
   std::shared_ptr<TestEnvironment> environment_ = std::make_shared<TestEnvironment>();
   Table table_ = Open();

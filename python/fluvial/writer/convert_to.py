@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from fluvial._errors import choose
-from fluvial._handle import Location, open_table, report, schema_json
+from fluvial._handle import Location, Table, report, schema_json
 from fluvial._settings import commit_settings, table_properties
 from fluvial.exceptions import DeltaError
 from fluvial.schema import Schema
@@ -53,7 +53,7 @@ def convert_to_deltalake(
             {"name": field.name, "type": field.type.type, "nullable": field.nullable}
             for field in Schema.from_json(schema_json(partition_by)).fields
         ]
-    table = open_table(uri, storage_options)
+    table = Table(uri, storage_options)
     if table.exists():
         if ignores:
             return

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from fluvial import _sql_text
 from fluvial._errors import choose
-from fluvial._handle import Location, Version, check_storage_options, open_table, report
+from fluvial._handle import Location, Table, Version, report
 from fluvial._input import Data, parts_of
 from fluvial._settings import WRITE_MODES, commit_settings, table_properties
 from fluvial.table import DeltaTable
@@ -51,7 +51,7 @@ def write_deltalake(
         configuration: Table properties to set. See `TableProperty`.
         schema_mode: "merge" adds new columns and allows missing ones. "overwrite", together with
             that mode, replaces the schema. Otherwise the rows must have the table's columns.
-        storage_options: For the table's store. A local folder takes none.
+        storage_options: How to reach S3, Azure or HDFS. A DeltaTable keeps its own.
         predicate: With the mode "overwrite": replaces only the rows for which this SQL condition
             is true, as it must be for every new row.
         target_file_size: The bytes at which a file ends, in place of `delta.targetFileSize`.
@@ -64,12 +64,12 @@ def write_deltalake(
     )
     handle = loaded = None
     if isinstance(table_or_uri, DeltaTable):
-        check_storage_options(storage_options)
         handle = table_or_uri._handle
         loaded = handle.loaded
         table = loaded.table
+        table.warn_of_other(storage_options)
     else:
-        table = open_table(table_or_uri, storage_options)
+        table = Table(table_or_uri, storage_options)
     if schema_mode == "overwrite" and partition_by is None and table.exists():
         # The engine would drop the partitioning with the schema.
         loaded = loaded or Version(table, table.latest())

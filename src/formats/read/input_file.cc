@@ -15,6 +15,7 @@
 #include "base/control.h"
 #include "base/text.h"
 #include "formats/file_type.h"
+#include "formats/local_path.h"
 #include "formats/pipes.h"
 
 namespace fluvial::formats {
@@ -190,6 +191,7 @@ InputFile::InputFile(const std::string& path, const ReadFileOptions& options)
 }
 
 void InputFile::Locate(const std::string& path, const Control& control) {
+  RequireLocalFile(path);
   const bool is_standard_input = path == kStandardStream;
   // Without O_NONBLOCK, opening a named pipe would wait for its writer, deaf to a stop.
   FileDescriptor file = is_standard_input ? Duplicate(STDIN_FILENO, name_)

@@ -15,6 +15,7 @@
 #include "base/control.h"
 #include "base/text.h"
 #include "formats/file_type.h"
+#include "formats/local_path.h"
 #include "formats/pipes.h"
 
 namespace fluvial::formats {
@@ -49,6 +50,7 @@ OutputFile::~OutputFile() {
 }
 
 FileDescriptor OutputFile::Open(const std::string& path) {
+  RequireLocalFile(path);
   // Where the shell has redirected a descriptor to a file, that file must not be replaced.
   if (const auto descriptor = DescriptorNamedBy(path)) {
     is_standard_output_ = *descriptor == STDOUT_FILENO;

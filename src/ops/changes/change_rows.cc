@@ -69,8 +69,8 @@ void ReadChangedRows(const TableContext& context, const DefinitionPtr& table,
          nullptr);
     return;
   }
-  const RowSet deleted_after = DeletedRowsOf(context, task.file);
-  RowSet revived = DeletedRowsOf(context, changed.before->action());
+  const RowSet deleted_after = DeletedRowsOf(context, task.file, INT64_MAX, task.shared_opens);
+  RowSet revived = DeletedRowsOf(context, changed.before->action(), INT64_MAX, task.shared_opens);
   RowSet deleted = deleted_after;
   deleted.Remove(revived);
   revived.Remove(deleted_after);
@@ -94,7 +94,7 @@ std::vector<FileAction> WriteChangeFiles(const TableContext& context, const Defi
       {.table = WithChangeType(table), .control = control, .kind = FileActionKind::kChangeData},
       created);
   writer.AddAll(*StreamTasks(
-      half.resources, nullptr,
+      half, nullptr,
       changed | std::views::transform(&ChangedFile::file) | std::ranges::to<std::vector>(), run,
       "recording changes", control));
   return writer.Finish().files;

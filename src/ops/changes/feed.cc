@@ -10,6 +10,7 @@
 #include "base/uri.h"
 #include "log/history.h"
 #include "log/json_log.h"
+#include "log/read_ahead.h"
 #include "ops/changes/change_rows.h"
 #include "protocol/arrow_types.h"
 #include "protocol/properties.h"
@@ -139,11 +140,17 @@ struct FeedFile {
 /// Walks the commits of a range, and gathers the files to read.
 class FeedPlanner {
  public:
-  FeedPlanner(TableLog& log, const LogListing& listing, const CommitTimes& times,
-              DefinitionPtr last)
-      : log_(log), listing_(listing), times_(times), last_(std::move(last)) {}
+  FeedPlanner(TableLog& log, const LogListing& listing, VersionRange range,
+              const TableDefinition& newest, DefinitionPtr last)
+      : log_(log),
+        listing_(listing),
+        range_(range),
+        reading_(ReadingAhead(log.context(), CommitFilesOf(listing, range.first, range.last))),
+        times_(reading_, listing, newest),
+        last_(std::move(last)) {}
 
-  std::vector<FeedFile> Plan(VersionRange range, const Control& control) && {
+  std::vector<FeedFile> Plan(const Control& control) && {
+    const VersionRange range = range_;
     DefinitionPtr table = log_.At(range.first)->definition;
     for (Version version = range.first; version <= range.last; ++version) {
       ReportProgress(control, {.activity = "reading the log",
@@ -156,7 +163,7 @@ class FeedPlanner {
              version);
       }
       const LogActions actions =
-          log_.ReadCommit(listing_.commits.at(version), log_.context().resources.threads);
+          ReadCommit(reading_, listing_.commits.at(version), reading_.resources.threads);
       const DefinitionPtr before = version == range.first && actions.metadata &&
                                            version > listing_.oldest_readable().value_or(0)
                                        ? log_.At(version - 1)->definition
@@ -186,8 +193,8 @@ class FeedPlanner {
       RequireNamesKeepMeaning(before, after, actions, version);
     if (changed.empty()) return;
     const FileInfo& commit = listing_.commits.at(version);
-    if (removes && IsIdleMerge(ReadCommitInfo(*log_.context().store,
-                                              log_.context().LogFile(commit.name), commit.size)))
+    if (removes &&
+        IsIdleMerge(ReadCommitInfo(*reading_.store, reading_.LogFile(commit.name), commit.size)))
       return;
     RequireReadable(after, version);
     if (removes) RequireReadable(before, version);
@@ -261,7 +268,9 @@ class FeedPlanner {
 
   TableLog& log_;
   const LogListing& listing_;
-  const CommitTimes& times_;
+  VersionRange range_;
+  TableContext reading_;
+  CommitTimes times_;
   DefinitionPtr last_;
   std::vector<FeedFile> files_;
   std::set<std::string> gone_names_;
@@ -281,11 +290,26 @@ ArrowSchemaPtr FeedSchema(const DefinitionPtr& table) {
   return ToArrowSchema(schema);
 }
 
+/// Readers that follow a table ask for its last few versions, again and again, and those need only
+/// the end of the log. Times need all of it, and so do the messages for a range that is wrong.
+LogListing ListForChanges(const TableLog& log, const ChangesOptions& options, Version newest) {
+  const Version first = std::min(options.from_version.value_or(0), newest);
+  const bool is_refused =
+      IsBackwards(options) ||
+      (!options.allow_out_of_range && std::max(options.from_version, options.to_version) > newest);
+  if (first <= 0 || options.to_timestamp || is_refused) return log.ListAll();
+  RecentLog recent = ListRecent(log.context(), newest - first + 1);
+  const bool suffices =
+      recent.timed_from == 0 ||
+      (recent.timed_from <= first && recent.listing.oldest_readable().value_or(INT64_MAX) < first);
+  return suffices ? std::move(recent.listing) : log.ListAll();
+}
+
 }  // namespace
 
 std::unique_ptr<BatchSource> ReadChangeFeed(TableLog& log, const ChangesOptions& options) {
   const StatePtr newest = log.Latest();
-  const LogListing listing = log.ListAll();
+  const LogListing listing = ListForChanges(log, options, newest->version);
   const CommitTimes times(log.context(), listing, *newest->definition);
   const auto resolved = ResolveRange(options, listing, times, newest->version);
   if (!resolved) return SourceOfBatches(FeedSchema(AllowingNulls(*newest->definition)), {});
@@ -293,7 +317,7 @@ std::unique_ptr<BatchSource> ReadChangeFeed(TableLog& log, const ChangesOptions&
   const DefinitionPtr table =
       AllowingNulls(*(range.last == newest->version ? newest : log.At(range.last))->definition);
   std::vector<FeedFile> files =
-      FeedPlanner(log, listing, times, table).Plan(range, options.control);
+      FeedPlanner(log, listing, range, *newest->definition, table).Plan(options.control);
   std::vector<FileRef> to_read;
   to_read.reserve(files.size());
   for (const FeedFile& file : files) to_read.push_back(file.changed.file);
@@ -312,7 +336,7 @@ std::unique_ptr<BatchSource> ReadChangeFeed(TableLog& log, const ChangesOptions&
       return handle(arrow::RecordBatch::Make(schema, rows->num_rows(), std::move(columns)));
     });
   };
-  return StreamTasks(log.context().resources, schema, std::move(to_read), std::move(run), "reading",
+  return StreamTasks(log.context(), schema, std::move(to_read), std::move(run), "reading",
                      options.control);
 }
 

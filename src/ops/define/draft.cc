@@ -232,7 +232,7 @@ void DefinitionDraft::BackfillRowIds(Change& change) const {
     if (!action.base_row_id || !action.default_row_commit_version)
       files.push_back(std::move(action));
   }
-  ParallelFor(files.size(), context.resources.threads,
+  ParallelFor(files.size(), context.RequestThreads(),
               [&](std::size_t i) { EnsureRowCount(context, files[i]); });
 }
 

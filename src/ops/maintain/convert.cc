@@ -124,7 +124,7 @@ void ForEachFooter(const TableContext& context, const std::vector<FoundFile>& fi
                    const Control& control,
                    const std::function<void(std::size_t, ParquetReader&)>& visit) {
   WatchedFor(
-      files.size(), context.resources.threads, control, "reading footers", [&](std::size_t i) {
+      files.size(), context.RequestThreads(), control, "reading footers", [&](std::size_t i) {
         const FileInfo& file = files[i].info;
         try {
           ParquetReader reader(*context.store, context.location + "/" + file.name, file.size);

@@ -45,7 +45,7 @@ void WriteManifestsOf(const TableContext& context, const TableState& state) {
     if (!lists.contains(file.name)) stale.push_back(std::move(file.name));
   }
   const std::vector<std::pair<std::string, std::string>> work(lists.begin(), lists.end());
-  ParallelFor(work.size(), context.resources.threads, [&](std::size_t i) {
+  ParallelFor(work.size(), context.RequestThreads(), [&](std::size_t i) {
     const std::string location = folder + "/" + work[i].first;
     if (ReadFileIfPresent(*context.store, location) == work[i].second) return;
     const auto out = context.store->Create(location, Publish::kAtomically);

@@ -7,6 +7,7 @@
 #include "data/file_rows.h"
 #include "expr/literals.h"
 #include "log/history.h"
+#include "log/read_ahead.h"
 #include "ops/commit.h"
 #include "ops/define/clustering.h"
 #include "ops/define/draft.h"
@@ -18,6 +19,7 @@
 #include "protocol/deletion_vector.h"
 #include "protocol/features.h"
 #include "protocol/properties.h"
+#include "storage/store_router.h"
 
 namespace fluvial {
 namespace {
@@ -70,10 +72,12 @@ void KeepIdentityMarksSince(const TableState& wanted, const TableState& current,
     return;
   KeepIdentityMarks(*current.definition, wanted.definition->mapping, schema);
   Protocol protocol = wanted.definition->protocol;
-  for (const FileInfo& commit :
-       log.context().committer->List(wanted.version + 1).commits | std::views::values) {
+  const std::vector<FileInfo> commits =
+      CommitFilesOf(log.context().committer->List(wanted.version + 1), 0);
+  const TableContext reading = ReadingAhead(log.context(), commits);
+  for (const FileInfo& commit : commits) {
     ReportProgress(control, {.activity = "reading the log"});
-    const LogActions actions = log.ReadCommit(commit, 1);
+    const LogActions actions = ReadCommit(reading, commit, 1);
     protocol = actions.protocol.value_or(protocol);
     if (actions.metadata)
       KeepIdentityMarks(*TableDefinition::Make(protocol, *actions.metadata),
@@ -123,7 +127,7 @@ std::vector<FileAction> PrepareToAdd(const TableContext& owner, Version version,
          version, location);
   };
   FileMask is_missing(files.size());
-  WatchedFor(files.size(), owner.resources.threads, control, "checking files", [&](std::size_t i) {
+  WatchedFor(files.size(), owner.RequestThreads(), control, "checking files", [&](std::size_t i) {
     FileAction& file = files[i];
     if (const std::string location = ResolveLogPath(owner.location, file.path);
         !owner.store->Stat(location)) {
@@ -217,6 +221,7 @@ CommitResult CloneTable(LogTransaction transaction, const TableContext& source_c
   for (FileAction& file : files) {
     // A file that comes home must not get a second spelling: other engines would vacuum the first.
     const std::string location = ResolveLogPath(source_context.location, file.path);
+    RequireReachable(transaction.context().location, location);
     const std::string home = transaction.context().location + "/";
     file.path =
         location.starts_with(home) ? EncodeLogPath(location.substr(home.size())) : UriOf(location);

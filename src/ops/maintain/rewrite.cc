@@ -74,7 +74,7 @@ std::vector<FileRef> FilesWhere(const TableContext& context, const std::vector<F
                                 const Control& control,
                                 const std::function<bool(const FileAction&)>& is_wanted) {
   FileMask wanted(files.size());
-  WatchedFor(files.size(), context.resources.threads, control, "choosing files",
+  WatchedFor(files.size(), context.RequestThreads(), control, "choosing files",
              [&](std::size_t i) { wanted[i] = is_wanted(files[i].action()) ? 1 : 0; });
   std::vector<FileRef> chosen;
   for (std::size_t i = 0; i < files.size(); ++i) {

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/uri.h"
 #include "data/data_files.h"
+#include "log/read_ahead.h"
 #include "ops/commit.h"
 #include "ops/watch.h"
 #include "protocol/deletion_vector.h"
@@ -86,9 +87,12 @@ class FileReferences {
 
  private:
   void AddRemovalsInCommits(const TableLog& log) {
-    for (const auto& [version, commit] : log.ListAll().commits) {
-      if (commit.modified_millis <= cutoff_millis_) continue;
-      for (const FileBatchPtr& files : log.ReadCommit(commit, 1).files) {
+    std::vector<FileInfo> commits = CommitFilesOf(log.ListAll(), 0);
+    std::erase_if(commits,
+                  [&](const FileInfo& commit) { return commit.modified_millis <= cutoff_millis_; });
+    const TableContext reading = ReadingAhead(log.context(), commits);
+    for (const FileInfo& commit : commits) {
+      for (const FileBatchPtr& files : ReadCommit(reading, commit, 1).files) {
         for (std::int64_t row = 0; row < files->size(); ++row) {
           if (files->kind(row) == FileActionKind::kRemove) Add(*files, row);
         }

@@ -9,6 +9,7 @@
 #include "expr/values.h"
 #include "log/checkpoint.h"
 #include "log/file_statistics.h"
+#include "log/read_ahead.h"
 #include "log/version_checksum.h"
 #include "ops/define/column_names.h"
 #include "ops/watch.h"
@@ -63,11 +64,23 @@ std::set<std::string> FactsOf(const TableState& state) {
   return facts;
 }
 
+std::vector<FileInfo> CommitsAndChecksums(const LogListing& listing) {
+  std::vector<FileInfo> files;
+  for (const auto& [version, commit] : listing.commits) {
+    files.push_back(commit);
+    if (listing.checksums.contains(version)) files.push_back(listing.checksums.at(version));
+  }
+  return files;
+}
+
 /// Replays the log one version at a time. After damage it goes on from the next checkpoint.
 class LogVerifier {
  public:
   LogVerifier(const TableLog& log, VerifyResult& result)
-      : log_(log), context_(log.context()), listing_(log.ListAll()), result_(result) {}
+      : hint_(LastCheckpointHint(log.context())),
+        listing_(log.ListAll()),
+        context_(ReadingAhead(log.context(), CommitsAndChecksums(listing_))),
+        result_(result) {}
 
   /// Returns the newest state that could be built, if any.
   std::optional<TableState> Run(const Control& control) {
@@ -117,7 +130,7 @@ class LogVerifier {
     ++result_.commits;
     const FileInfo& commit = listing_.commits.at(version);
     const bool is_sound = Check(commit.name, [&] {
-      const LogActions actions = log_.ReadCommit(commit, context_.resources.threads);
+      const LogActions actions = ReadCommit(context_, commit, context_.resources.threads);
       if (state_) state_ = state_->After(actions, version, context_.location);
     });
     if (!is_sound) state_.reset();
@@ -160,11 +173,9 @@ class LogVerifier {
                      *hint_)});
   }
 
-  const TableLog& log_;
-  const TableContext& context_;
-  const std::optional<Version> hint_ =
-      LastCheckpointHint(context_);  // Before the listing, which is then as new.
+  const std::optional<Version> hint_;  // Before the listing, which is then as new.
   const LogListing listing_;
+  const TableContext context_;
   VerifyResult& result_;
   std::optional<TableState> state_;
   std::optional<TableState> newest_;
@@ -265,9 +276,10 @@ VerifyResult VerifyLogAndFiles(TableLog& log, const VerifyOptions& options) {
 
   const std::vector<FileRef> files = SelectFiles(*state, {}, context.resources.threads);
   Progress progress{.activity = "checking files", .bytes_total = state->files.totals().bytes};
-  WorkQueue<std::vector<Problem>> checks(context.resources.threads);
+  const int threads = options.read_data ? context.DecodingThreads() : context.RequestThreads();
+  WorkQueue<std::vector<Problem>> checks(threads);
   for (std::size_t started = 0; const FileRef& file : files) {
-    while (started < files.size() && std::cmp_less(checks.size(), 2 * context.resources.threads)) {
+    while (started < files.size() && std::cmp_less(checks.size(), 2 * threads)) {
       checks.Push([&, next = files[started++]] {
         return ProblemsOfFile(context, state->definition, next.action(), options);
       });

@@ -161,8 +161,8 @@ class Merge {
     RowBuckets target(
         WithFileColumn(Unwrap(arrow::RecordBatch::MakeEmpty(spec.OutputSchema())), 0)->schema(),
         MergeSource::kBuckets, context_.resources);
-    const auto batches = StreamTasks(WithMemoryShare(context_, 0.25).resources, nullptr, files, run,
-                                     "searching", control_);
+    const auto batches =
+        StreamTasks(WithMemoryShare(context_, 0.25), nullptr, files, run, "searching", control_);
     while (const BatchPtr rows = batches->Next()) MergeSource::DealTo(target, rows);
     target.Finish();
 

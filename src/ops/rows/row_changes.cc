@@ -33,6 +33,24 @@ BatchPtr Interleaved(const std::vector<PlacedRows>& parts, std::int64_t count) {
   return TakeRows(Concatenated(batches), order);
 }
 
+struct StoredRows {
+  std::int64_t count = 0;
+  RowSet deleted;
+};
+
+/// Empty for the files that are dropped.
+std::vector<StoredRows> StoredRowsOf(const TableContext& context,
+                                     std::span<const TouchedFile> files, SharedOpens& opens) {
+  std::vector<StoredRows> rows(files.size());
+  ParallelFor(files.size(), context.RequestThreads(), [&](std::size_t i) {
+    if (files[i].is_dropped) return;
+    const FileAction file = files[i].file.action();
+    rows[i].count = RowCountOf(context, file);
+    rows[i].deleted = DeletedRowsOf(context, file, rows[i].count, &opens);
+  });
+  return rows;
+}
+
 /// Packs deletion vectors into durable files.
 class VectorWriter {
  public:
@@ -98,7 +116,7 @@ void RowChanges::Apply(const RowUpdater& update) {
   const auto run = [&](const ScanTask& task, const BatchHandler& handle) {
     RunTask(indices[task.file_index], task, update, handle);
   };
-  const auto batches = StreamTasks(WithMemoryShare(context_, kReadingShare).resources, nullptr,
+  const auto batches = StreamTasks(WithMemoryShare(context_, kReadingShare), nullptr,
                                    std::move(to_read), run, "changing", control_);
   while (const BatchPtr rows = batches->Next())
     (changes_ && rows->schema() == change_schema_ ? *changes_ : data_).Add(rows);
@@ -184,15 +202,22 @@ void RowChanges::AddNew(const BatchPtr& rows, std::string_view change_type) {
 void RowChanges::ReplaceFiles(Change& change, RowChangeCounts& counts) {
   const std::int64_t now = context_.environment->NowMillis();
   VectorWriter vectors(context_, created_);
-  for (const TouchedFile& touched : files_) {
+  const auto at_once = static_cast<std::size_t>(context_.is_remote() ? kRequestsInFlight : 1);
+  SharedOpens opens;
+  std::vector<StoredRows> stored;
+  for (std::size_t i = 0; i < files_.size(); ++i) {
     ReportProgress(control_, {.activity = "changing"});
+    if (uses_vectors_ && i % at_once == 0) {
+      stored = StoredRowsOf(
+          context_, std::span(files_).subspan(i, std::min(at_once, files_.size() - i)), opens);
+    }
+    const TouchedFile& touched = files_[i];
     FileAction file = touched.file.action();
     const int had_vector = file.deletion_vector ? 1 : 0;
     change.files.push_back(file.AsRemoval(now));
     counts.vectors_removed += had_vector;
     if (uses_vectors_ && !touched.is_dropped) {
-      const std::int64_t row_count = RowCountOf(context_, file);
-      RowSet gone = DeletedRowsOf(context_, file, row_count);
+      auto& [row_count, gone] = stored[i % at_once];
       gone.Add(touched.deleted);
       gone.Add(touched.updated);
       if (gone.size() < row_count) {

@@ -48,7 +48,7 @@ Table Catalog::TableOf(const TableName& name) {
          "... AS or CONVERT TO DELTA.",
          Quoted(name.text));
   }
-  const Table table(name.text, {.resources = resources_});
+  const Table table(name.text, options_);
   if (opened_.size() >= kMaxOpenedTables && !opened_.contains(table.location())) opened_.clear();
   return opened_.emplace(table.location(), table).first->second;
 }

@@ -22,7 +22,7 @@ class Catalog {
  public:
   using Entry = std::variant<View, Table, std::shared_ptr<const HeldRows>>;
 
-  explicit Catalog(const Resources& resources) : resources_(resources) {}
+  explicit Catalog(TableOptions options) : options_(std::move(options)) {}
 
   /// Null if the name is free.
   const Entry* Find(std::string_view name) const;
@@ -40,7 +40,7 @@ class Catalog {
   Table TableOf(const TableName& name);
 
  private:
-  Resources resources_;
+  TableOptions options_;
   /// By folded name.
   std::map<std::string, Entry> entries_;
   /// By location. A Table remembers its newest version, which saves the next statement a replay.

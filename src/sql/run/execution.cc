@@ -25,7 +25,7 @@ namespace {
 
 /// The same for every path to one table.
 std::string RealLocation(const Table& table) {
-  if (!SchemeOf(table.location()).empty()) return table.location();
+  if (IsRemote(table.location())) return table.location();
   std::error_code error;
   const std::filesystem::path real = std::filesystem::weakly_canonical(table.location(), error);
   return error ? table.location() : real.native();
@@ -108,7 +108,8 @@ Snapshot Execution::SnapshotOf(const TableName& name, const AsOf& as_of) {
 
 Transaction& Execution::Begin(const TableName& name) {
   const Table table = TableOf(name);
-  Transaction& transaction = transaction_.emplace(table.Begin(transaction_options()));
+  Transaction& transaction =
+      transaction_.emplace(Internals::BeginOneCall(table, transaction_options()));
   LogTransaction& log = Internals::LogOf(transaction);
   log.expressions().run_subquery = [this](std::string_view text) { return RunSubquery(text); };
   changed_location_ = RealLocation(table);

@@ -21,7 +21,8 @@ bool IsFirstChoice(const Set& set, std::string_view first, std::string_view seco
 }  // namespace
 
 SessionState::SessionState(const SqlOptions& given)
-    : options{Resolve(given.resources), given.transaction}, catalog(options.resources) {}
+    : options{Resolve(given.resources), given.transaction},
+      catalog({options.resources, given.storage_options}) {}
 
 void SessionState::Apply(const Set& set) {
   if (EqualsIgnoringCase(set.key, kRetentionCheckKey)) {

@@ -245,11 +245,18 @@ def test_hooks_hold_back_a_checkpoint(table, tmp_path):
     assert (next(table.history())["run"], list(tmp_path.rglob("*.checkpoint.*"))) == (1, [])
 
 
+def test_a_storage_option_is_never_silently_ignored(table):
+    with pytest.raises(DeltaError, match="no storage option 'aws_regoin'"):
+        DeltaTable(table.table_uri, storage_options={"aws_regoin": "b"})
+    with pytest.raises(DeltaError, match="no storage option 'aws_regoin'"):
+        write_deltalake(table, ROWS, mode="append", storage_options={"aws_regoin": "b"})
+    with pytest.warns(DeltaWarning, match="keeps those that it was opened with"):
+        write_deltalake(table, ROWS, mode="append", storage_options={"aws_region": "b"})
+
+
 @pytest.mark.parametrize(
     ("call", "name"),
     [
-        (lambda t: DeltaTable(t.table_uri, storage_options={"a": "b"}), "storage_options"),
-        (lambda t: write_deltalake(t, ROWS, storage_options={"a": "b"}), "storage_options"),
         (lambda t: t.to_pandas(filesystem=pyarrow.fs.LocalFileSystem()), "filesystem"),
         (lambda t: t.to_pyarrow_dataset(parquet_read_options=object()), "parquet_read_options"),
         (lambda t: t.to_pyarrow_table(columns=["__filename"]), "__filename"),
