@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import math
 import os
 import shutil
 import statistics
@@ -12,7 +13,9 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 TABLE_ROWS = 10_000_000
@@ -20,6 +23,9 @@ LOG_FILES = 500_000
 CSV_BYTES = 5 * 10**9
 STREAM_BYTES = 20 * 10**9
 MERGE_BUDGET = "1GB"
+# How many files, and the rows of each.
+SMALL_FILES = (125, 4000)
+LARGE_FILES = (8, 400_000)
 THREADS = 2
 MEGABYTE = 10**6
 
@@ -55,7 +61,7 @@ def race(title: str, sides: dict[str, Callable[[], Outcome]], count: int, runs: 
         f"{name} {statistics.median(seconds):.3f} s ({seconds[0]:.3f} to {seconds[-1]:.3f})"
         for name, seconds in times.items()
     )
-    print(f"{title}: {ours / theirs:.2f}x the time; {details}")
+    print(f"{title}: {ours / theirs:.2f}x the time; {details}", flush=True)
 
 
 def write_anew(engine: str, scratch: Path) -> Outcome:
@@ -183,6 +189,39 @@ def bench_stream(scratch: Path, _runs: int) -> None:
         )
 
 
+def bench_stores(scratch: Path, runs: int) -> None:
+    # Imported here, so that the other benchmarks need no servers' clients.
+    from remote_tables import SlowStore, slow_stores, write_local
+    from remote_workloads import APPENDED_ROWS, APPENDS, MERGED_ROWS
+
+    def run(store: SlowStore, package: str, workload: str, table: str | Path) -> Outcome:
+        uri = store.copy_of(table) if isinstance(table, Path) else table
+        return Outcome(**json.loads(store.run(package, workload, uri)))
+
+    small, large = scratch / "small", scratch / "large"
+    write_local(small, *SMALL_FILES)
+    write_local(large, *LARGE_FILES)
+    small_rows, large_rows = math.prod(SMALL_FILES), math.prod(LARGE_FILES)
+    with closing(slow_stores(scratch)) as servers:
+        for server, store in servers:
+            small_uri, large_uri = store.copy_of(small), store.copy_of(large)
+            # A folder is uploaded anew for each run, since these workloads change it.
+            cases: list[tuple[str, str, str | Path, int]] = [
+                ("open", "open", small_uri, small_rows),
+                ("scan small files", "scan", small_uri, small_rows),
+                ("scan large files", "scan", large_uri, large_rows),
+                ("scan 2 columns of large files", "scan-columns", large_uri, large_rows),
+                (f"append {APPENDS} times", "append", small, small_rows + APPENDS * APPENDED_ROWS),
+                ("merge", "merge", small, small_rows + MERGED_ROWS // 2),
+            ]
+            for title, workload, table, count in cases:
+                sides: dict[str, Callable[[], Outcome]] = {
+                    "Fluvial": partial(run, store, "fluvial", workload, table),
+                    "deltalake": partial(run, store, "deltalake", workload, table),
+                }
+                race(f"{server}, {title}", sides, count, runs)
+
+
 BENCHMARKS = {
     "write": bench_write,
     "scan": bench_scan,
@@ -190,6 +229,7 @@ BENCHMARKS = {
     "import": bench_import,
     "merge": bench_merge,
     "stream": bench_stream,
+    "stores": bench_stores,
 }
 
 

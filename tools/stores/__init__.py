@@ -1,0 +1,1 @@
+"""Remote stores on loopback, for the tests and the benchmarks."""
