@@ -98,8 +98,7 @@ class SelectionVectors final : public BatchSource {
       Fail(ErrorCode::kLimitExceeded, "{} has {} rows, which no list can hold. Optimize the table.",
            location, rows);
     arrow::LargeStringBuilder uri;
-    Check(uri.Append(SchemeOf(location).empty() ? "file://" + EncodeLogPath(location)
-                                                : UriOf(location)));
+    Check(uri.Append(IsRemote(location) ? UriOf(location) : "file://" + EncodeLogPath(location)));
     const auto selection = std::make_shared<arrow::ListArray>(
         schema_->field(1)->type(), 1,
         arrow::Buffer::FromVector<std::int32_t>({0, static_cast<std::int32_t>(rows)}),

@@ -35,7 +35,7 @@ void WriteManifestsOf(const TableContext& context, const TableState& state) {
     // Hadoop's paths, which these are, have a scheme and no escapes.
     const std::string location = ResolveLogPath(context.location, action.path);
     lists[PartitionFolder(partition) + "manifest"] +=
-        (SchemeOf(location).empty() ? "file:" : "") + location + "\n";
+        (IsRemote(location) ? "" : "file:") + location + "\n";
   }
 
   const std::string folder = context.location + "/_symlink_format_manifest";
