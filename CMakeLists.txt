@@ -67,6 +67,7 @@ fluvial_layer(formats fluvial_columnar ${ICONV_LIBRARY})
 fluvial_layer(api fluvial_ops fluvial_formats)
 fluvial_layer(sql fluvial_api ${CMAKE_DL_LIBS})
 fluvial_layer(bridge fluvial_api)
+fluvial_layer(cluster fluvial_api)
 set_property(SOURCE src/base/version.cc PROPERTY COMPILE_DEFINITIONS FLUVIAL_VERSION="${PROJECT_VERSION}")
 
 add_library(fluvial SHARED)
@@ -86,12 +87,20 @@ set_target_properties(fluvial PROPERTIES VERSION ${PROJECT_VERSION}
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(fluvial_cli ${cli_sources})
 target_link_libraries(fluvial_cli PRIVATE fluvial CLI11::CLI11 Threads::Threads ${CMAKE_DL_LIBS})
+# For the header of the C data interface alone.
+target_include_directories(fluvial_cli SYSTEM PRIVATE
+  $<TARGET_PROPERTY:Arrow::arrow_shared,INTERFACE_INCLUDE_DIRECTORIES>)
 set_target_properties(fluvial_cli PROPERTIES OUTPUT_NAME fluvial)
 
 include(cmake/Install.cmake)
 
 if(FLUVIAL_PYTHON)
   add_subdirectory(python)
+endif()
+
+set(FLUVIAL_JNI_HEADERS "" CACHE PATH "A JDK's include folder, for fluvial_jni")
+if(FLUVIAL_JNI_HEADERS)
+  add_subdirectory(spark/native)
 endif()
 
 if(FLUVIAL_DEVELOPER)

@@ -26,6 +26,8 @@ MERGE_BUDGET = "1GB"
 # How many files, and the rows of each.
 SMALL_FILES = (125, 4000)
 LARGE_FILES = (8, 400_000)
+SPARK_ROWS = int(os.environ.get("FLUVIAL_BENCH_SPARK_ROWS", TABLE_ROWS))
+SPARK_WARM_UPS = 2
 THREADS = 2
 MEGABYTE = 10**6
 
@@ -222,6 +224,47 @@ def bench_stores(scratch: Path, runs: int) -> None:
                 race(f"{server}, {title}", sides, count, runs)
 
 
+def bench_spark(scratch: Path, runs: int) -> None:
+    # Imported here, so that the other benchmarks need no pyspark.
+    from spark_workloads import SETTINGS, Measured, Side
+
+    from spark_process import SparkProcess
+
+    rows, changes, table = scratch / "rows", scratch / "changes.parquet", scratch / "table"
+    run_once("write-arrow", rows, SPARK_ROWS)
+    # A hundredth as many rows, with ids spread over twice the table's.
+    merged = SPARK_ROWS // 100
+    run_once("make-merge-source", changes, merged, id_step=200)
+    with (
+        SparkProcess("fluvial", scratch / "fluvial", SETTINGS) as fluvial,
+        SparkProcess("delta", scratch / "delta", SETTINGS) as delta,
+    ):
+        ours, theirs = Side(fluvial, scratch / "fluvial"), Side(delta, scratch / "delta")
+
+        def compare(title: str, work: Callable[[Side], Measured], count: int) -> None:
+            for side in (ours, theirs) * SPARK_WARM_UPS:
+                work(side)
+            sides = {
+                "Fluvial": lambda: Outcome(*work(ours)),
+                "Delta Spark": lambda: Outcome(*work(theirs)),
+            }
+            race(f"Spark, {title}", sides, count, runs)
+
+        # Both scan and merge into the same files.
+        theirs.create(rows, table)
+        os.sync()
+        compare(f"scan {SPARK_ROWS:,} rows", partial(Side.scan, table=table), SPARK_ROWS)
+        filtered = theirs.count_filtered(rows)
+        compare("scan 2 columns with a filter", partial(Side.scan_columns, table=table), filtered)
+        compare(f"write {SPARK_ROWS:,} rows", partial(Side.write, source=rows), SPARK_ROWS)
+        reading = statistics.median(theirs.read_input(rows) for _ in range(3))
+        print(f"  of which Spark takes {reading:.3f} s to read them from Parquet", flush=True)
+        for label, vectors in (("rewriting", False), ("with deletion vectors", True)):
+            merge = partial(Side.merge, original=table, source=changes, with_vectors=vectors)
+            new = sum(id >= SPARK_ROWS for id in range(0, merged * 200, 200))
+            compare(f"merge {merged:,} rows, {label}", merge, SPARK_ROWS + new)
+
+
 BENCHMARKS = {
     "write": bench_write,
     "scan": bench_scan,
@@ -230,6 +273,7 @@ BENCHMARKS = {
     "merge": bench_merge,
     "stream": bench_stream,
     "stores": bench_stores,
+    "spark": bench_spark,
 }
 
 

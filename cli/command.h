@@ -32,6 +32,8 @@ struct Argument {
   std::string group{};
   /// Whether one flag that repeats may also be followed by several values.
   bool takes_several = false;
+  /// For a last positional argument that may be left out.
+  bool is_optional = false;
 };
 
 struct Command {
@@ -58,6 +60,7 @@ Command CommandOf(std::string name, std::string summary, std::string footer) {
 const Command* ParseCommandLine(std::span<const Command> commands, int argc, char** argv);
 
 Command ImportCommand();
+Command IngestCommand();
 Command ShowCommand();
 Command ExportCommand();
 Command HistoryCommand();
@@ -68,6 +71,7 @@ Command DeleteCommand();
 Command UpdateCommand();
 Command MergeCommand();
 Command ChangesCommand();
+Command TailCommand();
 Command OptimizeCommand();
 Command VacuumCommand();
 Command RestoreCommand();

@@ -44,7 +44,7 @@ void AddArgument(const Argument& argument, CLI::App& app) {
       return true;
     };
     option = app.add_option(argument.name, CLI::callback_t(take_all), argument.help);
-    option->required(is_positional)->type_name(argument.value_name);
+    option->required(is_positional && !argument.is_optional)->type_name(argument.value_name);
     if (argument.repeats) {
       option->take_all();
       if (is_positional || argument.takes_several) option->expected(1, -1)->allow_extra_args();

@@ -67,6 +67,8 @@ Session::~Session() {
 
 bool Session::interrupted() { return signalled; }
 
+void Session::ExpectCommits() { has_tried_commit = true; }
+
 // Requesting a stop runs callbacks, which a signal handler must not do.
 void Session::WatchSignals(const std::stop_token& finished) {
   Clock::time_point first_signal;

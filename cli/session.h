@@ -29,6 +29,10 @@ class Session {
   /// For commands whose rows go to the terminal, where a progress line would mix with them.
   void HideProgress() { shows_progress_ = false; }
 
+  /// For a command that goes on committing after a signal, so that being ended at once by a second
+  /// one does not pass for having committed nothing.
+  static void ExpectCommits();
+
   /// A line on standard output.
   void PrintResult(std::string_view line);
 

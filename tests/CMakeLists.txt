@@ -34,6 +34,8 @@ target_link_libraries(evaluate_expressions PRIVATE fluvial_expr)
 add_dependencies(expr_test evaluate_expressions)
 fluvial_test(formats formats)
 fluvial_test(table api)
+set_source_files_properties(table/flat_writers_test.cc PROPERTIES COMPILE_DEFINITIONS
+                            FILES_OF_WRITERS="${CMAKE_CURRENT_SOURCE_DIR}/table/writers")
 fluvial_test(sql sql)
 target_compile_definitions(sql_test PRIVATE SQL_SCRIPTS="${CMAKE_CURRENT_SOURCE_DIR}/sql")
 fluvial_test(ops api table/observed_store.cc table/table_fixture.cc)

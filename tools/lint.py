@@ -10,12 +10,16 @@ import re
 import shlex
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-CPP_FOLDERS = ("include", "src", "cli", "python", "tests", "bench", "examples")
+CPP_FOLDERS = ("include", "src", "cli", "python", "spark/native", "tests", "bench", "examples")
+# Java that is compiled against Spark. The rest, in tools, is checked as it is installed.
+JAVA_FOLDERS = ("spark/src", "tests", "examples")
 INCLUDE_FOLDERS = (ROOT / "include", ROOT / "src", ROOT / "tests")
 PROJECT_INCLUDE = re.compile(r'^#include ["<]([^">]+)[">]', re.MULTILINE)
 
@@ -23,6 +27,10 @@ PROJECT_INCLUDE = re.compile(r'^#include ["<]([^">]+)[">]', re.MULTILINE)
 def cpp_files(*suffixes: str) -> list[Path]:
     files = (path for folder in CPP_FOLDERS for path in (ROOT / folder).rglob("*"))
     return sorted(path for path in files if path.suffix in suffixes)
+
+
+def java_files(*folders: str) -> list[Path]:
+    return sorted(path for folder in folders for path in (ROOT / folder).rglob("*.java"))
 
 
 @cache
@@ -95,6 +103,18 @@ def succeeds(*command: str | Path) -> bool:
     return subprocess.call(command, cwd=ROOT) == 0
 
 
+def java_compiles() -> bool:
+    pyspark = find_spec("pyspark")
+    if pyspark is None or pyspark.origin is None:
+        sys.exit("pyspark is missing. Run this as ./run lint.")
+    jars = Path(pyspark.origin).with_name("jars") / "*"
+    javac = Path(os.environ["JAVA_HOME"], "bin/javac")
+    # These two are about Spark's jars, which name files and annotations that are not shipped.
+    flags = ("-Xlint:all,-path,-classfile", "-Werror", "-proc:none", "-encoding", "UTF-8")
+    with tempfile.TemporaryDirectory() as classes:
+        return succeeds(javac, *flags, "-cp", jars, "-d", classes, *java_files(*JAVA_FOLDERS))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./run lint", description=__doc__)
     for option in ("--tools", "--build", "--cache"):
@@ -103,12 +123,14 @@ def main() -> int:
     options = parser.parse_args()
 
     formatter = options.tools / "clang-format"
+    formatted = [*cpp_files(".h", ".cc"), *java_files(*JAVA_FOLDERS, "tools")]
     if options.fix:
-        succeeds(formatter, "-i", *cpp_files(".h", ".cc"))
+        succeeds(formatter, "-i", *formatted)
         succeeds("ruff", "check", "--quiet", "--no-cache", "--fix-only")
         succeeds("ruff", "format", "--quiet", "--no-cache")
     results = {
-        "clang-format": succeeds(formatter, "--dry-run", "--Werror", *cpp_files(".h", ".cc")),
+        "clang-format": succeeds(formatter, "--dry-run", "--Werror", *formatted),
+        "javac": java_compiles(),
         "ruff format": succeeds("ruff", "format", "--quiet", "--no-cache", "--check"),
         "ruff check": succeeds("ruff", "check", "--quiet", "--no-cache"),
         "mypy": succeeds("mypy", "--cache-dir", options.cache / "mypy"),

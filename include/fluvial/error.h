@@ -23,9 +23,11 @@ enum class ErrorCode {
   kVersionNotFound = 12,     ///< No readable version has that number or time.
   kUnsupportedFeature = 13,  ///< The message names the feature.
   kAppendOnly = 14,          ///< Rows cannot be removed while `delta.appendOnly` is set.
-  kTableReplaced = 15,       ///< The table was deleted or made anew during a transaction.
+  kTableReplaced = 15,       ///< The table was deleted or made anew under its reader or writer.
   kChangesUnavailable = 16,  ///< The change feed was off, or the schema replaced, in that range.
-  kStillInUse = 17,  ///< The table needs the column or feature that was to be dropped or changed.
+  kStillInUse = 17,   ///< The table needs the column or feature that was to be dropped or changed.
+  kRowsChanged = 18,  ///< Rows were deleted or updated under a stream of appended rows.
+  kSchemaChanged = 19,  ///< The columns changed in a way that a running stream cannot follow.
 
   // The rows.
   kInvalidSchema = 20,       ///< These columns cannot make a Delta table.

@@ -97,6 +97,8 @@ struct WriteFileOptions {
   std::vector<std::string> detail_columns{};
   Resources resources{};
   Control control{};
+  /// Whether CSV and TSV start with the columns' names.
+  bool header = true;
 };
 
 /// Writes the rows to `path`, compressed if it ends in .gz or .zst, and returns their number. A

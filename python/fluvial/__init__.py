@@ -1,6 +1,6 @@
 """Delta Lake tables without a JVM, with the interface of the `deltalake` package."""
 
-from fluvial import _native, exceptions
+from fluvial import _native, exceptions, streaming
 from fluvial._reader import RecordBatchReader
 from fluvial.query import QueryBuilder, sql
 from fluvial.schema import DataType, Field, Schema, VariantType
@@ -37,5 +37,6 @@ __all__ = [
     "convert_to_deltalake",
     "exceptions",
     "sql",
+    "streaming",
     "write_deltalake",
 ]

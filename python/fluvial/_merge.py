@@ -93,13 +93,16 @@ class TableMerger:
         """Deletes a target row that no source row matches."""
         return self._add(_NOT_MATCHED_BY_SOURCE, _DELETE, predicate)
 
-    def execute(self) -> dict[str, Any]:
-        """Reads the source, commits the merge and returns its metrics. It runs only once."""
+    def _take_source(self) -> Iterator[object]:
         # A stream that was read before would look empty, and so every row unmatched.
         source, self._source = self._source, None
         if source is None:
             raise DeltaError("this merge has been run. Start another with DeltaTable.merge.")
+        return source
+
+    def execute(self) -> dict[str, Any]:
+        """Reads the source, commits the merge and returns its metrics. It runs only once."""
         commit = self._loaded.table.merge(
-            source, self._settings, clauses=self._clauses, **self._options
+            self._take_source(), self._settings, clauses=self._clauses, **self._options
         )
         return _metrics.of_merge(self._handle.follow(commit, self._settings))

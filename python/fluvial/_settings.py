@@ -17,6 +17,7 @@ Settings: TypeAlias = dict[str, Any]
 
 # The numbers of the engine's enums.
 WRITE_MODES = {"error": 3, "append": 0, "overwrite": 1, "ignore": 4}
+SCHEMA_MODES = {None: 0, "merge": 1, "overwrite": 2}
 IF_EXISTS = {"error": 0, "ignore": 1, "overwrite": 2}
 
 _GENERATED_KEYS = ("timestamp", "operation", "engineInfo")

@@ -18,6 +18,7 @@ namespace fluvial::python {
 void BindSnapshot(nb::module_& module);
 void BindTable(nb::module_& module);
 void BindSql(nb::module_& module);
+void BindStreaming(nb::module_& module);
 
 // Neither of these need be UTF-8.
 nb::object PathToPython(const std::string& path);

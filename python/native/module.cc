@@ -98,6 +98,7 @@ void BindModule(nb::module_& module) {
   BindSnapshot(module);
   BindTable(module);
   BindSql(module);
+  BindStreaming(module);
   module.def("version", LibraryVersion);
   module.def("parse_millis",
              [](std::string_view text) { return ParseTimestamp(text).time_since_epoch().count(); });

@@ -2,6 +2,8 @@
 
 #include <type_traits>
 
+#include "fluvial/streaming.h"
+
 namespace fluvial::python {
 namespace {
 
@@ -132,6 +134,19 @@ void Fill(Fields& from, ChangesOptions& into) {
   from.Read("from_timestamp", into.from_timestamp);
   from.Read("to_timestamp", into.to_timestamp);
   from.Read("allow_out_of_range", into.allow_out_of_range);
+}
+
+void Fill(Fields& from, SourceOptions& into) {
+  from.Read("offset", into.offset);
+  from.Read("from_version", into.from_version);
+  from.Read("from_timestamp", into.from_timestamp);
+  from.Read("from_latest", into.from_latest);
+  from.Read("change_feed", into.change_feed);
+  from.Read("skip_change_commits", into.skip_change_commits);
+  from.Read("allow_schema_changes", into.allow_schema_changes);
+  from.Read("max_files", into.max_files);
+  from.Read("max_bytes", into.max_bytes);
+  from.Read("poll_interval", into.poll_interval);
 }
 
 void Fill(Fields& from, WriteOptions& into) {
@@ -304,6 +319,7 @@ Options OptionsFrom(nb::handle fields) {
 template TransactionOptions OptionsFrom(nb::handle);
 template ScanOptions OptionsFrom(nb::handle);
 template ChangesOptions OptionsFrom(nb::handle);
+template SourceOptions OptionsFrom(nb::handle);
 template WriteOptions OptionsFrom(nb::handle);
 template CreateOptions OptionsFrom(nb::handle);
 template DeleteOptions OptionsFrom(nb::handle);

@@ -11,6 +11,7 @@
 #include "base/uri.h"
 #include "columnar/arrow_input.h"
 #include "columnar/chunk_statistics.h"
+#include "columnar/group_batches.h"
 #include "columnar/legacy_calendar.h"
 #include "columnar/read_plan.h"
 #include "protocol/arrow_types.h"
@@ -23,6 +24,7 @@ constexpr std::int64_t kTargetBatchBytes = 16 << 20;
 /// Larger row groups are read a piece at a time, so that memory does not depend on their writer.
 constexpr std::int64_t kMaxUnbufferedGroupBytes = 128 << 20;
 constexpr std::int64_t kReadBufferBytes = 1 << 20;
+constexpr std::int64_t kLeastLocalReadBytes = 32 << 10;
 constexpr std::int64_t kMaxRemoteReadBufferBytes = 16 << 20;
 /// Row groups of a remote file are fetched together up to this size.
 constexpr std::int64_t kFetchBytes = 32 << 20;
@@ -71,13 +73,8 @@ std::vector<ByteRange> ChunkRanges(const parquet::RowGroupMetaData& group,
                                    std::span<const int> leaves, std::int64_t file_size) {
   std::vector<ByteRange> ranges;
   for (const int leaf : leaves) {
-    const auto chunk = group.ColumnChunk(leaf);
-    std::int64_t start = chunk->data_page_offset();
-    if (chunk->has_dictionary_page() && chunk->dictionary_page_offset() > 0)
-      start = std::min(start, chunk->dictionary_page_offset());
-    const std::int64_t size = chunk->total_compressed_size();
-    if (start >= 0 && size > 0 && size <= file_size - start)
-      ranges.push_back({start, start + size});
+    if (const auto range = RangeOfChunk(*group.ColumnChunk(leaf), file_size))
+      ranges.push_back(*range);
   }
   return ranges;
 }
@@ -85,6 +82,20 @@ std::vector<ByteRange> ChunkRanges(const parquet::RowGroupMetaData& group,
 std::int64_t BytesOfRanges(std::span<const ByteRange> ranges) {
   return std::ranges::fold_left(ranges | std::views::transform(&ByteRange::size), std::int64_t{0},
                                 std::plus());
+}
+
+std::int64_t RemoteReadBufferBytes(const parquet::FileMetaData& file) {
+  return std::clamp(kMaxUnbufferedGroupBytes / std::max(file.num_columns(), 1), kReadBufferBytes,
+                    kMaxRemoteReadBufferBytes);
+}
+
+/// A local page is best read just before it is decoded, while a remote read may be a request.
+std::int64_t LeastReadOfChunk(const parquet::FileMetaData& file, int group,
+                              std::string_view location) {
+  if (!IsRemote(location)) return kLeastLocalReadBytes;
+  return file.RowGroup(group)->total_byte_size() > kMaxUnbufferedGroupBytes
+             ? RemoteReadBufferBytes(file)
+             : kMaxUnbufferedGroupBytes;
 }
 
 }  // namespace
@@ -141,10 +152,8 @@ ParquetReader::ParquetReader(std::shared_ptr<ReadableFile> source, std::string l
         file_properties.enable_buffered_stream();
     }
     if (file_properties.is_buffered_stream_enabled()) {
-      const std::int64_t share = kMaxUnbufferedGroupBytes / std::max(metadata->num_columns(), 1);
-      file_properties.set_buffer_size(
-          IsRemote(location_) ? std::clamp(share, kReadBufferBytes, kMaxRemoteReadBufferBytes)
-                              : kReadBufferBytes);
+      file_properties.set_buffer_size(IsRemote(location_) ? RemoteReadBufferBytes(*metadata)
+                                                          : kReadBufferBytes);
       file = parquet::ParquetFileReader::Open(input_, file_properties, metadata);
     }
     parquet::ArrowReaderProperties properties;
@@ -267,15 +276,14 @@ bool ParquetReader::Read(std::span<const RowGroup> groups, const Schema& wanted,
     if (i == fetched) fetched += Fetch(groups.subspan(i), plan.leaves, pacer);
     if (i == fetched) return false;
     const RowGroup& group = groups[i];
-    const auto batches = NamingTheFile(
-        [&] { return Decoded(reader_->GetRecordBatchReader({group.index}, plan.leaves)); });
+    GroupBatches batches = NamingTheFile([&] {
+      const std::int64_t read_bytes =
+          LeastReadOfChunk(*reader_->parquet_reader()->metadata(), group.index, location_);
+      return GroupBatches(*reader_, *input_, group.index, plan.leaves, read_bytes);
+    });
     for (std::int64_t done = 0; done < group.row_count;) {
       const BatchPtr batch = NamingTheFile([&] {
-        const BatchPtr stored = Decoded(batches->Next());
-        if (!stored || stored->num_rows() == 0 || done + stored->num_rows() > group.row_count) {
-          Fail(ErrorCode::kCorruptData, "a row group does not have the rows that the footer gives");
-        }
-        Check(stored->Validate(), ErrorCode::kCorruptData, "its columns do not line up");
+        const BatchPtr stored = batches.Next();
         std::vector<ArrayPtr> columns = ApplyReshape(plan.columns, *stored);
         for (ArrayPtr& column : columns) column = calendar.Rebase(column);
         return arrow::RecordBatch::Make(schema, stored->num_rows(), std::move(columns));

@@ -15,6 +15,7 @@
 #include "base/control.h"
 #include "base/text.h"
 #include "columnar/dictionary_choice.h"
+#include "columnar/nan_bounds.h"
 #include "protocol/properties.h"
 
 namespace fluvial {
@@ -211,7 +212,8 @@ EncodedRowGroup RowGroupEncoder::Encode(std::span<const BatchPtr> batches,
     }
   }
   Check(writer->Close());
-  return {Unwrap(sink->Finish()), writer->metadata()->num_rows(), writer->metadata(), bounds_};
+  return {Unwrap(sink->Finish()), writer->metadata()->num_rows(), writer->metadata(),
+          WithoutBoundsOfNans(bounds_, batches)};
 }
 
 }  // namespace fluvial

@@ -44,6 +44,8 @@ class ThriftValue::Reader {
  public:
   explicit Reader(std::string_view bytes) : rest_(bytes) {}
 
+  std::string_view rest() const { return rest_; }
+
   ThriftValue Read(std::uint8_t type, int depth) {
     if (depth > kMaxDepth) FailMalformed();
     ThriftValue value;
@@ -111,8 +113,13 @@ class ThriftValue::Reader {
   std::string_view rest_;
 };
 
-ThriftValue ThriftValue::ParseStruct(std::string_view bytes) {
-  return Reader(bytes).Read(kStruct, 0);
+ThriftValue ThriftValue::ParseStruct(std::string_view bytes) { return TakeStruct(bytes); }
+
+ThriftValue ThriftValue::TakeStruct(std::string_view& bytes) {
+  Reader reader(bytes);
+  ThriftValue value = reader.Read(kStruct, 0);
+  bytes = reader.rest();
+  return value;
 }
 
 std::string ThriftValue::Serialize() const {
@@ -143,6 +150,8 @@ void ThriftValue::Remove(int field_id) {
 }
 
 void ThriftValue::SetFalse() { type_ = kFalse; }
+
+bool ThriftValue::is_false() const { return type_ == kFalse; }
 
 void ThriftValue::Write(std::string& out) const {
   if (type_ == kI16 || type_ == kI32 || type_ == kI64) {

@@ -14,6 +14,9 @@ class ThriftValue {
   /// Reads one struct from the start of `bytes`. Throws kCorruptData.
   static ThriftValue ParseStruct(std::string_view bytes);
 
+  /// Likewise, and drops the struct's bytes from `bytes`.
+  static ThriftValue TakeStruct(std::string_view& bytes);
+
   std::string Serialize() const;
 
   /// Makes a struct hold just its serialised `bytes()`, which take a fraction of the memory. It is
@@ -31,6 +34,7 @@ class ThriftValue {
 
   /// Of a struct's boolean field.
   void SetFalse();
+  bool is_false() const;
 
   /// Of a string, a binary or a packed struct.
   std::string& bytes() { return bytes_; }

@@ -2,18 +2,28 @@
 
 #include <algorithm>
 
+#include <arrow/compute/api.h>
+
 #include "base/batches.h"
 #include "base/text.h"
 #include "data/partitioner.h"
 #include "expr/access.h"
 #include "expr/comparison.h"
 #include "expr/exact_cast.h"
+#include "expr/logic.h"
 #include "expr/nested_cast.h"
 #include "protocol/arrow_types.h"
 #include "protocol/schema_json.h"
 
 namespace fluvial {
 namespace {
+
+[[noreturn]] void RefuseOwnNumbers(const Field& column) {
+  Fail(ErrorCode::kSchemaMismatch,
+       "column {} is GENERATED ALWAYS AS IDENTITY, so rows cannot bring their own values for "
+       "it. Leave it out.",
+       Quoted(column.name));
+}
 
 std::vector<Field> ColumnsToNumber(const RowIntake::Spec& spec, const arrow::Schema& input) {
   std::vector<Field> columns;
@@ -26,14 +36,48 @@ std::vector<Field> ColumnsToNumber(const RowIntake::Spec& spec, const arrow::Sch
     };
     if (std::ranges::none_of(input.fields(), is_column)) {
       columns.push_back(column);
-    } else if (!identity->allows_explicit_values) {
-      Fail(ErrorCode::kSchemaMismatch,
-           "column {} is GENERATED ALWAYS AS IDENTITY, so rows cannot bring their own values for "
-           "it. Leave it out.",
-           Quoted(column.name));
+    } else if (!identity->allows_explicit_values &&
+               spec.computed_columns == ComputedColumns::kGiven) {
+      RefuseOwnNumbers(column);
     }
   }
   return columns;
+}
+
+std::map<int, Field> ColumnsWithGaps(const RowIntake::Spec& spec, const arrow::Schema& input) {
+  std::map<int, Field> columns;
+  if (spec.computed_columns != ComputedColumns::kNullIfNotGiven) return columns;
+  const Schema& table = spec.table->schema;
+  for (int place = 0; place < input.num_fields(); ++place) {
+    const auto index = table.Find(input.field(place)->name());
+    if (!index || !IdentityColumn::Of(table.children[*index])) continue;
+    if (input.field(place)->type()->id() != arrow::Type::INT64)
+      Fail(ErrorCode::kSchemaMismatch, "the identity column {} is not a long. Convert it first.",
+           Quoted(input.field(place)->name()));
+    columns.emplace(place, table.children[*index]);
+  }
+  return columns;
+}
+
+ArrayPtr WithGapsNumbered(const ArrayPtr& given, const Field& column, IdentityNumbers& numbers) {
+  if (given->null_count() == given->length()) return numbers.Take(column, given->length());
+  if (!IdentityColumn::Of(column).value().allows_explicit_values) RefuseOwnNumbers(column);
+  if (given->null_count() == 0) return given;
+  return Unwrap(arrow::compute::ReplaceWithMask(given, Unwrap(arrow::compute::IsNull(given)),
+                                                numbers.Take(column, given->null_count())))
+      .make_array();
+}
+
+/// Passes over numbers that are other writers'.
+void SkipNumbers(IdentityColumn& identity, int count, const Field& column) {
+  if (count == 0) return;
+  identity.TakeNext(column);
+  IdentityColumn leaping = identity;
+  if (!__builtin_mul_overflow(identity.step, count - 1, &leaping.step)) {
+    identity.last = leaping.TakeNext(column);
+  } else {
+    while (--count > 0) identity.TakeNext(column);
+  }
 }
 
 arrow::Schema WithColumns(const arrow::Schema& input, std::span<const Field> more) {
@@ -61,11 +105,28 @@ Type TypeBeforeConversion(Type table, const Type& input) {
 }  // namespace
 
 ArrayPtr IdentityNumbers::Take(const Field& column, std::int64_t count) {
+  std::vector<std::int64_t> numbers(count);
+  if (count > 0) {
+    auto [entry, is_first] = columns_.try_emplace(column.name, IdentityColumn::Of(column).value());
+    for (std::int64_t& number : numbers) {
+      SkipNumbers(entry->second, std::exchange(is_first, false) ? writer_ : writers_ - 1, column);
+      number = entry->second.TakeNext(column);
+    }
+  }
+  return ArrayOfNumbers<arrow::Int64Array>(std::move(numbers));
+}
+
+std::map<std::string, std::int64_t> IdentityNumbers::Marks() const {
+  std::map<std::string, std::int64_t> marks;
+  for (const auto& [name, identity] : columns_) marks[name] = identity.last.value();
+  return marks;
+}
+
+void IdentityNumbers::MovePast(const Field& column, std::int64_t mark) {
   IdentityColumn& identity =
       columns_.try_emplace(column.name, IdentityColumn::Of(column).value()).first->second;
-  std::vector<std::int64_t> numbers(count);
-  for (std::int64_t& number : numbers) number = identity.TakeNext(column);
-  return ArrayOfNumbers<arrow::Int64Array>(std::move(numbers));
+  if (!identity.last || (identity.step > 0 ? mark > *identity.last : mark < *identity.last))
+    identity.last = mark;
 }
 
 DefinitionPtr IdentityNumbers::StoredIn(const DefinitionPtr& table) const {
@@ -81,6 +142,7 @@ DefinitionPtr IdentityNumbers::StoredIn(const DefinitionPtr& table) const {
 RowIntake::RowIntake(Spec spec, const arrow::Schema& input)
     : table_(spec.table),
       numbered_columns_(ColumnsToNumber(spec, input)),
+      gapped_columns_(ColumnsWithGaps(spec, input)),
       arriving_(spec.converts_values ? TypeBeforeConversion(table_->schema, FromArrowSchema(input))
                                      : table_->schema),
       conformer_(WithColumns(input, numbered_columns_), arriving_),
@@ -109,6 +171,12 @@ void RowIntake::PlanSuppliedValues(const Spec& spec) {
     if (std::ranges::contains(spec.unchanged_columns, i)) continue;
     const auto formula = GeneratedValue(column, schema);
     if (formula && conformer_.HasColumn(i)) {
+      if (spec.computed_columns == ComputedColumns::kNullIfNotGiven) {
+        const expr::BoundExpression given_or_computed(
+            expr::MakeCoalesce({expr::MakeColumn(schema, i), formula->node()}));
+        generated.emplace_back(
+            i, given_or_computed.AssignedTo(column, expr::FieldMatching::kByPosition));
+      }
       rules_.push_back(
           {expr::BoundExpression(expr::MakeComparison(
                expr::Comparison::kNullSafeEqual, expr::MakeColumn(schema, i), formula->node())),
@@ -125,6 +193,9 @@ void RowIntake::PlanSuppliedValues(const Spec& spec) {
 }
 
 BatchPtr RowIntake::Number(BatchPtr rows, IdentityNumbers& numbers) const {
+  for (const auto& [place, column] : gapped_columns_)
+    rows = Unwrap(rows->SetColumn(place, rows->schema()->field(place),
+                                  WithGapsNumbered(rows->column(place), column, numbers)));
   for (const Field& column : numbered_columns_)
     rows = WithColumn(rows, column.name, numbers.Take(column, rows->num_rows()));
   return rows;

@@ -3,19 +3,15 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "data/data_files.h"
-#include "data/row_intake.h"
-#include "data/table_writer.h"
-#include "ops/changes/change_rows.h"
 #include "ops/define/draft.h"
 #include "ops/define/new_columns.h"
 #include "ops/given_rules.h"
-#include "ops/rows/delete_update.h"
+#include "ops/write_plan.h"
 #include "protocol/arrow_types.h"
 #include "protocol/features.h"
 #include "protocol/field_metadata.h"
 #include "protocol/json.h"
 #include "protocol/schema_rules.h"
-#include "protocol/value.h"
 
 namespace fluvial {
 namespace {
@@ -88,15 +84,35 @@ void RequireAllColumns(const Schema& table, const Schema& incoming) {
        missing.size() > 1 ? "s" : "", ListedColumns(missing));
 }
 
-DefinitionPtr DefinitionForWrite(LogTransaction& transaction, const arrow::Schema& rows,
-                                 const WriteOptions& options, Change& change) {
-  const Schema incoming =
-      options.keep_field_metadata ? FromArrowSchemaWithMetadata(rows) : FromArrowSchema(rows);
+std::vector<ColumnNames> ParseClustering(std::span<const std::string> columns,
+                                         const Schema& schema) {
+  std::vector<ColumnNames> parsed;
+  for (const std::string& column : columns) parsed.push_back(ParseColumnNames(column, schema));
+  return parsed;
+}
+
+void RequireSameClustering(std::span<const std::string> columns, const DefinitionDraft& draft) {
+  const auto current = draft.clustering.value_or(std::vector<ColumnNames>());
+  const auto is_same = [](const ColumnNames& one, const ColumnNames& other) {
+    return IsWithin(one, other) && IsWithin(other, one);
+  };
+  if (std::ranges::equal(ParseClustering(columns, draft.schema), current, is_same)) return;
+  Fail(ErrorCode::kSchemaMismatch,
+       "the table is clustered by {}, not by {}. Leave the clustering out, or replace the table's "
+       "with --overwrite-schema.",
+       ListedColumns(current | std::views::transform(NamesToSql) | std::ranges::to<std::vector>()),
+       ListedColumns({columns.begin(), columns.end()}));
+}
+
+DefinitionPtr DefinitionForWrite(LogTransaction& transaction, const Schema& incoming,
+                                 const WriteOptions& options,
+                                 std::span<const std::string> cluster_by, Change& change) {
   DefinitionDraft draft(transaction);
   std::vector<std::string>& partitions = draft.metadata.partition_columns;
   if (!transaction.view()->definition || options.schema_mode == SchemaMode::kOverwrite) {
     draft.schema = WithCheckedRules(WithoutImpliedNotNull(incoming), transaction.expressions());
     partitions = options.partition_by.value_or(std::vector<std::string>());
+    if (!cluster_by.empty()) draft.clustering = ParseClustering(cluster_by, draft.schema);
   } else if (options.partition_by &&
              !std::ranges::equal(*options.partition_by, partitions, EqualsIgnoringCase)) {
     Fail(ErrorCode::kSchemaMismatch,
@@ -110,82 +126,27 @@ DefinitionPtr DefinitionForWrite(LogTransaction& transaction, const arrow::Schem
   } else if (options.require_all_columns) {
     RequireAllColumns(draft.schema, incoming);
   }
+  if (!cluster_by.empty()) RequireSameClustering(cluster_by, draft);
   if (options.name) draft.metadata.name = options.name;
   if (options.comment) draft.metadata.description = options.comment;
   draft.SetProperties(options.properties);
   return draft.Finish(change);
 }
 
-/// Stores the rows, and enters the metrics and the identity numbers that they took in `change`.
-std::vector<FileAction> WriteNewRows(LogTransaction& transaction, const WriteSpec& spec,
-                                     RowIntake::Spec rules, BatchSource& rows, Change& change,
-                                     NewFiles& created) {
-  const RowIntake intake(std::move(rules), *rows.schema());
+void WriteAndStage(LogTransaction& transaction, WritePlan plan, BatchSource* rows) {
+  NewFiles created(transaction.context().store);
   IdentityNumbers numbers;
-  DataWriter writer(transaction.context(), spec, created, &intake);
-  while (const BatchPtr batch = rows.Next()) writer.Add(intake.Number(batch, numbers));
-  WrittenRows written = writer.Finish();
-  if (DefinitionPtr numbered = numbers.StoredIn(spec.table); numbered != spec.table)
-    change.definition = std::move(numbered);
-  change.metrics["numOutputRows"] = written.row_count;
-  change.metrics["numFiles"] = std::ssize(written.files);
-  std::int64_t& bytes = change.metrics["numOutputBytes"];
-  for (const FileAction& file : written.files) bytes += file.size_bytes;
-  return std::move(written.files);
-}
-
-void RemoveFiles(const FileSelector& selector, LogTransaction& transaction, Change& change) {
-  const std::int64_t now = transaction.context().environment->NowMillis();
-  const std::vector<FileRef> files = ReadFiles(selector, transaction, change);
-  std::int64_t& bytes = change.metrics["numRemovedBytes"];
-  for (const FileRef& file : files)
-    bytes += change.files.emplace_back(file.action().AsRemoval(now)).size_bytes;
-  change.metrics["numRemovedFiles"] = std::ssize(files);
-}
-
-FileSelector PartitionsOf(std::span<const FileAction> new_files, const DefinitionPtr& table) {
-  // Other writers spell values in other ways, so each is read and then written in ours.
-  using Key = std::vector<std::optional<std::string>>;
-  const auto keys = std::make_shared<std::set<Key>>();
-  for (const FileAction& file : new_files)
-    keys->insert(file.partition_values | std::views::values | std::ranges::to<Key>());
-  return [table, keys](const FileBatch& files, FileMask& chosen) {
-    std::vector<Key> found(files.size());
-    for (const int column : table->partition_columns) {
-      const Type& type = table->schema.children[column].type;
-      const ArrayPtr values = files.PartitionValues(*table, column, chosen);
-      for (std::int64_t row = 0; row < files.size(); ++row) {
-        found[row].push_back(values->IsNull(row)
-                                 ? std::nullopt
-                                 : std::optional(FormatValue(ValueAt(*values, row, type), type)));
-      }
-    }
-    for (std::int64_t row = 0; row < files.size(); ++row)
-      chosen[row] &= keys->contains(found[row]) ? 1 : 0;
-  };
-}
-
-void ReplaceRowsWhere(const expr::BoundExpression& condition, std::span<const FileAction> new_files,
-                      const WriteSpec& spec, LogTransaction& transaction, Change& change,
-                      NewFiles& created) {
-  auto files = FindRowsToDelete(condition, spec.table, transaction, spec.control, change);
-  CountDeletedRows(files, change);
-  RowChanges changes(transaction.context(), spec.table, std::move(files), spec.control, created);
-  changes.Apply();
-  RowChangeCounts counts = changes.Finish(change);
-  if (counts.change_files > 0) {
-    const auto recorded =
-        WriteChangeFiles(transaction.context(), spec.table, new_files, spec.control, created);
-    counts.change_files += std::ssize(recorded);
-    change.files.append_range(recorded);
+  std::optional<WrittenRows> written;
+  if (rows != nullptr) {
+    const RowIntake intake(plan.intake, *rows->schema());
+    DataWriter writer(transaction.context(), plan.spec, created, &intake);
+    while (const BatchPtr batch = rows->Next()) writer.Add(intake.Number(batch, numbers));
+    written = writer.Finish();
   }
-  AddRewriteMetrics(counts, change);
-  for (const auto& [own, total] :
-       {std::pair{"numAddedFiles", "numFiles"}, {"numAddedBytes", "numOutputBytes"}})
-    change.metrics[total] += change.metrics.extract(own).mapped();
+  StagePlan(transaction, std::move(plan), std::move(written), numbers, std::move(created));
 }
 
-DefinitionPtr DefinitionForCreate(LogTransaction& transaction, const BatchSource* rows,
+DefinitionPtr DefinitionForCreate(LogTransaction& transaction, const Schema* rows,
                                   const CreateOptions& options, Change& change) {
   DefinitionDraft draft(transaction);
   draft.StartAnew();
@@ -195,7 +156,7 @@ DefinitionPtr DefinitionForCreate(LogTransaction& transaction, const BatchSource
     draft.schema =
         WithCheckedRules(ParseGivenSchema(*options.schema_json), transaction.expressions());
   } else if (rows != nullptr && options.columns.empty()) {
-    draft.schema = WithoutImpliedNotNull(FromArrowSchema(*rows->schema()));
+    draft.schema = WithoutImpliedNotNull(*rows);
   } else {
     draft.schema = DefineColumns(options.columns, transaction.expressions());
   }
@@ -209,11 +170,8 @@ DefinitionPtr DefinitionForCreate(LogTransaction& transaction, const BatchSource
   for (const auto& [name, condition] : options.constraints)
     DefineConstraint(name, condition, draft.schema, transaction.expressions(),
                      draft.metadata.properties);
-  if (!options.cluster_by.empty()) {
-    auto& columns = draft.clustering.emplace();
-    for (const std::string& column : options.cluster_by)
-      columns.push_back(ParseColumnNames(column, draft.schema));
-  }
+  if (!options.cluster_by.empty())
+    draft.clustering = ParseClustering(options.cluster_by, draft.schema);
   return draft.Finish(change);
 }
 
@@ -241,53 +199,53 @@ void RequireNoStrayFiles(LogTransaction& transaction) {
          *warning);
 }
 
-void StageWrite(LogTransaction& transaction, BatchSource& rows, const WriteOptions& options) {
+bool MayWrite(LogTransaction& transaction, const WriteOptions& options) {
   ValidateOptions(options);
-  if (options.mode == WriteMode::kAppend) {
-    if (transaction.is_repeat()) return;
-    if (transaction.view()->definition) transaction.WritableView();
-  } else if (!MayCreate(transaction, Overwrites(options.mode)             ? IfExists::kReplace
-                                     : options.mode == WriteMode::kIgnore ? IfExists::kIgnore
-                                                                          : IfExists::kFail)) {
-    return;
+  if (options.mode != WriteMode::kAppend) {
+    return MayCreate(transaction, Overwrites(options.mode)             ? IfExists::kReplace
+                                  : options.mode == WriteMode::kIgnore ? IfExists::kIgnore
+                                                                       : IfExists::kFail);
   }
+  if (transaction.is_repeat()) return false;
+  if (transaction.view()->definition) transaction.WritableView();
+  return true;
+}
 
+RowRule ReplaceWhereRule(const std::string& predicate, const Schema& schema,
+                         const expr::Context& expressions) {
+  return {expr::BoundExpression::BindCondition(
+              expr::Expression::Parse(predicate, expr::Dialect::kUser), schema, expressions),
+          "the replace-where predicate " + Quoted(predicate)};
+}
+
+WritePlan PlanWrite(LogTransaction& transaction, const Schema& rows, const WriteOptions& options,
+                    std::span<const std::string> cluster_by) {
   Change change{.operation = "WRITE", .yields_creation = options.mode == WriteMode::kAppend};
   if (const auto warning = StrayFileWarning(transaction))
     change.notices.push_back(*warning + ". Move them out.");
-  const WriteSpec spec{DefinitionForWrite(transaction, *rows.schema(), options, change),
-                       options.target_file_bytes, options.control};
-  change.parameters = HistoryParameters(options, *spec.table);
+  const DefinitionPtr table = DefinitionForWrite(transaction, rows, options, cluster_by, change);
+  change.parameters = HistoryParameters(options, *table);
+  if (!cluster_by.empty()) change.parameters["clusterBy"] = ToText(cluster_by);
   change.replaces_schema =
       transaction.definition() && options.schema_mode == SchemaMode::kOverwrite;
-  std::vector<RowRule> rules;
+  WritePlan plan{.change = std::move(change),
+                 .spec = {table, options.target_file_bytes, options.control},
+                 .intake = {.table = table,
+                            .expressions = transaction.expressions(),
+                            .converts_values = options.convert_values}};
   if (options.replace_where) {
-    const auto predicate = expr::Expression::Parse(*options.replace_where, expr::Dialect::kUser);
-    rules.push_back({expr::BoundExpression::BindCondition(predicate, spec.table->schema,
-                                                          transaction.expressions()),
-                     "the replace-where predicate " + Quoted(*options.replace_where)});
-  }
-
-  NewFiles created(transaction.context().store);
-  const std::vector<FileAction> written = WriteNewRows(transaction, spec,
-                                                       {.table = spec.table,
-                                                        .expressions = transaction.expressions(),
-                                                        .rules = rules,
-                                                        .converts_values = options.convert_values},
-                                                       rows, change, created);
-  if (options.replace_where) {
-    ReplaceRowsWhere(rules[0].condition, written, spec, transaction, change, created);
+    plan.intake.rules.push_back(
+        ReplaceWhereRule(*options.replace_where, table->schema, transaction.expressions()));
+    plan.replaces = WritePlan::Replaces::kRowsOfRule;
   } else if (Overwrites(options.mode)) {
-    RemoveFiles(
-        options.mode == WriteMode::kOverwrite ? FileSelector() : PartitionsOf(written, spec.table),
-        transaction, change);
+    plan.replaces = options.mode == WriteMode::kOverwrite ? WritePlan::Replaces::kAll
+                                                          : WritePlan::Replaces::kPartitions;
   }
-  change.files.append_range(written);
-  transaction.Stage(std::move(change), std::move(created));
+  return plan;
 }
 
-void StageCreate(LogTransaction& transaction, BatchSource* rows, const CreateOptions& options) {
-  if (!MayCreate(transaction, options.if_exists)) return;
+WritePlan PlanCreate(LogTransaction& transaction, const Schema* rows,
+                     const CreateOptions& options) {
   RequireNoStrayFiles(transaction);
   Change change{
       .operation = std::format("CREATE {}TABLE{}",
@@ -300,14 +258,26 @@ void StageCreate(LogTransaction& transaction, BatchSource* rows, const CreateOpt
                        {"clusterBy", ToText(options.cluster_by)},
                        {"properties", ToText(table->metadata.properties)}};
   if (options.comment) change.parameters["description"] = *options.comment;
-  NewFiles created(transaction.context().store);
   change.replaces_schema = transaction.definition() != nullptr;
-  if (change.replaces_schema) RemoveFiles({}, transaction, change);
-  if (rows != nullptr)
-    change.files.append_range(
-        WriteNewRows(transaction, {.table = table, .control = options.control},
-                     {table, transaction.expressions()}, *rows, change, created));
-  transaction.Stage(std::move(change), std::move(created));
+  return {.change = std::move(change),
+          .spec = {.table = table, .control = options.control},
+          .intake = {table, transaction.expressions()},
+          .replaces =
+              transaction.definition() ? WritePlan::Replaces::kAll : WritePlan::Replaces::kNothing};
+}
+
+void StageWrite(LogTransaction& transaction, BatchSource& rows, const WriteOptions& options) {
+  if (!MayWrite(transaction, options)) return;
+  const Schema incoming = options.keep_field_metadata ? FromArrowSchemaWithMetadata(*rows.schema())
+                                                      : FromArrowSchema(*rows.schema());
+  WriteAndStage(transaction, PlanWrite(transaction, incoming, options), &rows);
+}
+
+void StageCreate(LogTransaction& transaction, BatchSource* rows, const CreateOptions& options) {
+  if (!MayCreate(transaction, options.if_exists)) return;
+  const Schema incoming = rows != nullptr ? FromArrowSchema(*rows->schema()) : Schema();
+  WriteAndStage(transaction,
+                PlanCreate(transaction, rows != nullptr ? &incoming : nullptr, options), rows);
 }
 
 }  // namespace fluvial

@@ -110,7 +110,8 @@ void CheckColumn(const ArrayPtr& values, const Field& field, const std::string& 
 
 void RequireStructsOfRequiredFields(const arrow::Array& values, const Type& type,
                                     const std::string& path, bool has_null_parent) {
-  if (type.kind != TypeKind::kStruct) return;
+  // Spark does not look into a user-defined type.
+  if (type.kind != TypeKind::kStruct || !type.declared_json.empty()) return;
   has_null_parent |= values.null_count() > 0;
   for (int i = 0; const Field& field : type.children) {
     if (has_null_parent && !field.nullable) {

@@ -16,6 +16,7 @@ bool DecimalHolds(const Type& decimal, int whole_digits, int scale) {
 }
 
 void RelaxStructFields(Type& type) {
+  if (!type.declared_json.empty()) return;  // A user-defined type would no longer be itself.
   for (Field& child : type.children) {
     child.nullable |= type.kind == TypeKind::kStruct;
     RelaxStructFields(child.type);
@@ -61,12 +62,14 @@ bool IsWidening(const Type& from, const Type& to) {
 
 Field AsNullable(Field field) {
   field.nullable = true;
+  if (!field.type.declared_json.empty()) return field;
   for (Field& child : field.type.children) child = AsNullable(std::move(child));
   if (field.type.kind == TypeKind::kMap) field.type.children[0].nullable = false;
   return field;
 }
 
 Schema WithoutImpliedNotNull(Schema schema) {
+  if (!schema.declared_json.empty()) return schema;
   for (Field& field : schema.children) {
     if (field.type.kind == TypeKind::kStruct && !field.nullable) {
       field.type = WithoutImpliedNotNull(std::move(field.type));

@@ -9,8 +9,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# The examples of this one need servers, and tests/stores runs them.
-LOCAL_PAGES = [page for page in PAGES if page.name != "storage.md"]
+# The examples of these need servers or Spark, and tests/stores and tests/connector run them.
+LOCAL_PAGES = [page for page in PAGES if not page.name.startswith(("storage", "spark"))]
 
 
 def output_of(*command, cwd=None):

@@ -1,4 +1,4 @@
-"""Makes Fluvial's wheels, for `./run package` and for pip."""
+"""Makes Fluvial's wheels and jar, for `./run package` and for pip."""
 
 import sys
 

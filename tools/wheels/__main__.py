@@ -15,15 +15,18 @@ WHEELS = {
     "cp311": ("cp311-cp311", BUILD / "python/cp311/_native.cpython-311-x86_64-linux-gnu.so"),
     "cp312-abi3": ("cp312-abi3", BUILD / "python/package/fluvial/_native.abi3.so"),
 }
+OPENED_ON_USE = ("libduckdb.so", "libedit.so.0")
+HEADER_PACKAGES = {"cli11", "nanobind", "nlohmann_json"}
 
 
 def make_wheels(names: list[str], environment: Path, scratch: Path) -> None:
     program = elf.read(BUILD / "bin/fluvial")
     modules = {WHEELS[name][0]: elf.read(WHEELS[name][1]) for name in names}
-    needed = bundle.Bundle([program, *modules.values()], BUILD, environment)
+    needed = bundle.Bundle([program, *modules.values()], BUILD, environment, OPENED_ON_USE)
     libraries = list(needed.libraries.values())
     texts = {"LICENSE": (project.ROOT / "LICENSE").read_bytes()}
-    texts |= licences.collect((library.path for library in libraries), environment)
+    paths = (library.path for library in libraries)
+    texts |= licences.collect(paths, environment, "wheel", HEADER_PACKAGES)
 
     root = scratch / "common"
     needed.copy_libraries(root)

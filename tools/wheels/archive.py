@@ -1,4 +1,4 @@
-"""Writes the zip file of a wheel."""
+"""Writes the zip file of a wheel or the jar."""
 
 import base64
 import csv
@@ -14,7 +14,7 @@ from wheels import project
 
 
 class Archive:
-    """A wheel in the making. Its entries have no date, so equal files give an equal wheel."""
+    """An archive in the making. Its entries have no date, so equal files give equal bytes."""
 
     def __init__(self, path: Path) -> None:
         self.path = path

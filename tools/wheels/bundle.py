@@ -9,7 +9,7 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -18,7 +18,8 @@ from wheels import elf
 FOLDER = "fluvial.libs"
 # Debuggers still demangle a name with this suffix. The calls of dlsym add it as well.
 SYMBOL_SUFFIX = ".fluvial"
-OPENED_ON_USE = ("libduckdb.so", "libedit.so.0")
+# What Python and Java look up in a module.
+ENTRY_PREFIXES = ("PyInit_", "Java_")
 # libgcc_s must be the system's, because glibc loads that one to unwind a thread that exits.
 SYSTEM_LIBRARIES = {
     *("ld-linux-x86-64.so.2", "libc.so.6", "libdl.so.2", "libm.so.6", "libpthread.so.0"),
@@ -74,10 +75,19 @@ def without_prefix(content: bytes, prefix: bytes) -> bytes:
 class Bundle:
     """All that some programs and modules load, found in the build and in the toolchain."""
 
-    def __init__(self, users: Iterable[elf.Binary], build: Path, environment: Path) -> None:
+    def __init__(
+        self,
+        users: Iterable[elf.Binary],
+        build: Path,
+        environment: Path,
+        opened_on_use: Iterable[str] = (),
+        redirected: Mapping[str, str] | None = None,
+    ) -> None:
+        """`redirected` maps functions of the system to those that are called in their place."""
         self.environment = environment
+        self.redirected = redirected or {}
         self.libraries: dict[str, elf.Binary] = {}
-        wanted = [*OPENED_ON_USE, *(name for user in users for name in user.libraries)]
+        wanted = [*opened_on_use, *(name for user in users for name in user.libraries)]
         for name in wanted:
             if name in SYSTEM_LIBRARIES or name in self.libraries:
                 continue
@@ -103,10 +113,11 @@ class Bundle:
         target.parent.mkdir(parents=True, exist_ok=True)
         elf.output_of(elf.TOOL_PREFIX + "strip", "--strip-unneeded", "-o", target, binary.path)
         target.chmod(0o755)
-        own = {name for name in binary.defined if not name.startswith("PyInit_")}
+        own = {name for name in binary.defined if not name.startswith(ENTRY_PREFIXES)}
         renamed = sorted(own | (binary.undefined & self.symbols))
         with tempfile.NamedTemporaryFile("w", encoding="utf-8") as names:
             names.writelines(f"{name} {name}{SYMBOL_SUFFIX}\n" for name in renamed)
+            names.writelines(f"{name} {other}\n" for name, other in self.redirected.items())
             names.flush()
             elf.output_of("patchelf", "--rename-dynamic-symbols", names.name, target)
         changes = ["--set-rpath", f"$ORIGIN/{os.path.relpath(root / FOLDER, target.parent)}"]

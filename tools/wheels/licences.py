@@ -1,4 +1,4 @@
-"""Finds the licences of the conda packages whose code is in a wheel."""
+"""Finds the licences of the conda packages whose code is in a wheel or the jar."""
 
 import hashlib
 import json
@@ -15,8 +15,6 @@ from wheels.project import files_under
 
 Record = dict[str, Any]
 
-# Compiled into our own files, so that no library tells of them.
-HEADER_PACKAGES = {"cli11", "nanobind", "nlohmann_json"}
 # libstdcxx holds only its exception to the GPL, and this package holds the GPL.
 GPL_SOURCE = ("ld_impl_linux-64", "COPYING3")
 DOWNLOAD_TIMEOUT_SECONDS = 300
@@ -57,8 +55,13 @@ def licence_folder(record: Record, environment: Path) -> Path:
     return kept
 
 
-def collect(libraries: Iterable[Path], environment: Path) -> dict[str, bytes]:
-    """The licences by their names in a wheel, with a list of the packages."""
+def collect(
+    libraries: Iterable[Path], environment: Path, kind: str, header_packages: set[str]
+) -> dict[str, bytes]:
+    """The licences by their names in an archive of this kind, with a list of the packages.
+
+    `header_packages` are compiled into our own files, so that no library tells of them.
+    """
     listed = (json.loads(file.read_bytes()) for file in environment.glob("conda-meta/*.json"))
     records: dict[str, Record] = {record["name"]: record for record in listed}
     owners = {file: name for name, record in records.items() for file in record["files"]}
@@ -66,13 +69,15 @@ def collect(libraries: Iterable[Path], environment: Path) -> dict[str, bytes]:
     foreign = [path.relative_to(prefix) for path in libraries if path.is_relative_to(prefix)]
 
     texts: dict[str, bytes] = {}
-    lines = ["This wheel holds code of these conda-forge packages, whose recipes name its source."]
-    for name in sorted(HEADER_PACKAGES | {owners[path.as_posix()] for path in foreign}):
+    lines = [
+        f"This {kind} holds code of these conda-forge packages, whose recipes name its source."
+    ]
+    for name in sorted(header_packages | {owners[path.as_posix()] for path in foreign}):
         record = records[name]
         folder = licence_folder(record, environment)
         files = files_under(folder)
         if not files:
-            sys.exit(f"The package {name} comes without a licence, so a wheel cannot hold it.")
+            sys.exit(f"The package {name} comes without a licence, so a {kind} cannot hold it.")
         texts |= {f"{name}/{file.relative_to(folder)}": file.read_bytes() for file in files}
         lines.append(f"{name} {record['version']} {record['build']}: {record['license']}")
     gpl = licence_folder(records[GPL_SOURCE[0]], environment) / GPL_SOURCE[1]

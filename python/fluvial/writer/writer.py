@@ -9,7 +9,7 @@ from fluvial import _sql_text
 from fluvial._errors import choose
 from fluvial._handle import Location, Table, Version, report
 from fluvial._input import Data, parts_of
-from fluvial._settings import WRITE_MODES, commit_settings, table_properties
+from fluvial._settings import SCHEMA_MODES, WRITE_MODES, commit_settings, table_properties
 from fluvial.table import DeltaTable
 
 if TYPE_CHECKING:
@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from fluvial.writer.properties import WriterProperties
 
 __all__ = ["write_deltalake"]
-
-_SCHEMA_MODES = {None: 0, "merge": 1, "overwrite": 2}
 
 
 def write_deltalake(
@@ -76,7 +74,7 @@ def write_deltalake(
         partition_by = loaded.metadata["partitionColumns"]
     options = {
         "mode": choose("mode", mode, WRITE_MODES),
-        "schema_mode": choose("schema_mode", schema_mode, _SCHEMA_MODES),
+        "schema_mode": choose("schema_mode", schema_mode, SCHEMA_MODES),
         "partition_by": None if partition_by is None else _sql_text.names(partition_by),
         "replace_where": _sql_text.condition(predicate),
         "properties": table_properties(configuration),

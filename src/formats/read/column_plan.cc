@@ -40,6 +40,11 @@ void ColumnPlan::SetOrigin(TypeOrigin from) {
   for (ColumnPlan& child : children) child.SetOrigin(from);
 }
 
+void ColumnPlan::SetInExcerpt() {
+  is_in_excerpt = true;
+  for (ColumnPlan& child : children) child.SetInExcerpt();
+}
+
 void ColumnPlan::TakeOrigins(const ColumnPlan* known,
                              const std::map<std::string, std::string>& column_types) {
   if (!path.empty() && FindChosenType(column_types, path)) return SetOrigin(TypeOrigin::kUser);

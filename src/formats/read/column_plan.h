@@ -38,6 +38,8 @@ struct ColumnPlan {
   /// Of this field and all inside it.
   void SetOrigin(TypeOrigin from);
 
+  void SetInExcerpt();
+
   /// Takes the origins of the fields that `known` has too, unless `column_types` names them.
   void TakeOrigins(const ColumnPlan* known, const std::map<std::string, std::string>& column_types);
 
@@ -47,6 +49,8 @@ struct ColumnPlan {
   Spelling spelling;
   /// A user who chose the type accepts codes read as numbers, and times cut to microseconds.
   TypeOrigin origin = TypeOrigin::kValues;
+  /// The table may then have earlier rows of the file, which is not to be imported whole.
+  bool is_in_excerpt = false;
   std::vector<ColumnPlan> children;
   NameIndex names;  ///< Of a struct's children.
 };

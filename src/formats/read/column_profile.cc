@@ -42,6 +42,7 @@ ColumnProfile& ColumnProfile::Element() {
 
 void ColumnProfile::Merge(const ColumnProfile& later) {
   values_.Merge(later.values_);
+  occurrences_ += later.occurrences_;
   for (const ColumnProfile& child : later.children_) ExactChild(child.name_).Merge(child);
   for (const ColumnProfile& element : later.element_) Element().Merge(element);
 }
@@ -61,18 +62,21 @@ void ColumnProfile::ForEach(const std::string& path,
   }
 }
 
-FileSpellings ColumnProfile::Settle(const Spelling& given) {
-  std::set<DecimalMark> marks;
-  std::set<DateOrder> orders;
+SpellingEvidence ColumnProfile::FindEvidence(Spelling given) {
+  given.may_detect_comma = true;
+  SpellingEvidence evidence;
   ForEach("", [&](const std::string&, const ColumnProfile& column) {
     if (column.known_ != nullptr && column.known_->field->type.kind == TypeKind::kString) return;
-    Spelling unrestricted = given;
-    unrestricted.may_detect_comma = true;
-    const Spelling own = column.values_.Detect(unrestricted);
-    if (own.mark >= DecimalMark::kPoint) marks.insert(own.mark);
-    if (own.date_order) orders.insert(*own.date_order);
+    const Spelling own = column.values_.Detect(given);
+    if (own.mark >= DecimalMark::kPoint) evidence.marks.insert(own.mark);
+    if (own.date_order) evidence.orders.insert(*own.date_order);
+    evidence.has_fractions |= column.values_.has_fractions();
   });
+  return evidence;
+}
 
+FileSpellings ColumnProfile::Settle(const Spelling& given) {
+  const auto [marks, orders, has_fractions] = FindEvidence(given);
   FileSpellings spellings{given};
   Spelling& usual = spellings.usual;
   if (orders.size() == 1) usual.date_order = *orders.begin();

@@ -24,6 +24,10 @@ class ColumnProfile {
   ValueProfile& values() { return values_; }
   const std::vector<ColumnProfile>& children() const { return children_; }
 
+  /// How many rows there were, or how often a JSON object had this key.
+  std::int64_t occurrences() const { return occurrences_; }
+  void CountOccurrence() { ++occurrences_; }
+
   /// The field with this name in any letter case, which is added if it is new. A name that loosely
   /// means a known field is spelled as that one is. The reference lasts until the next call.
   ColumnProfile& Child(std::string_view name);
@@ -39,6 +43,9 @@ class ColumnProfile {
 
   /// This column and all inside it.
   int CountColumns() const;
+
+  /// What the values show of how they are written, on top of `given`.
+  SpellingEvidence FindEvidence(Spelling given);
 
   /// Ends the profile of one file. A column that does not show how it is written follows the
   /// others.
@@ -56,6 +63,7 @@ class ColumnProfile {
   std::string name_;
   const ColumnPlan* known_;
   ValueProfile values_;
+  std::int64_t occurrences_ = 0;
   std::vector<ColumnProfile> children_;
   std::unordered_map<std::string, std::size_t> child_by_folded_name_;
   std::size_t expected_child_ = 0;

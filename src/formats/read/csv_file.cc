@@ -70,6 +70,7 @@ class CsvFile final : public TextFile {
     const Spelling given = given_spelling();
     ForEachRow(block, [&](const CsvTokenizer& row, Fields fields) {
       const Place place{&file_.name(), row.row_line()};
+      rows.CountOccurrence();
       for (std::size_t i = 0; i < fields.size(); ++i) {
         if (!IsGivenNull(fields[i].text)) profiles[i].AddText(fields[i].text, place, given);
       }
@@ -177,13 +178,17 @@ class CsvFile final : public TextFile {
     const auto is_empty = [](const CsvField& field) { return TrimValue(field.text).empty(); };
     if (!is_short && std::ranges::all_of(fields | std::views::drop(columns), is_empty)) return;
     const std::size_t field = std::min(fields.size(), columns);
+    const char* short_remedy =
+        file_.excerpt() != nullptr
+            ? "Complete it."
+            : "Complete it, or leave out lines below the data with --skip-footer.";
     Fail(ErrorCode::kInvalidInput,
          "{}, line {}, column {}: the row that starts with {} has {} value{} separated by {}, but "
          "should have {}. {}",
          file_.name(), row.row_line(), field + 1, Quoted(Utf8Prefix(fields[0].text, 20)),
          fields.size(), fields.size() == 1 ? "" : "s", DescribeDelimiter(layout_.dialect.delimiter),
          min_fields_,
-         is_short ? "Complete it, or leave out lines below the data with --skip-footer."
+         is_short ? short_remedy
                   : "Put values that contain the delimiter in quotes, or give --delimiter or "
                     "--skip-rows.");
   }
@@ -198,7 +203,14 @@ class CsvFile final : public TextFile {
 
 std::unique_ptr<TextFile> OpenCsvFile(const InputFile& file, const ReadFileOptions& options,
                                       const ColumnPlan& known, Notices& notices) {
-  return std::make_unique<CsvFile>(file, options, DetectCsvLayout(file, options, known, notices));
+  const Excerpt* excerpt = file.excerpt();
+  if (excerpt == nullptr)
+    return std::make_unique<CsvFile>(file, options, DetectCsvLayout(file, options, known, notices));
+  CsvLayout layout = *excerpt->layout;
+  layout.columns = NameCsvColumns(layout.first_row, file, options, known, notices);
+  layout.data_offset = 0;
+  layout.data_line = excerpt->first_line;
+  return std::make_unique<CsvFile>(file, options, std::move(layout));
 }
 
 }  // namespace fluvial::formats

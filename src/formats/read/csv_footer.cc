@@ -30,7 +30,8 @@ bool LooksLikeTotals(std::span<const std::string_view> values) {
          });
 }
 
-/// The line of the first row of totals that has only totals and remarks below it.
+}  // namespace
+
 std::optional<std::int64_t> FindTotals(std::string_view text, CsvDialect dialect,
                                        std::int64_t first_line) {
   CsvTokenizer row(text, dialect, first_line, kMaxColumns + 1);
@@ -48,8 +49,6 @@ std::optional<std::int64_t> FindTotals(std::string_view text, CsvDialect dialect
   }
   return status == CsvTokenizer::Status::kEnd ? line : std::nullopt;
 }
-
-}  // namespace
 
 std::string_view WithoutFooter(const TextBlock& block, CsvDialect dialect,
                                const ReadFileOptions& options, std::string_view file) {

@@ -10,7 +10,6 @@
 namespace fluvial::formats {
 namespace {
 
-constexpr std::size_t kMaxTitleRows = 50;
 constexpr std::size_t kMaxRowsAboveFence = 10;
 constexpr std::int64_t kFirstLabelYear = 1800;
 constexpr std::int64_t kLastLabelYear = 2200;

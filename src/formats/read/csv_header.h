@@ -11,6 +11,8 @@
 
 namespace fluvial::formats {
 
+inline constexpr std::size_t kMaxTitleRows = 50;
+
 /// The index of the row that names the columns. Rows above it are taken for a title only on good
 /// evidence, and with a notice. Throws kAmbiguousInput where the header could be data, or a title.
 std::size_t FindHeader(const CsvSample& sample, const NameIndex& known_names, std::string_view file,

@@ -164,7 +164,39 @@ bool AreAllKnown(const CsvLayout& layout, const ColumnPlan& known) {
   });
 }
 
+/// Whether the rows do not make a table yet, and some delimiter splits the last whole one into more
+/// cells than any above.
+bool EndsInPossibleHeader(const CsvSample& sample, std::string_view text) {
+  const std::size_t width = sample.rows.back().width();
+  if (width > 1 && sample.CountRowsOfWidth(width) > 1) return false;
+  return std::ranges::any_of(std::string_view(",;\t|"), [&](char delimiter) {
+    const CsvSample split(text, true, {delimiter, sample.dialect.quoting, sample.dialect.escape},
+                          1);
+    const auto widest = std::ranges::max_element(split.rows, {}, &SampleRow::width);
+    return split.rows.size() > 1 && widest == split.rows.end() - 1;
+  });
+}
+
 }  // namespace
+
+std::vector<CsvColumn> NameCsvColumns(const SampleRow& first, const InputFile& file,
+                                      const ReadFileOptions& options, const ColumnPlan& known,
+                                      Notices& notices) {
+  return options.header ? NameByHeader(first, known, file, notices)
+                        : NameByPosition(first, known, file);
+}
+
+bool ShowsCsvLayout(const InputFile& file, const ReadFileOptions& options, bool may_grow) {
+  Head head(OpenAsText(file, options.encoding));
+  const CsvSample sample = TakeSample(head, file, options);
+  const bool is_open = may_grow && sample.fault == CsvTokenizer::Status::kUnclosedQuote;
+  if (!head.block().is_last || (sample.fault != CsvTokenizer::Status::kEnd && !is_open))
+    return true;
+  if (sample.rows.empty()) return false;
+  if (!may_grow || !options.header || options.skip_rows) return true;
+  return sample.rows.size() > kMaxTitleRows ||
+         (sample.rows.size() > 1 && !EndsInPossibleHeader(sample, head.block().text));
+}
 
 std::string DescribeDelimiter(char delimiter) {
   return delimiter == '\t' ? "tabs" : Quoted({&delimiter, 1});
@@ -197,8 +229,9 @@ CsvLayout DetectCsvLayout(const InputFile& file, const ReadFileOptions& options,
          file.name(), first.line);
   }
   layout.dialect = sample.dialect;
-  layout.columns = options.header ? NameByHeader(first, known, file, notices)
-                                  : NameByPosition(first, known, file);
+  layout.first_row = first;
+  layout.first_row_end = head.offset() + first.end;
+  layout.columns = NameCsvColumns(first, file, options, known, notices);
   if (first.Extent() > kMaxColumns) {
     FailTokenizing(CsvTokenizer::Status::kTooManyFields, file.name(), first.line, 0);
   }

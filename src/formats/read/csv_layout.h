@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "formats/read/column_plan.h"
-#include "formats/read/csv_tokenizer.h"
+#include "formats/read/csv_sample.h"
 #include "formats/read/input_file.h"
 #include "formats/read/notices.h"
 
@@ -30,10 +30,22 @@ struct CsvLayout {
   bool trims_text = false;
   /// Quotes then say nothing about a value.
   bool quotes_everything = false;
+  /// The header, or without one the first row of data, and its end in the decoded text.
+  SampleRow first_row;
+  std::size_t first_row_end = 0;
 };
 
 CsvLayout DetectCsvLayout(const InputFile& file, const ReadFileOptions& options,
                           const ColumnPlan& known, Notices& notices);
+
+/// The columns that the first row stands for.
+std::vector<CsvColumn> NameCsvColumns(const SampleRow& first, const InputFile& file,
+                                      const ReadFileOptions& options, const ColumnPlan& known,
+                                      Notices& notices);
+
+/// Whether the start of an input has rows enough for DetectCsvLayout. If it `may_grow`, what it has
+/// so far could be a title and a header.
+bool ShowsCsvLayout(const InputFile& file, const ReadFileOptions& options, bool may_grow);
 
 /// For messages: "','" or "tabs".
 std::string DescribeDelimiter(char delimiter);

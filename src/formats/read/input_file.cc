@@ -130,14 +130,22 @@ class DecompressingReader final : public ByteReader {
   std::size_t used_ = 0;
 };
 
-arrow::Compression::type CompressionOf(std::string_view head) {
-  if (head.starts_with("\x1F\x8B")) return arrow::Compression::GZIP;
-  // The second is a skippable frame, with which pzstd starts.
-  if (head.starts_with("\x28\xB5\x2F\xFD") || head.starts_with("\x50\x2A\x4D\x18")) {
-    return arrow::Compression::ZSTD;
+class MemoryReader final : public ByteReader {
+ public:
+  explicit MemoryReader(std::string_view bytes) : bytes_(bytes) {}
+
+  std::size_t Read(std::span<char> out) override {
+    const std::size_t count = bytes_.copy(out.data(), out.size(), used_);
+    used_ += count;
+    return count;
   }
-  return arrow::Compression::UNCOMPRESSED;
-}
+
+  std::int64_t stored_bytes_read() const override { return static_cast<std::int64_t>(used_); }
+
+ private:
+  std::string_view bytes_;
+  std::size_t used_ = 0;
+};
 
 [[noreturn]] void FailAsFolder(const std::filesystem::path& folder) {
   std::error_code error;
@@ -170,6 +178,29 @@ bool LooksLikeJson(std::string_view head) {
 
 }  // namespace
 
+arrow::Compression::type CompressionOf(std::string_view head) {
+  if (head.starts_with("\x1F\x8B")) return arrow::Compression::GZIP;
+  // The second is a skippable frame, with which pzstd starts.
+  if (head.starts_with("\x28\xB5\x2F\xFD") || head.starts_with("\x50\x2A\x4D\x18")) {
+    return arrow::Compression::ZSTD;
+  }
+  return arrow::Compression::UNCOMPRESSED;
+}
+
+FileFormat FormatOfContent(std::string_view head, const std::string& path,
+                           const std::string& name) {
+  head = head.substr(0, kSniffBytes);
+  if (head.starts_with("PAR1\x15")) return FileFormat::kParquet;
+  if (head.starts_with("ARROW1\0\0"sv) || head.starts_with("\xFF\xFF\xFF\xFF")) {
+    return FileFormat::kArrow;
+  }
+  for (const auto& [signature, description] : kForeignSignatures) {
+    if (head.starts_with(signature)) Fail(ErrorCode::kInvalidInput, "{} is {}.", name, description);
+  }
+  if (LooksLikeJson(head)) return FileFormat::kJson;
+  return FileTypeOfPath(path).format.value_or(FileFormat::kCsv);
+}
+
 bool ByteReader::Fill(std::string& buffer, std::size_t size) {
   std::size_t filled = buffer.size();
   if (filled >= size) return true;
@@ -189,6 +220,12 @@ InputFile::InputFile(const std::string& path, const ReadFileOptions& options)
   compression_ = CompressionOf(head);
   format_ = DetectFormat(path, options);
 }
+
+InputFile::InputFile(const Excerpt& excerpt)
+    : name_(excerpt.name),
+      excerpt_(&excerpt),
+      stored_bytes_(std::ssize(excerpt.text)),
+      format_(excerpt.format) {}
 
 void InputFile::Locate(const std::string& path, const Control& control) {
   RequireLocalFile(path);
@@ -214,17 +251,7 @@ FileFormat InputFile::DetectFormat(const std::string& path, const ReadFileOption
   if (head.empty()) {
     Fail(ErrorCode::kInvalidInput, "{} is empty. Check the program that wrote it.", name_);
   }
-  if (options.format) return *options.format;
-  if (head.starts_with("PAR1\x15")) return FileFormat::kParquet;
-  if (head.starts_with("ARROW1\0\0"sv) || head.starts_with("\xFF\xFF\xFF\xFF")) {
-    return FileFormat::kArrow;
-  }
-  for (const auto& [signature, description] : kForeignSignatures) {
-    if (head.starts_with(signature))
-      Fail(ErrorCode::kInvalidInput, "{} is {}.", name_, description);
-  }
-  if (LooksLikeJson(head)) return FileFormat::kJson;
-  return FileTypeOfPath(path).format.value_or(FileFormat::kCsv);
+  return options.format ? *options.format : FormatOfContent(head, path, name_);
 }
 
 void InputFile::CheckUnchanged(const FileDescriptor& file) const {
@@ -243,6 +270,7 @@ FileDescriptor InputFile::OpenStored() const {
 }
 
 std::unique_ptr<ByteReader> InputFile::Open() const {
+  if (excerpt_ != nullptr) return std::make_unique<MemoryReader>(excerpt_->text);
   auto stored = std::make_unique<StoredReader>(*this, OpenStored());
   if (compression_ == arrow::Compression::UNCOMPRESSED) return stored;
   return std::make_unique<DecompressingReader>(std::move(stored), compression_, name_);

@@ -9,6 +9,7 @@
 
 #include "base/file_descriptor.h"
 #include "fluvial/files.h"
+#include "formats/read/excerpt.h"
 
 namespace fluvial::formats {
 
@@ -27,11 +28,23 @@ class ByteReader {
   bool Fill(std::string& buffer, std::size_t size);
 };
 
+/// What the first bytes say of a file's compression.
+arrow::Compression::type CompressionOf(std::string_view head);
+
+/// The format that the first bytes show, or else that of the extension. Throws kInvalidInput for
+/// a kind of file that cannot be read.
+FileFormat FormatOfContent(std::string_view head, const std::string& path, const std::string& name);
+
 /// A file that can be read several times. A pipe is copied to a temporary file for that; any other
 /// file is open only while it is read, so that there may be thousands.
 class InputFile {
  public:
   InputFile(const std::string& path, const ReadFileOptions& options);
+  /// The excerpt must outlive it.
+  explicit InputFile(const Excerpt& excerpt);
+
+  /// Null for a whole file.
+  const Excerpt* excerpt() const { return excerpt_; }
 
   /// For messages.
   const std::string& name() const { return name_; }
@@ -57,6 +70,7 @@ class InputFile {
   FileFormat DetectFormat(const std::string& path, const ReadFileOptions& options) const;
 
   std::string name_;
+  const Excerpt* excerpt_ = nullptr;
   std::unique_ptr<FileDescriptor> held_;  // If it cannot be opened again by name.
   std::int64_t stored_bytes_ = 0;
   std::int64_t modified_nanos_ = 0;

@@ -24,6 +24,7 @@ class JsonProfiler {
       : file_(file), options_(options), given_(given) {}
 
   void Add(JsonCursor& json, ColumnProfile& column) {
+    column.CountOccurrence();
     const JsonKind kind = json.Peek();
     const Place place{&file_, json.line()};
     const TypeKind known =
@@ -70,6 +71,7 @@ class JsonFile final : public TextFile {
   JsonFile(const InputFile& file, const ReadFileOptions& options) : file_(file), options_(options) {
     const DecodedText text = OpenAsText(file, options.encoding);
     encoding_ = text.encoding;
+    if (file.excerpt() != nullptr) return;
     std::string head;
     text.reader->Fill(head, kLayoutSampleBytes);
     is_array_ = Trim(head).starts_with('[');
@@ -79,7 +81,8 @@ class JsonFile final : public TextFile {
   }
 
   BlockReader OpenBlocks(std::size_t block_bytes) const override {
-    return {OpenAsText(file_, options_.encoding), 0, 1, block_bytes};
+    const std::int64_t first_line = file_.excerpt() != nullptr ? file_.excerpt()->first_line : 1;
+    return {OpenAsText(file_, options_.encoding), 0, first_line, block_bytes};
   }
 
   Spelling given_spelling() const override {
@@ -162,7 +165,7 @@ class JsonFile final : public TextFile {
   const InputFile& file_;
   const ReadFileOptions& options_;
   std::string encoding_;
-  bool is_array_;
+  bool is_array_ = false;
 };
 
 }  // namespace

@@ -50,7 +50,8 @@ void ChooseNestedTypes(Type& type, const std::string& path, const ReadFileOption
 /// The rows of all the files, in the columns of all of them.
 class FilesSource final : public BatchSource {
  public:
-  FilesSource(std::span<const std::string> paths, ReadFileOptions options, const Schema* table)
+  FilesSource(std::span<const std::string> paths, const Excerpt* excerpt, ReadFileOptions options,
+              const Schema* table)
       : options_(std::move(options)), notices_(options_.on_notice) {
     options_.resources = Resolve(options_.resources);
     options_.table.reset();
@@ -58,6 +59,7 @@ class FilesSource final : public BatchSource {
       CheckStop(options_.control);
       bytes_total_ += files_.emplace_back(path, options_).input.stored_bytes();
     }
+    if (excerpt != nullptr) bytes_total_ += files_.emplace_back(*excerpt).input.stored_bytes();
     RequireOptionsApply(options_, std::ranges::any_of(files_, &InputFile::is_csv, &File::input),
                         !std::ranges::all_of(files_, &InputFile::is_columnar, &File::input));
     ChooseKnownTypes(table);
@@ -65,6 +67,8 @@ class FilesSource final : public BatchSource {
   }
 
   ArrowSchemaPtr schema() const override { return schema_; }
+
+  std::int64_t surveyed_rows() const { return surveyed_rows_; }
 
   BatchPtr Next() override {
     for (; current_ < files_.size(); ++current_, is_started_ = false) {
@@ -89,6 +93,7 @@ class FilesSource final : public BatchSource {
  private:
   struct File {
     File(const std::string& path, const ReadFileOptions& options) : input(path, options) {}
+    explicit File(const Excerpt& excerpt) : input(excerpt) {}
 
     std::vector<std::string> AllColumns() const {
       std::vector<std::string> all = columns;
@@ -151,6 +156,10 @@ class FilesSource final : public BatchSource {
       if (table != nullptr && options_.refuse_new_columns) RequireTableColumns(file, *table);
       progress.bytes_before += file.input.stored_bytes();
     }
+    surveyed_rows_ = all.occurrences();
+    const InputFile& first = files_[0].input;
+    const bool is_json_excerpt = first.excerpt() != nullptr && !first.is_csv();
+    if (is_json_excerpt) AllowForOtherExcerpts(all, table);
     columns_ = Type::Struct({});
     for (const ColumnProfile& column : all.children()) {
       columns_.children.push_back(column.InferField(options_, notices_, column.name()));
@@ -168,11 +177,27 @@ class FilesSource final : public BatchSource {
     std::set<std::string> chosen;
     ChooseNestedTypes(columns_, "", options_, chosen);
     for (const auto& [name, type_name] : options_.column_types) {
-      if (!chosen.contains(FoldCase(name))) RequireColumn(columns_, name);
+      if (!chosen.contains(FoldCase(name)) && !is_json_excerpt) RequireColumn(columns_, name);
     }
     names_ = NameIndex(columns_);
     for (const File& file : files_) NoteMissingColumns(file, table != nullptr ? *table : columns_);
     schema_ = ToArrowSchema(columns_);
+  }
+
+  /// The keys that some JSON objects happen to have must not decide how they are read.
+  void AllowForOtherExcerpts(ColumnProfile& rows, const Schema* table) const {
+    for (const ColumnProfile& column : rows.children()) {
+      if (column.known() == nullptr || !IsSuppliedByTable(*column.known()->field) ||
+          column.occurrences() >= rows.occurrences())
+        continue;
+      Fail(ErrorCode::kSchemaMismatch,
+           "{}: only some rows have {}, which the table would supply. Commit them apart.",
+           files_[0].input.name(), Quoted(column.name()));
+    }
+    if (table != nullptr) return;
+    for (const auto& [name, type_name] : options_.column_types) {
+      if (!name.contains('.')) rows.ExactChild(name);
+    }
   }
 
   ColumnProfile SurveyFolders(File& file) {
@@ -295,6 +320,7 @@ class FilesSource final : public BatchSource {
   ArrowSchemaPtr schema_;
   std::deque<File> files_;
   bool has_noted_folders_ = false;
+  std::int64_t surveyed_rows_ = 0;
 
   std::size_t current_ = 0;
   bool is_started_ = false;
@@ -311,7 +337,15 @@ std::unique_ptr<BatchSource> ReadRowsFromFiles(std::span<const std::string> path
                                                const ReadFileOptions& options,
                                                const Schema* table) {
   ValidateReadOptions(paths, options);
-  return std::make_unique<FilesSource>(paths, options, table);
+  return std::make_unique<FilesSource>(paths, nullptr, options, table);
+}
+
+ExcerptRows ReadRowsFromExcerpt(const Excerpt& excerpt, const ReadFileOptions& options,
+                                const Schema* table) {
+  auto source =
+      std::make_unique<FilesSource>(std::span<const std::string>(), &excerpt, options, table);
+  const std::int64_t count = source->surveyed_rows();
+  return {std::move(source), count};
 }
 
 }  // namespace fluvial::formats

@@ -6,6 +6,7 @@
 
 #include "base/batch_source.h"
 #include "fluvial/files.h"
+#include "formats/read/excerpt.h"
 #include "protocol/schema.h"
 
 namespace fluvial::formats {
@@ -14,5 +15,14 @@ namespace fluvial::formats {
 /// at, and may be null.
 std::unique_ptr<BatchSource> ReadRowsFromFiles(std::span<const std::string> paths,
                                                const ReadFileOptions& options, const Schema* table);
+
+struct ExcerptRows {
+  std::unique_ptr<BatchSource> source;
+  std::int64_t count = 0;
+};
+
+/// The excerpt must outlive the rows.
+ExcerptRows ReadRowsFromExcerpt(const Excerpt& excerpt, const ReadFileOptions& options,
+                                const Schema* table);
 
 }  // namespace fluvial::formats

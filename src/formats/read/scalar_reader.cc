@@ -16,8 +16,8 @@ constexpr int kMinPhoneDigits = 7;
 std::string AdviseOnType(const ColumnPlan& plan, std::string_view type) {
   if (plan.origin != TypeOrigin::kTable) return std::format("give --type {}={}", plan.path, type);
   return std::format(
-      "export the table, then import that file and this one with --overwrite-schema --type {}={}",
-      plan.path, type);
+      "export the table, then import that file{} with --overwrite-schema --type {}={}",
+      plan.is_in_excerpt ? "" : " and this one", plan.path, type);
 }
 
 }  // namespace

@@ -25,6 +25,24 @@ Spelling SpellingOfOptions(const ReadFileOptions& options, DecimalMark mark,
   return {mark, options.date_order, options.date_order.has_value(), may_detect_comma};
 }
 
+Spelling RunningSpelling::Learn(const SpellingEvidence& evidence, Spelling given) {
+  if (!date_order && evidence.orders.size() == 1) date_order = *evidence.orders.begin();
+  has_seen_comma |= evidence.marks.contains(DecimalMark::kComma);
+  if (mark < DecimalMark::kPoint && evidence.marks == std::set{DecimalMark::kPoint}) {
+    mark = DecimalMark::kPoint;
+  } else if (mark == DecimalMark::kUnknown) {
+    if (evidence.marks == std::set{DecimalMark::kComma} && given.may_detect_comma) {
+      mark = DecimalMark::kComma;
+    } else if (evidence.has_fractions && !has_seen_comma &&
+               given.mark == DecimalMark::kProbablyPoint) {
+      mark = DecimalMark::kProbablyPoint;
+    }
+  }
+  given.mark = mark;
+  given.date_order = date_order;
+  return given;
+}
+
 bool IsNullMarker(std::string_view text) {
   static constexpr auto kMarkers = std::to_array<std::string_view>(
       {"NA", "N/A", "#N/A", "<NA>", "NULL", "(null)", "\\N", "NaT"});

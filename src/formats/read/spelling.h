@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string_view>
 
 #include "fluvial/files.h"
@@ -24,6 +25,25 @@ struct Spelling {
   /// Whether the column's own values may show that its mark is the comma. They may not where
   /// commas separate values, since "1,5" is then as likely a list.
   bool may_detect_comma = true;
+};
+
+/// What the columns of some rows show.
+struct SpellingEvidence {
+  std::set<DecimalMark> marks;
+  std::set<DateOrder> orders;
+  bool has_fractions = false;
+};
+
+/// The one spelling of all columns of an input that is read in parts. It is settled by the first
+/// rows that show it, and no later ones change how a value is read.
+struct RunningSpelling {
+  DecimalMark mark = DecimalMark::kUnknown;
+  std::optional<DateOrder> date_order;
+  /// 1.234 is then not taken to have a decimal point for want of evidence.
+  bool has_seen_comma = false;
+
+  /// The spelling to read the rows with. `given` is what the options and the format say.
+  Spelling Learn(const SpellingEvidence& evidence, Spelling given);
 };
 
 /// The spelling that the options ask for, with `mark` where they name none.

@@ -18,7 +18,6 @@ namespace {
 using std::string_view_literals::operator""sv;
 using Names = std::pair<std::string_view, std::string_view>;
 
-constexpr std::string_view kUtf8 = "UTF-8";
 constexpr std::string_view kWestern = "Windows-1252";
 /// A character or two of GBK or a Cyrillic code page can be valid UTF-8 by chance.
 constexpr std::size_t kBytesThatProveUtf8 = 6;
@@ -100,13 +99,37 @@ std::size_t CountUtf8Evidence(const InputFile& file, const Control& control) {
   return seen.count();
 }
 
+iconv_t OpenConverter(const std::string& encoding) {
+  // To iconv no name means the locale's, and a slash brings in options that drop bytes.
+  if (!encoding.empty() && !encoding.contains('/')) {
+    iconv_t converter = iconv_open("UTF-8", encoding.c_str());
+    if (reinterpret_cast<std::intptr_t>(converter) != -1) return converter;
+  }
+  Fail(ErrorCode::kInvalidArgument,
+       "there is no encoding {}. Give --encoding a name such as UTF-8, GBK, Big5, Shift_JIS or "
+       "Windows-1252.",
+       Quoted(encoding));
+}
+
+/// Null if the text starts with none.
+const Names* FindByteOrderMark(std::string_view head) {
+  const auto* mark = std::ranges::find_if(
+      kByteOrderMarks, [&](const Names& names) { return head.starts_with(names.first); });
+  return mark == kByteOrderMarks.end() ? nullptr : mark;
+}
+
 class TranscodingReader final : public ByteReader {
  public:
   TranscodingReader(std::unique_ptr<ByteReader> source, const std::string& encoding)
-      : source_(std::move(source)), converter_(Open(encoding), iconv_close) {}
+      : source_(std::move(source)), transcoder_(encoding) {}
 
   std::size_t Read(std::span<char> out) override {
-    while (used_ == output_.size() && !ended_) ConvertChunk();
+    while (used_ == output_.size() && !ended_) {
+      ended_ = !source_->Fill(input_, kChunkBytes);
+      output_.clear();
+      used_ = 0;
+      transcoder_.Convert(input_, ended_, output_);
+    }
     const std::size_t count = output_.copy(out.data(), out.size(), used_);
     used_ += count;
     return count;
@@ -115,41 +138,8 @@ class TranscodingReader final : public ByteReader {
   std::int64_t stored_bytes_read() const override { return source_->stored_bytes_read(); }
 
  private:
-  static iconv_t Open(const std::string& encoding) {
-    // To iconv no name means the locale's, and a slash brings in options that drop bytes.
-    if (!encoding.empty() && !encoding.contains('/')) {
-      iconv_t converter = iconv_open("UTF-8", encoding.c_str());
-      if (reinterpret_cast<std::intptr_t>(converter) != -1) return converter;
-    }
-    Fail(ErrorCode::kInvalidArgument,
-         "there is no encoding {}. Give --encoding a name such as UTF-8, GBK, Big5, Shift_JIS or "
-         "Windows-1252.",
-         Quoted(encoding));
-  }
-
-  void ConvertChunk() {
-    ended_ = !source_->Fill(input_, kChunkBytes);
-    // No encoding gives more than three characters of the basic plane for a byte.
-    output_.resize_and_overwrite(10 * kChunkBytes, [](char*, std::size_t size) { return size; });
-    char* in = input_.data();
-    char* out = output_.data();
-    std::size_t in_left = input_.size();
-    std::size_t out_left = output_.size() - 1;
-    const bool stopped = iconv(converter_.get(), &in, &in_left, &out, &out_left) == SIZE_MAX;
-    if (stopped && (errno == EILSEQ || ended_)) {
-      *out++ = '\xFF';
-      ++in;
-      ended_ = false;
-    } else if (ended_) {
-      iconv(converter_.get(), nullptr, nullptr, &out, &out_left);
-    }
-    input_.erase(0, in - input_.data());
-    output_.resize(out - output_.data());
-    used_ = 0;
-  }
-
   std::unique_ptr<ByteReader> source_;
-  std::unique_ptr<std::remove_pointer_t<iconv_t>, int (*)(iconv_t)> converter_;
+  Transcoder transcoder_;
   std::string input_;
   std::string output_;
   std::size_t used_ = 0;
@@ -158,18 +148,47 @@ class TranscodingReader final : public ByteReader {
 
 }  // namespace
 
+std::string DetectEncoding(std::string_view head, const std::optional<std::string>& given) {
+  if (const Names* mark = FindByteOrderMark(head)) return std::string(mark->second);
+  if (given && CanonicalName(*given) != "UTF-16") return CanonicalName(*given);
+  return std::string(
+      DetectUtf16(head.substr(0, kEncodingSampleBytes)).value_or(given ? "UTF-16LE" : kUtf8));
+}
+
+Transcoder::Transcoder(const std::string& encoding)
+    : converter_(OpenConverter(encoding),
+                 [](void* converter) { return iconv_close(static_cast<iconv_t>(converter)); }) {}
+
+void Transcoder::Convert(std::string& input, bool is_last, std::string& output) {
+  // No encoding gives more than three characters of the basic plane for a byte.
+  std::size_t out_left = 10 * (input.size() + 1);
+  const std::size_t kept = output.size();
+  output.resize_and_overwrite(kept + out_left, [](char*, std::size_t size) { return size; });
+  const auto converter = static_cast<iconv_t>(converter_.get());
+  char* in = input.data();
+  char* out = output.data() + kept;
+  std::size_t in_left = input.size();
+  while (iconv(converter, &in, &in_left, &out, &out_left) == SIZE_MAX &&
+         (errno == EILSEQ || (errno == EINVAL && is_last))) {
+    *out++ = '\xFF';
+    --out_left;
+    if (in_left == 0) break;
+    ++in;
+    --in_left;
+  }
+  if (is_last) iconv(converter, nullptr, nullptr, &out, &out_left);
+  input.erase(0, in - input.data());
+  output.resize(out - output.data());
+}
+
 DecodedText OpenAsText(const InputFile& file, const std::optional<std::string>& encoding) {
+  if (const Excerpt* excerpt = file.excerpt()) return {file.Open(), excerpt->encoding};
   std::string head;
   file.Open()->Fill(head, kEncodingSampleBytes);
-  DecodedText text{file.Open(), encoding ? CanonicalName(*encoding) : std::string(kUtf8)};
-  const auto* mark = std::ranges::find_if(
-      kByteOrderMarks, [&](const Names& names) { return head.starts_with(names.first); });
-  if (mark != kByteOrderMarks.end()) {
+  DecodedText text{file.Open(), DetectEncoding(head, encoding)};
+  if (const Names* mark = FindByteOrderMark(head)) {
     std::string skipped;
     text.reader->Fill(skipped, mark->first.size());
-    text.encoding = mark->second;
-  } else if (!encoding || text.encoding == "UTF-16") {
-    text.encoding = DetectUtf16(head).value_or(encoding ? "UTF-16LE" : kUtf8);
   }
   if (text.encoding != kUtf8) {
     text.reader = std::make_unique<TranscodingReader>(std::move(text.reader), text.encoding);
@@ -179,7 +198,7 @@ DecodedText OpenAsText(const InputFile& file, const std::optional<std::string>& 
 
 std::optional<std::string> ChooseEncoding(const InputFile& file, const ReadFileOptions& options,
                                           Notices& notices) {
-  if (!options.encoding) return std::nullopt;
+  if (!options.encoding || file.excerpt() != nullptr) return std::nullopt;
   const std::string named = OpenAsText(file, options.encoding).encoding;
   if (FoldCase(named).starts_with("utf")) return options.encoding;
   const std::size_t evidence = CountUtf8Evidence(file, options.control);

@@ -10,7 +10,26 @@
 
 namespace fluvial::formats {
 
+inline constexpr std::string_view kUtf8 = "UTF-8";
 inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+/// The encoding of a text that starts with `head`: by its byte order mark, or else `given`, or else
+/// UTF-8 or UTF-16.
+std::string DetectEncoding(std::string_view head, const std::optional<std::string>& given);
+
+/// Turns text into UTF-8, a piece at a time.
+class Transcoder {
+ public:
+  /// Throws kInvalidArgument for an unknown encoding.
+  explicit Transcoder(const std::string& encoding);
+
+  /// Moves `input` to the end of `output`. An incomplete last character stays, unless `is_last`.
+  /// What cannot be decoded becomes a byte that is not UTF-8.
+  void Convert(std::string& input, bool is_last, std::string& output);
+
+ private:
+  std::unique_ptr<void, int (*)(void*)> converter_;
+};
 
 struct DecodedText {
   /// UTF-8 without a byte order mark. It is not validated: what cannot be decoded comes as a byte
@@ -19,8 +38,7 @@ struct DecodedText {
   std::string encoding;
 };
 
-/// Decodes by the byte order mark, or else by `encoding`, or else as UTF-8 or UTF-16. Throws
-/// kInvalidArgument for an unknown encoding.
+/// Decodes as DetectEncoding says. Throws kInvalidArgument for an unknown encoding.
 DecodedText OpenAsText(const InputFile& file, const std::optional<std::string>& encoding);
 
 /// The encoding that the options name, unless the file is plainly UTF-8: one name serves all the

@@ -16,7 +16,14 @@ TextRows::TextRows(const InputFile& input, const ReadFileOptions& options, const
 
 ColumnProfile TextRows::ReadProfile(const PassProgress& progress) {
   ColumnProfile profile = ProfileFile(*file_, known_, options_, progress);
-  spellings_ = profile.Settle(file_->given_spelling());
+  Spelling spelling = file_->given_spelling();
+  if (const Excerpt* excerpt = input_.excerpt()) {
+    spelling = excerpt->spelling->Learn(profile.FindEvidence(spelling), spelling);
+    profile.Settle(spelling);
+    spellings_ = FileSpellings{spelling};
+  } else {
+    spellings_ = profile.Settle(spelling);
+  }
   return profile;
 }
 
@@ -27,7 +34,7 @@ ColumnProfile TextRows::Survey(const PassProgress& progress) {
     return index && known_.children[*index].field->type.kind != TypeKind::kVoid;
   };
   ColumnProfile profile("", &known_);
-  if (header && std::ranges::all_of(*header, is_typed)) {
+  if (header && input_.excerpt() == nullptr && std::ranges::all_of(*header, is_typed)) {
     for (const std::string& name : *header) profile.ExactChild(name);
   } else {
     profile = ReadProfile(progress);
@@ -53,6 +60,7 @@ void TextRows::StartConverting() {
     unseen.mark = DecimalMark::kUnknown;
   plan_ = std::make_unique<ColumnPlan>(rows_, spellings_.value_or(FileSpellings{unseen}));
   plan_->TakeOrigins(&known_, options_.column_types);
+  if (input_.excerpt() != nullptr) plan_->SetInExcerpt();
   converter_ = std::make_unique<BlockConverter>(*file_, *plan_, options_, blocks_done_);
 }
 

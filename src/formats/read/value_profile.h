@@ -48,6 +48,9 @@ class ValueProfile {
 
   bool is_empty() const { return !has_values_; }
 
+  /// Whether some number has a fraction, if the point is the decimal mark.
+  bool has_fractions() const { return with_point_.has_fraction; }
+
   /// The kind of all the values, or else kText.
   ValueKind kind() const;
 

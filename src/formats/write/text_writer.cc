@@ -88,11 +88,12 @@ std::string FormatJsonRows(const arrow::RecordBatch& batch, bool in_array, bool 
 
 class TextWriter final : public RowWriter {
  public:
-  TextWriter(const arrow::Schema& schema, FileFormat format, OutputPtr output, int threads)
+  TextWriter(const arrow::Schema& schema, FileFormat format, bool has_header, OutputPtr output,
+             int threads)
       : format_(format), output_(std::move(output)), max_jobs_(2 * threads), jobs_(threads) {
     if (format == FileFormat::kJson) {
       opening_ = "[";
-    } else if (format != FileFormat::kJsonLines) {
+    } else if (format != FileFormat::kJsonLines && has_header) {
       opening_ = FormatCsvHeader(schema, delimiter());
     }
   }
@@ -138,8 +139,8 @@ class TextWriter final : public RowWriter {
 }  // namespace
 
 std::unique_ptr<RowWriter> MakeTextWriter(const arrow::Schema& schema, FileFormat format,
-                                          OutputPtr output, int threads) {
-  return std::make_unique<TextWriter>(schema, format, std::move(output), threads);
+                                          bool has_header, OutputPtr output, int threads) {
+  return std::make_unique<TextWriter>(schema, format, has_header, std::move(output), threads);
 }
 
 }  // namespace fluvial::formats

@@ -62,7 +62,8 @@ std::unique_ptr<RowWriter> MakeWriter(FileFormat format, const ArrowSchemaPtr& s
   } else if (format == FileFormat::kVertical) {
     writer = MakeVerticalWriter(output);
   } else {
-    writer = MakeTextWriter(*canonical, format, output, Resolve(options.resources).threads);
+    writer = MakeTextWriter(*canonical, format, options.header, output,
+                            Resolve(options.resources).threads);
   }
   if (canonical->Equals(*schema)) return writer;
   return std::make_unique<ConformingWriter>(Conformer(*schema, columns), std::move(writer));

@@ -32,8 +32,12 @@ ArrayPtr RepeatedChangeType(std::string_view type, std::int64_t rows) {
 
 std::vector<ChangedFile> ChangedFilesOf(std::span<const FileBatchPtr> actions) {
   const std::vector<FileRef> recorded = ActionsOfKind(actions, FileActionKind::kChangeData);
-  std::vector<ChangedFile> changed(recorded.begin(), recorded.end());
-  if (!changed.empty()) return changed;
+  if (recorded.empty()) return ChangedDataFilesOf(actions);
+  return std::vector<ChangedFile>(recorded.begin(), recorded.end());
+}
+
+std::vector<ChangedFile> ChangedDataFilesOf(std::span<const FileBatchPtr> actions) {
+  std::vector<ChangedFile> changed;
   std::unordered_map<std::string, std::size_t> removed;
   for (const FileRef& file : ActionsOfKind(actions, FileActionKind::kRemove)) {
     removed[DecodeLogPath(file.files->path(file.row))] = changed.size();

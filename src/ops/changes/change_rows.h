@@ -23,10 +23,16 @@ struct ChangedFile {
   FileRef file;
   /// For an added file that the same commit removes with another deletion vector.
   std::optional<FileRef> before;
+
+  /// Whether the commit takes this file, or some of its rows, out of the table.
+  bool removes() const { return before || file.files->kind(file.row) == FileActionKind::kRemove; }
 };
 
 /// The files that tell what the file actions of one commit changed, removed ones first.
 std::vector<ChangedFile> ChangedFilesOf(std::span<const FileBatchPtr> actions);
+
+/// The same by its adds and removes alone, whether or not it has change files.
+std::vector<ChangedFile> ChangedDataFilesOf(std::span<const FileBatchPtr> actions);
 
 /// As RunScanTask, with rows of WithChangeType(table).
 void ReadChangedRows(const TableContext& context, const DefinitionPtr& table,

@@ -7,11 +7,9 @@
 #include "base/control.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "base/uri.h"
 #include "log/history.h"
-#include "log/json_log.h"
 #include "log/read_ahead.h"
-#include "ops/changes/change_rows.h"
+#include "ops/changes/feed_rules.h"
 #include "protocol/arrow_types.h"
 #include "protocol/properties.h"
 #include "protocol/schema_rules.h"
@@ -79,29 +77,6 @@ std::optional<VersionRange> ResolveRange(const ChangesOptions& options, const Lo
   return range;
 }
 
-/// Whether what was stored as `old` can be read as `type`. Fields may have come and gone.
-bool ReadsAs(const Type& old, ColumnMapping old_mapping, const Type& type, ColumnMapping mapping) {
-  if (!old.is_nested() || old.kind != type.kind)
-    return old.kind == TypeKind::kVoid || old == type || IsWidening(old, type);
-  bool shares_a_field = false;
-  for (const Field& field : type.children) {
-    for (const Field& old_field : old.children) {
-      if (!EqualsIgnoringCase(PhysicalName(old_field, old_mapping), PhysicalName(field, mapping)))
-        continue;
-      if (!ReadsAs(old_field.type, old_mapping, field.type, mapping)) return false;
-      shares_a_field = true;
-    }
-  }
-  return shares_a_field;
-}
-
-std::set<std::string> PhysicalPartitions(const TableDefinition& table) {
-  std::set<std::string> names;
-  for (const int column : table.partition_columns)
-    names.insert(FoldCase(PhysicalName(table.schema.children[column], table.mapping)));
-  return names;
-}
-
 /// Every field at every depth, by the names under which files hold it.
 void CollectStoredNames(const Type& type, ColumnMapping mapping, const std::string& prefix,
                         std::set<std::string>& names) {
@@ -117,25 +92,6 @@ std::set<std::string> StoredNamesOf(const TableDefinition& table) {
   CollectStoredNames(table.schema, table.mapping, "", names);
   return names;
 }
-
-/// Spark's merge may rewrite files without changing a row, and then writes no change file.
-bool IsIdleMerge(const Json& info) {
-  const Json* operation = FindMember(info, "operation");
-  const Json* metrics = FindMember(info, "operationMetrics");
-  if (operation == nullptr || *operation != "MERGE" || metrics == nullptr) return false;
-  return std::ranges::all_of(
-      std::array{"numTargetRowsInserted", "numTargetRowsUpdated", "numTargetRowsDeleted"},
-      [&](const char* name) {
-        const Json* count = FindMember(*metrics, name);
-        return count != nullptr && *count == "0";
-      });
-}
-
-struct FeedFile {
-  ChangedFile changed;
-  Version version;
-  std::int64_t millis;
-};
 
 /// Walks the commits of a range, and gathers the files to read.
 class FeedPlanner {
@@ -186,19 +142,15 @@ class FeedPlanner {
   void AddCommit(Version version, const LogActions& actions, const TableDefinition& before,
                  const TableDefinition& after) {
     std::vector<ChangedFile> changed = ChangedFilesOf(actions.files);
-    const bool removes = std::ranges::any_of(changed, [](const ChangedFile& each) {
-      return each.before || each.file.files->kind(each.file.row) == FileActionKind::kRemove;
-    });
+    const bool removes = std::ranges::any_of(changed, &ChangedFile::removes);
     if (actions.metadata && (removes || !files_.empty()))
       RequireNamesKeepMeaning(before, after, actions, version);
     if (changed.empty()) return;
-    const FileInfo& commit = listing_.commits.at(version);
-    if (removes &&
-        IsIdleMerge(ReadCommitInfo(*reading_.store, reading_.LogFile(commit.name), commit.size)))
-      return;
+    if (removes && IsIdleMerge(reading_, listing_.commits.at(version))) return;
     RequireReadable(after, version);
     if (removes) RequireReadable(before, version);
-    if (removes && !after.partition_columns.empty()) FindPartitionsOfRemoved(changed, version);
+    if (removes && !after.partition_columns.empty())
+      FindPartitionsOfRemoved(log_, changed, version);
     const std::int64_t millis = times_.MillisOf(version);
     for (ChangedFile& file : changed) files_.push_back({std::move(file), version, millis});
   }
@@ -240,32 +192,6 @@ class FeedPlanner {
          version);
   }
 
-  /// Old writers gave a removed file nothing but its path.
-  void FindPartitionsOfRemoved(std::vector<ChangedFile>& changed, Version version) const {
-    std::unordered_map<std::string, ChangedFile*> bare;
-    for (ChangedFile& each : changed) {
-      const FileAction action = each.file.action();
-      if (action.kind == FileActionKind::kRemove && action.partition_values.empty())
-        bare[DecodeLogPath(action.path)] = &each;
-    }
-    if (bare.empty()) return;
-    std::string lines;
-    std::vector<ChangedFile*> found;
-    for (const FileRef& live : SelectFiles(*log_.At(version - 1), {}, 1)) {
-      const auto wanted = bare.extract(DecodeLogPath(live.files->path(live.row)));
-      if (!wanted) continue;
-      (lines += live.action().AsRemoval(0).ToJsonLine()) += '\n';
-      found.push_back(wanted.mapped());
-    }
-    if (!bare.empty()) {
-      FailDamagedLog(log_.context().LogFile(CommitName(version)),
-                     "it removes the unknown file " + Quoted(bare.begin()->first));
-    }
-    const auto completed =
-        ChangedFilesOf(ParseJsonLog(std::move(lines), CommitName(version), 1).files);
-    for (std::size_t i = 0; i < found.size(); ++i) *found[i] = completed[i];
-  }
-
   TableLog& log_;
   const LogListing& listing_;
   VersionRange range_;
@@ -275,20 +201,6 @@ class FeedPlanner {
   std::vector<FeedFile> files_;
   std::set<std::string> gone_names_;
 };
-
-/// Older rows may be from before NOT NULL was set.
-DefinitionPtr AllowingNulls(const TableDefinition& table) {
-  const auto view = std::make_shared<TableDefinition>(table);
-  for (Field& column : view->schema.children) column = AsNullable(std::move(column));
-  return view;
-}
-
-ArrowSchemaPtr FeedSchema(const DefinitionPtr& table) {
-  Schema schema = WithChangeType(table)->schema;
-  schema.children.push_back({"_commit_version", {TypeKind::kLong}});
-  schema.children.push_back({"_commit_timestamp", {TypeKind::kTimestamp}});
-  return ToArrowSchema(schema);
-}
 
 /// Readers that follow a table ask for its last few versions, again and again, and those need only
 /// the end of the log. Times need all of it, and so do the messages for a range that is wrong.
@@ -307,37 +219,71 @@ LogListing ListForChanges(const TableLog& log, const ChangesOptions& options, Ve
 
 }  // namespace
 
-std::unique_ptr<BatchSource> ReadChangeFeed(TableLog& log, const ChangesOptions& options) {
+FeedPlan PlanChangeFeed(TableLog& log, const ChangesOptions& options) {
   const StatePtr newest = log.Latest();
   const LogListing listing = ListForChanges(log, options, newest->version);
   const CommitTimes times(log.context(), listing, *newest->definition);
   const auto resolved = ResolveRange(options, listing, times, newest->version);
-  if (!resolved) return SourceOfBatches(FeedSchema(AllowingNulls(*newest->definition)), {});
+  if (!resolved) return {AllowingNulls(*newest->definition), {}};
   const VersionRange range = *resolved;
   const DefinitionPtr table =
       AllowingNulls(*(range.last == newest->version ? newest : log.At(range.last))->definition);
-  std::vector<FeedFile> files =
-      FeedPlanner(log, listing, range, *newest->definition, table).Plan(options.control);
-  std::vector<FileRef> to_read;
-  to_read.reserve(files.size());
-  for (const FeedFile& file : files) to_read.push_back(file.changed.file);
+  return {table,
+          FeedPlanner(log, listing, range, *newest->definition, table).Plan(options.control)};
+}
 
-  const ArrowSchemaPtr schema = FeedSchema(table);
-  auto run = [context = log.context(), table, schema, files = std::move(files)](
+std::optional<Version> FirstVersionOfChanges(TableLog& log, const ChangesOptions& options) {
+  const StatePtr newest = log.Latest();
+  const LogListing listing = ListForChanges(log, options, newest->version);
+  const CommitTimes times(log.context(), listing, *newest->definition);
+  return ResolveRange(options, listing, times, newest->version).transform([](VersionRange range) {
+    return range.first;
+  });
+}
+
+DefinitionPtr AllowingNulls(const TableDefinition& table) {
+  const auto view = std::make_shared<TableDefinition>(table);
+  for (Field& column : view->schema.children) column = AsNullable(std::move(column));
+  return view;
+}
+
+Schema FeedColumns(const DefinitionPtr& table) {
+  Schema schema = WithChangeType(table)->schema;
+  schema.children.push_back({"_commit_version", {TypeKind::kLong}});
+  schema.children.push_back({"_commit_timestamp", {TypeKind::kTimestamp}});
+  return schema;
+}
+
+ArrowSchemaPtr FeedSchema(const DefinitionPtr& table) { return ToArrowSchema(FeedColumns(table)); }
+
+void RunFeedTask(const TableContext& context, const DefinitionPtr& table, const FeedFile& file,
                  const ScanTask& task, const BatchHandler& handle) {
-    const FeedFile& file = files[task.file_index];
-    ReadChangedRows(context, table, file.changed, task, [&](const BatchPtr& rows) {
-      std::vector<ArrayPtr> columns = rows->columns();
-      for (const std::int64_t value : {file.version, file.millis * kMicrosPerMilli}) {
-        const auto scalar = Unwrap(
-            arrow::MakeScalar(schema->field(static_cast<int>(columns.size()))->type(), value));
-        columns.push_back(Unwrap(arrow::MakeArrayFromScalar(*scalar, rows->num_rows())));
-      }
-      return handle(arrow::RecordBatch::Make(schema, rows->num_rows(), std::move(columns)));
-    });
+  const ArrowSchemaPtr schema = FeedSchema(table);
+  ReadChangedRows(context, table, file.changed, task, [&](const BatchPtr& rows) {
+    std::vector<ArrayPtr> columns = rows->columns();
+    for (const std::int64_t value : {file.version, file.millis * kMicrosPerMilli}) {
+      const auto scalar =
+          Unwrap(arrow::MakeScalar(schema->field(static_cast<int>(columns.size()))->type(), value));
+      columns.push_back(Unwrap(arrow::MakeArrayFromScalar(*scalar, rows->num_rows())));
+    }
+    return handle(arrow::RecordBatch::Make(schema, rows->num_rows(), std::move(columns)));
+  });
+}
+
+std::unique_ptr<BatchSource> StreamFeed(const TableContext& context, FeedPlan plan,
+                                        const Control& control) {
+  std::vector<FileRef> to_read;
+  to_read.reserve(plan.files.size());
+  for (const FeedFile& file : plan.files) to_read.push_back(file.changed.file);
+  const ArrowSchemaPtr schema = FeedSchema(plan.table);
+  auto run = [context, plan = std::move(plan)](const ScanTask& task, const BatchHandler& handle) {
+    RunFeedTask(context, plan.table, plan.files[task.file_index], task, handle);
   };
-  return StreamTasks(log.context(), schema, std::move(to_read), std::move(run), "reading",
-                     options.control);
+  return StreamTasks(context, schema, std::move(to_read), std::move(run), "reading", control);
+}
+
+std::unique_ptr<BatchSource> ReadChangeFeed(TableLog& log, const ChangesOptions& options) {
+  return StreamFeed(log.context(), PlanChangeFeed(log, options), options.control);
 }
 
 }  // namespace fluvial

@@ -7,7 +7,6 @@
 #include "data/file_rows.h"
 #include "ops/commit.h"
 #include "ops/define/clustering.h"
-#include "ops/maintain/rewrite.h"
 #include "ops/watch.h"
 #include "protocol/json.h"
 
@@ -69,7 +68,6 @@ void RequireFittingOptions(const OptimizeOptions& options, bool is_clustered) {
          kMaxZOrderColumns);
 }
 
-/// For the result alone, as Spark's history has none of these.
 std::map<std::string, std::int64_t> PlanMetrics(const std::vector<FileGroup>& partitions,
                                                 std::int64_t considered) {
   const auto sizes = partitions | std::views::join | std::views::transform(SizeOf) |
@@ -89,7 +87,7 @@ std::map<std::string, std::int64_t> PlanMetrics(const std::vector<FileGroup>& pa
 
 }  // namespace
 
-CommitResult OptimizeTable(LogTransaction transaction, const OptimizeOptions& options) {
+PlannedRewrite PlanOptimize(LogTransaction& transaction, const OptimizeOptions& options) {
   const StatePtr state = transaction.WritableView();
   const TableContext& context = transaction.context();
   const DefinitionPtr& table = state->definition;
@@ -122,21 +120,11 @@ CommitResult OptimizeTable(LogTransaction transaction, const OptimizeOptions& op
     }
   });
   std::erase_if(partitions, std::ranges::empty);
-  NewFiles created(context.store);
-  rewrite.Run(context, partitions, change, created);
-  for (FileAction& file : change.files) {
-    if (is_clustered && file.kind == FileActionKind::kAdd)
-      file.clustering_provider = kOwnClusteringProvider;
-  }
-  auto metrics = change.metrics;
-  CommitResult result =
-      CommitChange(std::move(transaction), std::move(change), std::move(created), options.control);
-  result.metrics.merge(metrics);
-  result.metrics.merge(PlanMetrics(partitions, std::ssize(considered)));
-  return result;
+  auto metrics = PlanMetrics(partitions, std::ssize(considered));
+  return {rewrite, std::move(partitions), std::move(change), is_clustered, std::move(metrics)};
 }
 
-CommitResult PurgeTable(LogTransaction transaction, const PurgeOptions& options) {
+PlannedRewrite PlanPurge(LogTransaction& transaction, const PurgeOptions& options) {
   const TableContext& context = transaction.context();
   const DefinitionPtr table = transaction.WritableView()->definition;
   const DefinitionPtr stored = WithRowIds(table);
@@ -161,11 +149,39 @@ CommitResult PurgeTable(LogTransaction transaction, const PurgeOptions& options)
   Change change{
       .operation = "REORG",
       .parameters = {{"predicate", PredicateForHistory(options.where)}, {"applyPurge", "true"}}};
-  NewFiles created(context.store);
-  Rewrite{.from = table, .control = options.control}.Run(context, ByPartition(files), change,
-                                                         created);
-  return CommitChange(std::move(transaction), std::move(change), std::move(created),
-                      options.control);
+  return {{.from = table, .control = options.control}, ByPartition(files), std::move(change)};
+}
+
+CommitResult CommitRewrite(LogTransaction transaction, PlannedRewrite plan,
+                           std::vector<FileAction> written, NewFiles created) {
+  for (FileAction& file : written) {
+    if (plan.is_clustering) file.clustering_provider = kOwnClusteringProvider;
+  }
+  RecordRewrite(transaction.context(), plan.partitions, std::move(written), plan.change);
+  auto metrics = plan.change.metrics;
+  CommitResult result = CommitChange(std::move(transaction), std::move(plan.change),
+                                     std::move(created), plan.rewrite.control);
+  if (plan.metrics.empty()) return result;
+  result.metrics.merge(metrics);
+  result.metrics.merge(plan.metrics);
+  return result;
+}
+
+CommitResult RunRewrite(LogTransaction transaction, PlannedRewrite plan) {
+  NewFiles created(transaction.context().store);
+  auto written = plan.rewrite.Write(transaction.context(), plan.partitions, created);
+  return CommitRewrite(std::move(transaction), std::move(plan), std::move(written),
+                       std::move(created));
+}
+
+CommitResult OptimizeTable(LogTransaction transaction, const OptimizeOptions& options) {
+  PlannedRewrite plan = PlanOptimize(transaction, options);
+  return RunRewrite(std::move(transaction), std::move(plan));
+}
+
+CommitResult PurgeTable(LogTransaction transaction, const PurgeOptions& options) {
+  PlannedRewrite plan = PlanPurge(transaction, options);
+  return RunRewrite(std::move(transaction), std::move(plan));
 }
 
 }  // namespace fluvial

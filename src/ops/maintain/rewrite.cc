@@ -85,9 +85,15 @@ std::vector<FileRef> FilesWhere(const TableContext& context, const std::vector<F
 
 void Rewrite::Run(const TableContext& context, std::span<const FileGroup> partitions,
                   Change& change, NewFiles& created) const {
+  RecordRewrite(context, partitions, Write(context, partitions, created), change);
+}
+
+std::vector<FileAction> Rewrite::Write(const TableContext& context,
+                                       std::span<const FileGroup> partitions,
+                                       NewFiles& created) const {
   const ScanSpec everything = ScanSpec::Everything(WithRowIds(from));
   const WriteSpec spec{WithRowIds(to), target_file_bytes, control};
-  const std::int64_t now = context.environment->NowMillis();
+  std::vector<FileAction> added;
   for (const auto some : partitions | std::views::chunk(kPartitionsPerWriter)) {
     const auto files = some | std::views::join | std::ranges::to<FileGroup>();
     DataWriter writer(WithMemoryShare(context, zorder_by.empty() ? 0.75 : 0.4), spec, created);
@@ -106,7 +112,6 @@ void Rewrite::Run(const TableContext& context, std::span<const FileGroup> partit
       const FileAction action = file.action();
       expected_rows += RowCountOf(context, action) -
                        (action.deletion_vector ? action.deletion_vector->cardinality : 0);
-      change.files.push_back(action.AsRemoval(now));
     }
     if (written.row_count != expected_rows) {
       Fail(ErrorCode::kCorruptData,
@@ -114,8 +119,17 @@ void Rewrite::Run(const TableContext& context, std::span<const FileGroup> partit
            "with fluvial verify.",
            written.row_count, expected_rows);
     }
-    change.files.append_range(written.files);
+    added.append_range(written.files);
   }
+  return added;
+}
+
+void RecordRewrite(const TableContext& context, std::span<const FileGroup> partitions,
+                   std::vector<FileAction> written, Change& change) {
+  const std::int64_t now = context.environment->NowMillis();
+  for (const FileRef& file : partitions | std::views::join)
+    change.files.push_back(file.action().AsRemoval(now));
+  change.files.append_range(written | std::views::as_rvalue);
   for (FileAction& file : change.files) file.data_change = false;
   AddFileSizeMetrics(change.files, change);
 }

@@ -40,6 +40,14 @@ struct Rewrite {
   /// Enters the actions and OPTIMIZE's metrics in `change`.
   void Run(const TableContext& context, std::span<const FileGroup> partitions, Change& change,
            NewFiles& created) const;
+
+  /// The part of Run that needs no log: stores the rows, and gives the new files.
+  std::vector<FileAction> Write(const TableContext& context, std::span<const FileGroup> partitions,
+                                NewFiles& created) const;
 };
+
+/// The other part: enters in `change` that the `written` files replace those of the partitions.
+void RecordRewrite(const TableContext& context, std::span<const FileGroup> partitions,
+                   std::vector<FileAction> written, Change& change);
 
 }  // namespace fluvial

@@ -289,21 +289,6 @@ class Merge {
   std::unique_ptr<RowBuckets> awaiting_source_;
 };
 
-void AddMergeMetrics(const RowChangeCounts& counts, std::int64_t inserted, Change& change) {
-  change.metrics.insert(
-      {{"numTargetRowsInserted", inserted},
-       {"numTargetRowsCopied", counts.copied_rows},
-       {"numOutputRows", inserted + counts.copied_rows + change.metrics.at("numTargetRowsUpdated")},
-       {"numTargetFilesAdded", counts.added_files},
-       {"numTargetFilesRemoved", counts.removed_files},
-       {"numTargetBytesAdded", counts.added_bytes},
-       {"numTargetBytesRemoved", counts.removed_bytes},
-       {"numTargetChangeFilesAdded", counts.change_files},
-       {"numTargetDeletionVectorsAdded", counts.vectors_added},
-       {"numTargetDeletionVectorsRemoved", counts.vectors_removed},
-       {"numTargetDeletionVectorsUpdated", counts.vectors_updated}});
-}
-
 }  // namespace
 
 void StageMerge(LogTransaction& transaction, BatchSource& source, const MergeOptions& options) {

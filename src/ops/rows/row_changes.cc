@@ -84,8 +84,9 @@ RowChanges::RowChanges(TableContext context, const DefinitionPtr& table,
                        std::vector<TouchedFile> files, Control control, NewFiles& created)
     : context_(std::move(context)),
       stored_(WithRowIds(table)),
+      with_change_type_(WithChangeType(table)),
       stored_schema_(ToArrowSchema(stored_->schema)),
-      change_schema_(ToArrowSchema(WithChangeType(table)->schema)),
+      change_schema_(ToArrowSchema(with_change_type_->schema)),
       control_(std::move(control)),
       uses_vectors_(table->WritesDeletionVectors()),
       files_(std::move(files)),
@@ -96,13 +97,16 @@ RowChanges::RowChanges(TableContext context, const DefinitionPtr& table,
     touched.is_dropped |= LoggedLiveRows(touched.file.action()) == touched.deleted.size();
   const bool hides_changes = std::ranges::any_of(
       files_, [this](const TouchedFile& file) { return IsCopied(file) || !file.updated.empty(); });
-  if (table->HasChangeFeed() && hides_changes) {
-    changes_.emplace(WithMemoryShare(context_, kChangeFileShare),
-                     WriteSpec{.table = WithChangeType(table),
-                               .control = control_,
-                               .kind = FileActionKind::kChangeData},
-                     created);
-  }
+  if (table->HasChangeFeed() && hides_changes) RecordEveryChange();
+}
+
+void RowChanges::RecordEveryChange() {
+  if (changes_) return;
+  changes_.emplace(
+      WithMemoryShare(context_, kChangeFileShare),
+      WriteSpec{
+          .table = with_change_type_, .control = control_, .kind = FileActionKind::kChangeData},
+      created_);
 }
 
 void RowChanges::Apply(const RowUpdater& update) {
@@ -181,10 +185,7 @@ std::vector<BatchPtr> RowChanges::Changed(std::size_t file, const BatchPtr& rows
 }
 
 BatchPtr RowChanges::AsChange(const arrow::RecordBatch& rows, std::string_view change_type) const {
-  std::vector<ArrayPtr> columns = rows.columns();
-  columns.resize(stored_->visible_columns());
-  columns.push_back(RepeatedChangeType(change_type, rows.num_rows()));
-  return arrow::RecordBatch::Make(change_schema_, rows.num_rows(), std::move(columns));
+  return AsChangeRows(rows, change_schema_, change_type);
 }
 
 void RowChanges::AddUpdated(const BatchPtr& rows) { AddNew(rows, change_type::kPostimage); }
@@ -253,6 +254,14 @@ RowChangeCounts RowChanges::Finish(Change& change) {
   return counts;
 }
 
+BatchPtr AsChangeRows(const arrow::RecordBatch& rows, const ArrowSchemaPtr& change_schema,
+                      std::string_view change_type) {
+  std::vector<ArrayPtr> columns = rows.columns();
+  columns.resize(change_schema->num_fields() - 1);
+  columns.push_back(RepeatedChangeType(change_type, rows.num_rows()));
+  return arrow::RecordBatch::Make(change_schema, rows.num_rows(), std::move(columns));
+}
+
 void AddRewriteMetrics(const RowChangeCounts& counts, Change& change) {
   change.metrics.insert({{"numCopiedRows", counts.copied_rows},
                          {"numAddedFiles", counts.added_files},
@@ -263,6 +272,21 @@ void AddRewriteMetrics(const RowChangeCounts& counts, Change& change) {
                          {"numDeletionVectorsAdded", counts.vectors_added},
                          {"numDeletionVectorsRemoved", counts.vectors_removed},
                          {"numDeletionVectorsUpdated", counts.vectors_updated}});
+}
+
+void AddMergeMetrics(const RowChangeCounts& counts, std::int64_t inserted, Change& change) {
+  change.metrics.insert(
+      {{"numTargetRowsInserted", inserted},
+       {"numTargetRowsCopied", counts.copied_rows},
+       {"numOutputRows", inserted + counts.copied_rows + change.metrics.at("numTargetRowsUpdated")},
+       {"numTargetFilesAdded", counts.added_files},
+       {"numTargetFilesRemoved", counts.removed_files},
+       {"numTargetBytesAdded", counts.added_bytes},
+       {"numTargetBytesRemoved", counts.removed_bytes},
+       {"numTargetChangeFilesAdded", counts.change_files},
+       {"numTargetDeletionVectorsAdded", counts.vectors_added},
+       {"numTargetDeletionVectorsRemoved", counts.vectors_removed},
+       {"numTargetDeletionVectorsUpdated", counts.vectors_updated}});
 }
 
 void PhaseClock::AddMetrics(Change& change) const {

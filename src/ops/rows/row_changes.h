@@ -51,6 +51,10 @@ class RowChanges {
   RowChanges(TableContext context, const DefinitionPtr& table, std::vector<TouchedFile> files,
              Control control, NewFiles& created);
 
+  /// Before Apply, for a part of a commit whose other parts have change files, which must then
+  /// tell all that changed.
+  void RecordEveryChange();
+
   /// First, and once.
   void Apply(const RowUpdater& update = {});
   void AddUpdated(const BatchPtr& rows);
@@ -71,6 +75,7 @@ class RowChanges {
 
   const TableContext context_;
   const DefinitionPtr stored_;
+  const DefinitionPtr with_change_type_;
   const ArrowSchemaPtr stored_schema_;
   const ArrowSchemaPtr change_schema_;
   const Control control_;
@@ -82,8 +87,15 @@ class RowChanges {
   std::int64_t inserted_rows_ = 0;
 };
 
+/// Rows of WithRowIds(table) as change rows, whose schema is that of WithChangeType(table).
+BatchPtr AsChangeRows(const arrow::RecordBatch& rows, const ArrowSchemaPtr& change_schema,
+                      std::string_view change_type);
+
 /// The metrics that DELETE and UPDATE share.
 void AddRewriteMetrics(const RowChangeCounts& counts, Change& change);
+
+/// A merge's, after "numTargetRowsUpdated".
+void AddMergeMetrics(const RowChangeCounts& counts, std::int64_t inserted, Change& change);
 
 /// Times an operation that first finds rows and then changes them, for its metrics.
 class PhaseClock {

@@ -43,11 +43,13 @@ std::chrono::milliseconds ParseRetention(Reader& reader) {
 Statement ParseVacuum(Reader& reader) {
   Vacuum vacuum{reader.Table(), {.dry_run = false}};
   while (true) {
-    reader.Refuse({"LITE", "USING INVENTORY"}, "Leave it out: VACUUM lists the table's folder");
+    reader.Refuse({"USING INVENTORY"}, "Leave it out: VACUUM lists the table's folder");
     if (!vacuum.options.retention && reader.Accept("RETAIN")) {
       vacuum.options.retention = ParseRetention(reader);
     } else if (reader.Accept("DRY RUN")) {
       vacuum.options.dry_run = true;
+    } else if (reader.Accept("LITE")) {
+      vacuum.options.unlisted_files = false;
     } else if (!reader.Accept("FULL")) {
       return vacuum;
     }

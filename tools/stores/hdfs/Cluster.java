@@ -34,11 +34,9 @@ public final class Cluster {
     String service = conf.get("dfs.nameservices");
     if (service != null) {
       builder.nnTopology(
-          new MiniDFSNNTopology()
-              .addNameservice(
-                  new MiniDFSNNTopology.NSConf(service)
-                      .addNN(new MiniDFSNNTopology.NNConf("nn0"))
-                      .addNN(new MiniDFSNNTopology.NNConf("nn1"))));
+          new MiniDFSNNTopology().addNameservice(new MiniDFSNNTopology.NSConf(service)
+                                                     .addNN(new MiniDFSNNTopology.NNConf("nn0"))
+                                                     .addNN(new MiniDFSNNTopology.NNConf("nn1"))));
     }
     cluster = builder.numDataNodes(dataNodes).build();
     if (service != null) {
@@ -69,12 +67,11 @@ public final class Cluster {
   }
 
   private static int startHttpFs() throws Exception {
-    HttpServer2 server =
-        new HttpServer2.Builder()
-            .setName("webhdfs")
-            .setConf(new Configuration())
-            .addEndpoint(URI.create("http://127.0.0.1:0"))
-            .build();
+    HttpServer2 server = new HttpServer2.Builder()
+                             .setName("webhdfs")
+                             .setConf(new Configuration())
+                             .addEndpoint(URI.create("http://127.0.0.1:0"))
+                             .build();
     server.start();
     return server.getConnectorAddress(0).getPort();
   }
@@ -112,7 +109,7 @@ public final class Cluster {
       }
       case "safe-mode" -> files().setSafeMode(SafeModeAction.valueOf(words[1]));
       case "quota" ->
-          files().setQuota(new Path(words[1]), Long.parseLong(words[2]), Long.parseLong(words[3]));
+        files().setQuota(new Path(words[1]), Long.parseLong(words[2]), Long.parseLong(words[3]));
       default -> throw new IllegalArgumentException("there is no command " + words[0]);
     }
     return "done";

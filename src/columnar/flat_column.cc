@@ -1,0 +1,148 @@
+#include "columnar/flat_column.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include <arrow/array.h>
+#include <arrow/util/bit_util.h>
+
+namespace fluvial {
+namespace {
+
+/// Levels and indices are decoded in blocks that stay in the cache.
+constexpr std::size_t kNumbersInBlock = 1024;
+
+bool HasUsualCoding(const parquet::ColumnChunkMetaData& chunk) {
+  using Codec = arrow::Compression;
+  using Encoding = parquet::Encoding;
+  constexpr std::array kCodecs = {Codec::UNCOMPRESSED, Codec::SNAPPY, Codec::ZSTD, Codec::GZIP};
+  // Writers name BIT_PACKED for levels that they do not have.
+  constexpr std::array kEncodings = {Encoding::PLAIN, Encoding::PLAIN_DICTIONARY, Encoding::RLE,
+                                     Encoding::BIT_PACKED, Encoding::RLE_DICTIONARY};
+  return !chunk.crypto_metadata() && std::ranges::contains(kCodecs, chunk.compression()) &&
+         std::ranges::all_of(chunk.encodings(), [&](Encoding::type encoding) {
+           return std::ranges::contains(kEncodings, encoding);
+         });
+}
+
+/// A writer may note in the file that it had strings in another of Arrow's layouts. They are stored
+/// alike.
+ArrowTypePtr InUsualLayout(const ArrowTypePtr& type) {
+  using Id = arrow::Type;
+  const Id::type id = type->id();
+  if (id == Id::LARGE_STRING || id == Id::STRING_VIEW) return arrow::utf8();
+  return id == Id::LARGE_BINARY || id == Id::BINARY_VIEW ? arrow::binary() : type;
+}
+
+}  // namespace
+
+std::optional<ByteRange> RangeOfChunk(const parquet::ColumnChunkMetaData& chunk,
+                                      std::int64_t file_size) {
+  std::int64_t start = chunk.data_page_offset();
+  if (chunk.has_dictionary_page() && chunk.dictionary_page_offset() > 0)
+    start = std::min(start, chunk.dictionary_page_offset());
+  const std::int64_t size = chunk.total_compressed_size();
+  if (start < 0 || size <= 0 || size > file_size - start) return std::nullopt;
+  return ByteRange{start, start + size};
+}
+
+std::unique_ptr<FlatColumn> FlatColumn::Open(ArrowInput& input,
+                                             const parquet::arrow::SchemaField& field,
+                                             const parquet::RowGroupMetaData& group,
+                                             std::int64_t read_bytes) {
+  if (!field.is_leaf()) return nullptr;
+  const parquet::ColumnDescriptor& column = *group.schema()->Column(field.column_index);
+  if (column.max_repetition_level() != 0 || column.max_definition_level() > 1) return nullptr;
+  ArrowTypePtr type = InUsualLayout(field.field->type());
+  auto values = FlatValues::For(column.physical_type(), *type);
+  if (!values) return nullptr;
+  const auto chunk = group.ColumnChunk(field.column_index);
+  const auto range = RangeOfChunk(*chunk, input.size());
+  if (!range || !HasUsualCoding(*chunk) || chunk->num_values() != group.num_rows()) return nullptr;
+  const bool has_levels = column.max_definition_level() == 1;
+  return std::make_unique<FlatColumn>(
+      ChunkPages(input, *range, chunk->compression(), has_levels, read_bytes), std::move(values),
+      std::move(type), has_levels, group.num_rows());
+}
+
+FlatColumn::FlatColumn(ChunkPages pages, std::unique_ptr<FlatValues> values, ArrowTypePtr type,
+                       bool has_levels, std::int64_t rows)
+    : pages_(std::move(pages)),
+      values_(std::move(values)),
+      type_(std::move(type)),
+      has_levels_(has_levels),
+      later_rows_(rows) {}
+
+ArrayPtr FlatColumn::Read(std::int64_t rows) {
+  values_->Start(rows);
+  std::int64_t nulls = 0;
+  for (std::int64_t done = 0; done < rows;) {
+    while (page_.count == 0) StartPage();
+    const std::int64_t count = std::min(page_.count, rows - done);
+    const std::int64_t present = has_levels_ ? ReadLevels(done, count, rows) : count;
+    ReadValues(present);
+    nulls += count - present;
+    page_.count -= count;
+    done += count;
+  }
+  BufferPtr validity = std::move(validity_);
+  if (nulls == 0) validity.reset();
+  return arrow::MakeArray(
+      arrow::ArrayData::Make(type_, rows, values_->Finish(validity, rows), nulls));
+}
+
+void FlatColumn::StartPage() {
+  page_ = pages_.Next();
+  const bool is_first = std::exchange(may_have_dictionary_, false);
+  if (page_.is_dictionary) {
+    RequireOfChunk(is_first);
+    values_->SetDictionary(page_.values, std::exchange(page_.count, 0));
+    return;
+  }
+  RequireOfChunk(page_.count <= later_rows_);
+  later_rows_ -= page_.count;
+  levels_ = NumberRuns(page_.levels, 1);
+  // A page of nulls may lack even the width of its indices.
+  indices_ = page_.has_indices && !page_.values.empty()
+                 ? NumberRuns(page_.values.subspan(1), page_.values[0])
+                 : NumberRuns();
+}
+
+std::size_t FlatColumn::ReadLevels(std::size_t first, std::size_t count, std::size_t rows) {
+  if (levels_.SkipRepeated(1, count)) return count;
+  if (!validity_) {
+    validity_ = Unwrap(arrow::AllocateBuffer(arrow::bit_util::BytesForBits(rows)));
+    std::memset(validity_->mutable_data(), 0xFF, validity_->size());
+  }
+  std::uint8_t* const bits = validity_->mutable_data();
+  std::array<std::uint32_t, kNumbersInBlock> block;
+  std::size_t present = 0;
+  for (std::size_t row = first; row < first + count;) {
+    const std::span levels = std::span(block).first(std::min(block.size(), first + count - row));
+    levels_.Read(levels);
+    for (const std::uint32_t level : levels) {
+      RequireOfChunk(level <= 1);
+      bits[row / 8] ^= static_cast<std::uint8_t>((1 - level) << (row % 8));
+      present += level;
+      ++row;
+    }
+  }
+  return present;
+}
+
+void FlatColumn::ReadValues(std::size_t count) {
+  if (!page_.has_indices) {
+    values_->AddPlain(page_.values, count);
+    return;
+  }
+  std::array<std::uint32_t, kNumbersInBlock> block;
+  while (count > 0) {
+    const std::span indices = std::span(block).first(std::min(block.size(), count));
+    indices_.Read(indices);
+    values_->AddFromDictionary(indices);
+    count -= indices.size();
+  }
+}
+
+}  // namespace fluvial

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include <parquet/arrow/schema.h>
+#include <parquet/metadata.h>
+
+#include "columnar/flat_values.h"
+#include "columnar/number_runs.h"
+
+namespace fluvial {
+
+/// Decodes one chunk of a column that is not nested, as Arrow would but much faster. It knows only
+/// the usual types and encodings. For all else, damage included, it throws kCorruptData, and Arrow
+/// has the last word.
+class FlatColumn {
+ public:
+  /// A null pointer if the footer already shows that the chunk is not for this class.
+  static std::unique_ptr<FlatColumn> Open(ArrowInput& input,
+                                          const parquet::arrow::SchemaField& field,
+                                          const parquet::RowGroupMetaData& group,
+                                          std::int64_t read_bytes);
+
+  FlatColumn(ChunkPages pages, std::unique_ptr<FlatValues> values, ArrowTypePtr type,
+             bool has_levels, std::int64_t rows);
+
+  /// At least one row, and at most those that remain. Strings are never large, or views.
+  ArrayPtr Read(std::int64_t rows);
+
+ private:
+  void StartPage();
+  /// Reads levels into the batch's validity from `first` on, and counts the rows with a value.
+  std::size_t ReadLevels(std::size_t first, std::size_t count, std::size_t rows);
+  void ReadValues(std::size_t count);
+
+  ChunkPages pages_;
+  std::unique_ptr<FlatValues> values_;
+  const ArrowTypePtr type_;
+  const bool has_levels_;
+  /// In pages that have not been started.
+  std::int64_t later_rows_;
+  bool may_have_dictionary_ = true;
+  /// Its count and values are those that remain.
+  ChunkPages::Page page_;
+  NumberRuns levels_;
+  NumberRuns indices_;
+  /// Null until the batch has a null.
+  BufferPtr validity_;
+};
+
+/// Where a chunk lies. Absent if the footer puts it outside the file.
+std::optional<ByteRange> RangeOfChunk(const parquet::ColumnChunkMetaData& chunk,
+                                      std::int64_t file_size);
+
+}  // namespace fluvial

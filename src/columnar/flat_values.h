@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include <parquet/types.h>
+
+#include "columnar/chunk_pages.h"
+
+namespace fluvial {
+
+/// Gathers the values of one batch of a column that is not nested. Throws as RequireOfChunk does.
+class FlatValues {
+ public:
+  /// A null pointer unless what is stored so is `type` as it is, or a decimal's digits.
+  static std::unique_ptr<FlatValues> For(parquet::Type::type stored, const arrow::DataType& type);
+
+  virtual ~FlatValues() = default;
+
+  virtual void SetDictionary(PageBytes plain, std::size_t count) = 0;
+
+  /// No more than `rows` values may then be added.
+  virtual void Start(std::size_t rows) = 0;
+
+  /// Drops them from the start of `plain`, which is a page's.
+  virtual void AddPlain(PageBytes& plain, std::size_t count) = 0;
+  virtual void AddFromDictionary(std::span<const std::uint32_t> indices) = 0;
+
+  /// Arrow's buffers, from `validity` on. If that is null every row must have had a value, and
+  /// otherwise each row whose bit is set.
+  virtual arrow::BufferVector Finish(const BufferPtr& validity, std::size_t rows) = 0;
+};
+
+}  // namespace fluvial
