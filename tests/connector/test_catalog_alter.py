@@ -2,7 +2,10 @@
 
 from datetime import datetime
 
+import pytest
 from sql_helpers import actions, sql, stored_columns  # noqa: F401
+
+from fluvial_spark.exceptions import UnsupportedFeatureException
 
 # ruff: noqa: F811
 
@@ -128,3 +131,11 @@ def test_a_name_can_move_only_to_another_table(sql, table):
     assert sql.rows("t") == [(2,)]
     assert actions(f"{table}1", "metaData")[-1]["configuration"] == {}
     sql.refuses(f"DROP TABLE fluvial.`{table}2`", "Delete its folder")
+
+
+def test_a_field_keeps_its_name_if_its_length_goes_by_it(sql):
+    sql(f"CREATE TABLE t (s STRUCT<code: VARCHAR(2)>) USING delta {MAPPED}")
+    with pytest.raises(UnsupportedFeatureException, match="declares lengths"):
+        sql("ALTER TABLE t RENAME COLUMN s.code TO tag")
+    sql("ALTER TABLE t RENAME COLUMN s TO place")
+    assert sql.operations("t")[-1] == "RENAME COLUMN"

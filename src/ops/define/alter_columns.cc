@@ -293,6 +293,14 @@ void Apply(const alter::RenameColumn& request, AlterWork& work) {
   place.RequireStructField("rename");
   RequireUnused(draft, "rename", place);
   RequireMapping(work, "rename", place);
+  if (const Field& column = draft.schema.children[place.path[0]];
+      place.path.size() > 1 && column.metadata.contains(column_key::kDeclaredString)) {
+    Fail(
+        ErrorCode::kUnsupportedFeature,
+        "cannot rename {}: the column {} declares lengths of CHAR or VARCHAR by its fields' names. "
+        "Add a new column, and copy the values.",
+        place.shown, Quoted(column.name));
+  }
   place.field().name = request.new_name;
   for (std::string& name : draft.metadata.partition_columns) {
     if (IsWithin({name}, place.names)) name = request.new_name;
