@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import threading
 from pathlib import Path
 
 import pytest
@@ -14,8 +15,8 @@ isolate_environment()
 
 
 @pytest.fixture(scope="session")
-def spark(tmp_path_factory):
-    session = start_session(tmp_path_factory.mktemp("spark"))
+def spark(tmp_path_factory, helpers_jar):
+    session = start_session(tmp_path_factory.mktemp("spark"), helpers_jar)
     yield session
     session.stop()
 
@@ -44,6 +45,32 @@ def helpers_jar(tmp_path_factory):
 def table(tmp_path):
     """A path for a table."""
     return str(tmp_path / "table")
+
+
+@pytest.fixture
+def fail_last(spark, tmp_path_factory):
+    """SQL that raises "no good" in one task, once the job's others have ended.
+
+    A task that ends just as its job fails leaves its files to VACUUM.
+    """
+    held = tmp_path_factory.mktemp("gate") / "held"
+    tracker = spark.sparkContext.statusTracker()
+    is_over = threading.Event()
+
+    def is_last():
+        stages = [tracker.getStageInfo(id) for id in tracker.getActiveStageIds()]
+        return stages and all(stage.numCompletedTasks == stage.numTasks - 1 for stage in stages)
+
+    def release():
+        while not is_over.wait(0.02) and not (held.is_symlink() and is_last()):
+            pass
+        held.with_name("released").touch()
+
+    watcher = threading.Thread(target=release)
+    watcher.start()
+    yield f"raise_error(concat('no good, ', reflect('Rendezvous', 'hold', '{held}')))"
+    is_over.set()
+    watcher.join()
 
 
 @pytest.fixture

@@ -18,6 +18,7 @@ SETTINGS = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.ui.enabled": "false",
+    "spark.ui.liveUpdate.period": "0",
     "spark.ui.showConsoleProgress": "false",
     "spark.log.level": "OFF",
     "spark.sql.shuffle.partitions": "2",
@@ -29,13 +30,13 @@ SETTINGS = {
 JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC -Xms1g"
 
 
-def start_session(folder):
+def start_session(folder, *more_jars):
     # Another installation of Spark on this machine must not be used instead.
     for name in ("SPARK_HOME", "SPARK_CONF_DIR", "SPARK_REMOTE", "HADOOP_CONF_DIR"):
         os.environ.pop(name, None)
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", SPARK_LOCAL_HOSTNAME="localhost", TZ="UTC")
     settings = SETTINGS | {
-        "spark.jars": JAR,
+        "spark.jars": ",".join(map(str, [JAR, *more_jars])),
         "spark.driver.extraJavaOptions": JAVA_OPTIONS,
         "spark.sql.warehouse.dir": str(folder / "warehouse"),
         "spark.local.dir": str(folder),

@@ -20,6 +20,10 @@ class Sql:
     def rows(self, table):
         return sorted(self(f"SELECT * FROM {table}"), key=repr)
 
+    def tables(self):
+        """Without the temporary views that other tests have left in the session."""
+        return [name for _, name, is_temporary in self("SHOW TABLES") if not is_temporary]
+
     def one(self, statement):
         (row,) = self.spark.sql(statement).collect()
         return row

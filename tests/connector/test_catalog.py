@@ -66,7 +66,7 @@ def test_a_table_whose_log_is_damaged_can_be_dropped(sql, table):
     for file in Path(table, "_delta_log").iterdir():
         file.write_text("{")
     sql("DROP TABLE t")
-    assert sql("SHOW TABLES") == []
+    assert sql.tables() == []
 
 
 def test_a_managed_table_never_adopts_files_that_dropping_it_would_delete(sql):
@@ -81,7 +81,7 @@ def test_a_managed_table_never_adopts_files_that_dropping_it_would_delete(sql):
 def test_a_failed_query_leaves_no_table_and_replaces_nothing(sql):
     failing = "SELECT IF(id = 3, raise_error('boom'), id) AS id FROM range(0, 4, 1, 2)"
     sql.refuses(f"CREATE TABLE t USING fluvial AS {failing}", "boom")
-    assert sql("SHOW TABLES") == []
+    assert sql.tables() == []
     sql("CREATE TABLE t USING fluvial AS SELECT 'old' AS name")
     sql.refuses(f"REPLACE TABLE t USING fluvial AS {failing}", "boom")
     assert sql.rows("t") == [("old",)]
@@ -132,7 +132,7 @@ def test_replacing_keeps_the_history_and_may_read_the_table_itself(sql):
 )
 def test_what_cannot_be_made_is_refused_and_leaves_nothing(sql, tmp_path, statement, message):
     sql.refuses(statement.replace("{}", str(tmp_path / "t")), message)
-    assert sql("SHOW TABLES") == []
+    assert sql.tables() == []
     assert list(tmp_path.iterdir()) == []
 
 

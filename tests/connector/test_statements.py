@@ -189,7 +189,7 @@ def test_a_clone_has_the_rows_of_a_version_and_its_own_changes(sql, table):
     sql(f"CREATE OR REPLACE TABLE delta.`{table}` SHALLOW CLONE t")
     assert sql.rows("c") == [(1,), (2,)]
     sql.refuses("CREATE TABLE d DEEP CLONE t", "DEEP CLONE is not supported")
-    assert [row[1] for row in sql("SHOW TABLES")] == ["c", "t"]
+    assert sql.tables() == ["c", "t"]
 
 
 def test_parquet_is_converted_by_path_and_by_name(sql, table):

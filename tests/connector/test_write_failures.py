@@ -45,12 +45,12 @@ def test_a_task_that_fails_after_writing_files_is_retried_and_doubles_nothing(sp
     assert data_files(table) == sorted(add["path"] for add in actions(table, "add"))
 
 
-def test_a_failed_job_leaves_no_file(spark, table, name):
-    # Its last task starts only when others have ended, and fails after files of its own.
+def test_a_failed_job_leaves_no_file(spark, table, name, fail_last):
+    # Its last task fails after files of its own.
     rows = spark.range(0, 27000, 1, 3).selectExpr(
-        "IF(id = 26999, raise_error('always'), id) AS id", "id % 2 AS p"
+        f"IF(id = 26999, {fail_last}, id) AS id", "id % 2 AS p"
     )
-    with unchanged(table), pytest.raises(Exception, match="always"):
+    with unchanged(table), pytest.raises(Exception, match="no good"):
         writer(rows, "overwrite", maxRecordsPerFile=4000).save(table)
 
 

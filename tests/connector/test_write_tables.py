@@ -164,7 +164,7 @@ def test_a_null_struct_in_a_list_needs_none_of_its_required_fields(spark, table,
     assert stored_rows(table) == [([None, {"a": 1, "b": {"c": "x"}}],)]
 
 
-def test_a_table_made_from_a_query_has_one_commit(spark, table):
+def test_a_table_made_from_a_query_has_one_commit(spark, table, fail_last):
     spark.sql(f"CREATE TABLE fluvial.`{table}` USING fluvial AS SELECT * FROM range(0, 4, 1, 2)")
     info = commit_info(table)
     assert (info["operation"], info["operationMetrics"]["numOutputRows"]) == (
@@ -173,7 +173,7 @@ def test_a_table_made_from_a_query_has_one_commit(spark, table):
     )
     replace = f"CREATE OR REPLACE TABLE fluvial.`{table}` USING fluvial AS SELECT"
     with unchanged(table), pytest.raises(Exception, match="no good"):
-        spark.sql(f"{replace} IF(id < 3, id, raise_error('no good')) AS x FROM range(0, 4, 1, 4)")
+        spark.sql(f"{replace} IF(id < 3, id, {fail_last}) AS x FROM range(0, 4, 1, 4)")
     spark.sql(f"{replace} sum(id) AS total FROM fluvial.`{table}`")
     assert (stored_rows(table), len(commits(table))) == ([(6,)], 2)
     assert len(actions(table, "remove")) == 2
