@@ -153,6 +153,22 @@ TEST_F(Session, AFailureLateInAQueryIsNotTakenForItsEnd) {
       Fails(ErrorCode::kQueryFailed, "late"));
 }
 
+TEST_F(Session, AFailureOnAnotherThreadKeepsItsCause) {
+  Sql("CREATE TEMP VIEW v AS SELECT range AS n FROM range(600000) GROUP BY n");
+  // Which thread comes to the row, and when, is a matter of chance.
+  for (int bad = 1; bad <= 20; ++bad) {
+    EXPECT_THAT(
+        [&] {
+          const std::string query =
+              std::format("SELECT IF(n = {}, error('late'), n), n FROM v", bad);
+          for (const auto rows = Internals::TakeSource(session_.Execute(query).rows.value());
+               rows->Next();)
+            continue;
+        },
+        Fails(ErrorCode::kQueryFailed, "late"));
+  }
+}
+
 TEST_F(Session, AStopEndsAQueryAndTheSessionGoesOn) {
   for (const bool is_running : {false, true}) {
     std::stop_source stop;

@@ -124,11 +124,33 @@ class RunningQuery final : public BatchSource {
 
   [[noreturn]] void FailWith(const EngineFailure& failure, const EngineSql& sql) {
     CheckStop({.stop = stop_.get_token()});
+    if (const std::exception_ptr of_scan = ScanFailure()) std::rethrow_exception(of_scan);
+    if (failure.kind == "INTERRUPT") FindLostCause();
+    sql.FailWith(failure);
+  }
+
+  /// While rows are streamed, DuckDB reports a failure on another of its threads as an interrupt.
+  /// It keeps the cause if the query has to end before its first row.
+  [[noreturn]] void FindLostCause() {
+    try {
+      Connection again(*engine_, Control{stop_.get_token(), control_.on_progress});
+      for (const std::string& definition : view_definitions_) again.Run(definition);
+      again.FirstRow(
+          std::format("SELECT bit_xor(hash(*COLUMNS(*)))::VARCHAR FROM ({})", sql_.text));
+    } catch (const EngineFailure& failure) {
+      CheckStop({.stop = stop_.get_token()});
+      if (!ScanFailure()) EngineSql().FailWith(failure);
+    }
+    Fail(ErrorCode::kQueryFailed,
+         "the query failed, and DuckDB lost the cause. Run it with one thread to see that.");
+  }
+
+  std::exception_ptr ScanFailure() const {
     for (const auto& [number, scan] : scans_) {
       const std::scoped_lock lock(scan->mutex);
-      if (scan->failure) std::rethrow_exception(scan->failure);
+      if (scan->failure) return scan->failure;
     }
-    sql.FailWith(failure);
+    return nullptr;
   }
 
   std::string AddScan(Input input) {
@@ -195,8 +217,11 @@ class RunningQuery final : public BatchSource {
       if (!columns.empty()) head += " (" + Join(columns) + ")";
       const EngineSql sql = Rewrite(view->query, head + " AS ", context);
       Connection::Cursor(connection_.value(), PrepareWithViews(sql, context).get());
+      view_definitions_.push_back(sql.text);
     } else {
-      connection_.value().Run(head + " AS FROM" + AddScan(context.open({.table = {.text = name}})));
+      view_definitions_.push_back(head + " AS FROM" +
+                                  AddScan(context.open({.table = {.text = name}})));
+      connection_.value().Run(view_definitions_.back());
     }
     open_views_.pop_back();
     defined_views_.push_back(name);
@@ -278,6 +303,7 @@ class RunningQuery final : public BatchSource {
   std::map<std::int64_t, std::shared_ptr<Scan>> scans_;
   std::vector<std::string> open_views_;
   std::vector<std::string> defined_views_;
+  std::vector<std::string> view_definitions_;
   std::optional<Connection> connection_;
   EngineSql sql_;
   duck::OwnedPrepared statement_;
