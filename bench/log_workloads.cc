@@ -4,8 +4,6 @@
 
 #include <simdjson.h>
 
-#include "fluvial/arrow.h"
-#include "fluvial/table.h"
 #include "workloads.h"
 
 namespace fluvial::bench {
@@ -17,9 +15,9 @@ constexpr std::string_view kDefinition =
     R"({"protocol":{"minReaderVersion":1,"minWriterVersion":2}})"
     "\n"
     R"({"metaData":{"id":"bench","format":{"provider":"parquet","options":{}},"schemaString":)"
-    R"("{\"type\":\"struct\",\"fields\":[{\"name\":\"id\",\"type\":\"long\",\"nullable\":true},)"
-    R"({\"name\":\"token\",\"type\":\"string\",\"nullable\":true},)"
-    R"({\"name\":\"bucket\",\"type\":\"integer\",\"nullable\":true}]}",)"
+    R"("{\"type\":\"struct\",\"fields\":[{\"name\":\"id\",\"type\":\"long\",\"nullable\":true,\"metadata\":{}},)"
+    R"({\"name\":\"token\",\"type\":\"string\",\"nullable\":true,\"metadata\":{}},)"
+    R"({\"name\":\"bucket\",\"type\":\"integer\",\"nullable\":true,\"metadata\":{}}]}",)"
     R"("partitionColumns":["bucket"],"configuration":{}}})"
     "\n";
 
@@ -47,12 +45,6 @@ Outcome MakeLog(const Arguments& arguments) {
     for (; file < arguments.count * (version + 1) / kCommits; ++file) commit << AddLine(file);
   }
   return {.count = arguments.count};
-}
-
-Outcome OpenLogWithFluvial(const Arguments& arguments) {
-  const Table table(arguments.path, {.resources = {.threads = arguments.threads}});
-  const double seconds = SecondsOf([&] { table.Latest(); });
-  return {seconds, ToArrowTable(table.Latest().Files())->num_rows()};
 }
 
 /// On one thread: reads and parses every line, and keeps nothing.

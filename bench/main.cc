@@ -9,11 +9,8 @@
 int main(int argc, char** argv) {
   using namespace fluvial::bench;  // NOLINT(google-build-using-namespace)
   const std::map<std::string, Outcome (*)(const Arguments&)> workloads = {
-      {"write-fluvial", WriteWithFluvial},
       {"write-arrow", WriteWithArrow},
       {"scan-fluvial", ScanWithFluvial},
-      {"scan-arrow", ScanWithArrow},
-      {"log-fluvial", OpenLogWithFluvial},
       {"log-simdjson", ParseLogWithSimdjson},
       {"make-log", MakeLog},
       {"make-csv", MakeCsv},

@@ -1,4 +1,4 @@
-"""Measures Fluvial against the bare libraries beneath it. See docs/performance.md."""
+"""Measures Fluvial against its peers. See docs/performance.md."""
 
 from __future__ import annotations
 
@@ -16,17 +16,21 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 
-TABLE_ROWS = 10_000_000
-LOG_FILES = 500_000
+from race import report
+from race.datasets import SAMPLE_ROWS
+from race.heats import HEADLINE_DATASETS, Programme
+from race.scale import compare_sizes
+
 CSV_BYTES = 5 * 10**9
 STREAM_BYTES = 20 * 10**9
 MERGE_BUDGET = "1GB"
 # How many files, and the rows of each.
 SMALL_FILES = (125, 4000)
 LARGE_FILES = (8, 400_000)
-SPARK_ROWS = int(os.environ.get("FLUVIAL_BENCH_SPARK_ROWS", TABLE_ROWS))
+SPARK_ROWS = int(os.environ.get("FLUVIAL_BENCH_SPARK_ROWS", SAMPLE_ROWS))
 SPARK_WARM_UPS = 2
 THREADS = 2
 MEGABYTE = 10**6
@@ -44,11 +48,7 @@ def run_once(workload: str, path: Path, count: int, id_step: int = 1) -> Outcome
     return Outcome(**json.loads(subprocess.check_output(command)))
 
 
-def megabytes_in(folder: Path) -> int:
-    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) // MEGABYTE
-
-
-def race(title: str, sides: dict[str, Callable[[], Outcome]], count: int, runs: int) -> None:
+def alternate(title: str, sides: dict[str, Callable[[], Outcome]], count: int, runs: int) -> None:
     """Alternates the sides, each in a fresh process, and compares the first with the second."""
     outcomes: dict[str, list[Outcome]] = {name: [] for name in sides}
     for _ in range(runs):
@@ -66,43 +66,21 @@ def race(title: str, sides: dict[str, Callable[[], Outcome]], count: int, runs: 
     print(f"{title}: {ours / theirs:.2f}x the time; {details}", flush=True)
 
 
-def write_anew(engine: str, scratch: Path) -> Outcome:
-    shutil.rmtree(scratch / engine, ignore_errors=True)
-    outcome = run_once(f"write-{engine}", scratch / engine, TABLE_ROWS)
-    os.sync()  # Arrow's unsynced pages must not be written during the next run.
-    return outcome
+def bench_race(scratch: Path, options: argparse.Namespace) -> None:
+    print(report.HEADER)
+    heats = []
+    for heat in Programme(scratch, options.only).heats():
+        heat.run(options.runs)
+        print(report.table_row(heat), flush=True)
+        heats.append(heat)
+    if options.chart:
+        headline = [heat for heat in heats if heat.dataset in HEADLINE_DATASETS]
+        headline.sort(key=lambda heat: heat.step.workload.endswith("vectors"))
+        options.chart.write_text(report.chart(headline, f"deltalake {version('deltalake')}"))
 
 
-def bench_write(scratch: Path, runs: int) -> None:
-    sides = {
-        "Fluvial": lambda: write_anew("fluvial", scratch),
-        "Arrow": lambda: write_anew("arrow", scratch),
-    }
-    race(f"write {TABLE_ROWS:,} rows", sides, TABLE_ROWS, runs)
-    ours, theirs = megabytes_in(scratch / "fluvial"), megabytes_in(scratch / "arrow")
-    print(f"  on disk: Fluvial {ours} MB, Arrow {theirs} MB")
-
-
-def bench_scan(scratch: Path, runs: int) -> None:
-    for engine in ("fluvial", "arrow"):
-        write_anew(engine, scratch)
-    sides = {
-        "Fluvial": lambda: run_once("scan-fluvial", scratch / "fluvial", TABLE_ROWS),
-        "Arrow": lambda: run_once("scan-arrow", scratch / "arrow", TABLE_ROWS),
-    }
-    race(f"scan {TABLE_ROWS:,} rows", sides, TABLE_ROWS, runs)
-
-
-def bench_log(scratch: Path, runs: int) -> None:
-    run_once("make-log", scratch, LOG_FILES)
-    os.sync()
-    sides = {
-        "Fluvial": lambda: run_once("log-fluvial", scratch, LOG_FILES),
-        "simdjson": lambda: run_once("log-simdjson", scratch, LOG_FILES),
-    }
-    race(
-        f"open {LOG_FILES:,} files from {megabytes_in(scratch)} MB of JSON", sides, LOG_FILES, runs
-    )
+def bench_scale(scratch: Path, options: argparse.Namespace) -> None:
+    compare_sizes(scratch, options.runs)
 
 
 def measure(command: list[str]) -> tuple[int, float, bytes]:
@@ -125,7 +103,7 @@ def peak_and_time(*arguments: str | Path) -> str:
     return f"peak memory {peak} MB, {seconds:.1f} s"
 
 
-def bench_import(scratch: Path, _runs: int) -> None:
+def bench_import(scratch: Path, _options: argparse.Namespace) -> None:
     source, table = scratch / "rows.csv", scratch / "table"
     rows = run_once("make-csv", source, CSV_BYTES).count
     os.sync()
@@ -158,7 +136,7 @@ def merge_once(scratch: Path, target_rows: int, source_rows: int, id_step: int) 
     shutil.rmtree(target)
 
 
-def bench_merge(scratch: Path, _runs: int) -> None:
+def bench_merge(scratch: Path, _options: argparse.Namespace) -> None:
     merge_once(scratch, target_rows=100_000_000, source_rows=1_000_000, id_step=110)
     merge_once(scratch, target_rows=20_000_000, source_rows=20_000_000, id_step=2)
 
@@ -177,7 +155,7 @@ def stream_once(package: str, table: Path, *partition_by: str) -> tuple[int, flo
     return peak, seconds
 
 
-def bench_stream(scratch: Path, _runs: int) -> None:
+def bench_stream(scratch: Path, _options: argparse.Namespace) -> None:
     for label, partition_by in (("unpartitioned", []), ("in 100 partitions", ["shard"])):
         ours, theirs = (
             stream_once(package, scratch / package, *partition_by)
@@ -191,7 +169,7 @@ def bench_stream(scratch: Path, _runs: int) -> None:
         )
 
 
-def bench_stores(scratch: Path, runs: int) -> None:
+def bench_stores(scratch: Path, options: argparse.Namespace) -> None:
     # Imported here, so that the other benchmarks need no servers' clients.
     from remote_tables import SlowStore, slow_stores, write_local
     from remote_workloads import APPENDED_ROWS, APPENDS, MERGED_ROWS
@@ -221,10 +199,10 @@ def bench_stores(scratch: Path, runs: int) -> None:
                     "Fluvial": partial(run, store, "fluvial", workload, table),
                     "deltalake": partial(run, store, "deltalake", workload, table),
                 }
-                race(f"{server}, {title}", sides, count, runs)
+                alternate(f"{server}, {title}", sides, count, options.runs)
 
 
-def bench_spark(scratch: Path, runs: int) -> None:
+def bench_spark(scratch: Path, options: argparse.Namespace) -> None:
     # Imported here, so that the other benchmarks need no pyspark.
     from spark_workloads import SETTINGS, Measured, Side
 
@@ -248,7 +226,7 @@ def bench_spark(scratch: Path, runs: int) -> None:
                 "Fluvial": lambda: Outcome(*work(ours)),
                 "Delta Spark": lambda: Outcome(*work(theirs)),
             }
-            race(f"Spark, {title}", sides, count, runs)
+            alternate(f"Spark, {title}", sides, count, options.runs)
 
         # Both scan and merge into the same files.
         theirs.create(rows, table)
@@ -266,9 +244,8 @@ def bench_spark(scratch: Path, runs: int) -> None:
 
 
 BENCHMARKS = {
-    "write": bench_write,
-    "scan": bench_scan,
-    "log": bench_log,
+    "race": bench_race,
+    "scale": bench_scale,
     "import": bench_import,
     "merge": bench_merge,
     "stream": bench_stream,
@@ -281,12 +258,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
     parser.add_argument("--runs", type=int, default=7, help="of each side (default: 7)")
+    parser.add_argument(
+        "--only", default="", metavar="REGEX", help='of the race, the rows whose "TABLE: WORK" match'
+    )
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="for the race's chart, as SVG")
     options = parser.parse_args()
     if unknown := set(options.names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark {min(unknown)}; choose from {', '.join(BENCHMARKS)}")
     for name in options.names or BENCHMARKS:
         with tempfile.TemporaryDirectory(prefix="fluvial-bench-") as scratch:
-            BENCHMARKS[name](Path(scratch), options.runs)
+            BENCHMARKS[name](Path(scratch), options)
 
 
 if __name__ == "__main__":

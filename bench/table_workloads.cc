@@ -8,7 +8,6 @@
 #include <arrow/csv/writer.h>
 #include <arrow/io/file.h>
 #include <arrow/io/memory.h>
-#include <parquet/arrow/reader.h>
 #include <parquet/arrow/writer.h>
 
 #include "fluvial/arrow.h"
@@ -54,13 +53,6 @@ Table TableAt(const Arguments& arguments) {
 
 }  // namespace
 
-Outcome WriteWithFluvial(const Arguments& arguments) {
-  const auto rows = SampleTable(arguments.count);
-  CommitResult result;
-  const double seconds = SecondsOf([&] { result = TableAt(arguments).Write(FromArrow(rows)); });
-  return {seconds, result.metrics.at("numOutputRows")};
-}
-
 Outcome WriteWithArrow(const Arguments& arguments) {
   const auto rows = SampleTable(arguments.count);
   const std::int64_t file_rows = (arguments.count + kArrowFiles - 1) / kArrowFiles;
@@ -84,24 +76,6 @@ Outcome ScanWithFluvial(const Arguments& arguments) {
   const double seconds =
       SecondsOf([&] { outcome = Drain(*ToArrowReader(TableAt(arguments).Latest().Scan())); });
   return {seconds, outcome.count, outcome.id_sum};
-}
-
-Outcome ScanWithArrow(const Arguments& arguments) {
-  std::atomic<std::int64_t> rows = 0;
-  std::atomic<std::int64_t> id_sum = 0;
-  const double seconds = SecondsOf([&] {
-    ForEachFile(arguments, [&](int, const std::string& path) {
-      parquet::ArrowReaderProperties properties;
-      properties.set_pre_buffer(false);
-      parquet::arrow::FileReaderBuilder builder;
-      Require(builder.OpenFile(path));
-      const auto file = builder.properties(properties)->Build().ValueOrDie();
-      const Outcome outcome = Drain(*file->GetRecordBatchReader().ValueOrDie());
-      rows += outcome.count;
-      id_sum += outcome.id_sum;
-    });
-  });
-  return {seconds, rows, id_sum};
 }
 
 Outcome MakeCsv(const Arguments& arguments) {

@@ -34,10 +34,8 @@ inline double SecondsOf(const std::function<void()>& work) {
 /// Ten mixed columns, about 100 bytes a row, the same on every run.
 std::shared_ptr<arrow::Table> SampleTable(std::int64_t rows);
 
-Outcome WriteWithFluvial(const Arguments& arguments);
 Outcome WriteWithArrow(const Arguments& arguments);
 Outcome ScanWithFluvial(const Arguments& arguments);
-Outcome ScanWithArrow(const Arguments& arguments);
 /// Repeats the sample until the file has `count` bytes.
 Outcome MakeCsv(const Arguments& arguments);
 
@@ -47,7 +45,6 @@ Outcome MakeMergeTarget(const Arguments& arguments);
 Outcome MakeMergeSource(const Arguments& arguments);
 
 Outcome MakeLog(const Arguments& arguments);
-Outcome OpenLogWithFluvial(const Arguments& arguments);
 Outcome ParseLogWithSimdjson(const Arguments& arguments);
 
 }  // namespace fluvial::bench

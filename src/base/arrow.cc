@@ -56,13 +56,24 @@ arrow::Status StatusOfException(const std::exception_ptr& exception) {
   return {arrow::StatusCode::IOError, message, std::make_shared<CarriedException>(exception)};
 }
 
+std::int64_t BytesOf(const arrow::ArrayData& array) {
+  // Arrow's own count builds an array of ranges, which is slow for many small columns.
+  const arrow::Type::type type = array.type->id();
+  const std::int64_t validity = array.MayHaveNulls() ? array.length / 8 + 1 : 0;
+  if (arrow::is_primitive(type) || arrow::is_decimal(type))
+    return validity + (array.length * array.type->bit_width() + 7) / 8;
+  if (arrow::is_binary_like(type) && array.length > 0) {
+    const auto* offsets = array.GetValues<std::int32_t>(1);
+    return validity + array.length * std::int64_t{sizeof *offsets} + offsets[array.length] - offsets[0];
+  }
+  // Arrow cannot tell the referenced part for every layout, views among them.
+  const auto referenced = arrow::util::ReferencedBufferSize(array);
+  return referenced.ok() ? *referenced : arrow::util::TotalBufferSize(array);
+}
+
 std::int64_t BytesOf(const arrow::RecordBatch& batch) {
   std::int64_t bytes = 0;
-  for (const auto& column : batch.column_data()) {
-    // Arrow cannot tell the referenced part for every layout, views among them.
-    const auto referenced = arrow::util::ReferencedBufferSize(*column);
-    bytes += referenced.ok() ? *referenced : arrow::util::TotalBufferSize(*column);
-  }
+  for (const auto& column : batch.column_data()) bytes += BytesOf(*column);
   return bytes;
 }
 

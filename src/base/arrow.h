@@ -54,6 +54,7 @@ auto CatchAsStatus(Function&& function) -> decltype(function()) {
 }
 
 /// The bytes that these rows take, counting only the part of a shared buffer that they use.
+std::int64_t BytesOf(const arrow::ArrayData& array);
 std::int64_t BytesOf(const arrow::RecordBatch& batch);
 
 }  // namespace fluvial

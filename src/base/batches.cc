@@ -1,8 +1,13 @@
 #include "base/batches.h"
 
+#include <bit>
+#include <cstring>
+
 #include <arrow/array/concatenate.h>
 #include <arrow/builder.h>
 #include <arrow/compute/api.h>
+
+#include "base/gather.h"
 
 namespace fluvial {
 namespace {
@@ -20,15 +25,35 @@ MaskPtr ToBooleans(std::span<const std::uint8_t> mask) {
   return std::static_pointer_cast<arrow::BooleanArray>(Unwrap(builder.Finish()));
 }
 
+std::vector<std::int32_t> RowsWhere(const arrow::BooleanArray& mask) {
+  std::vector<std::int32_t> rows(mask.true_count());
+  if (rows.empty()) return rows;
+  std::int32_t* next = rows.data();
+  const std::int64_t length = mask.length();
+  std::int64_t row = 0;
+  if (mask.offset() % 8 == 0 && mask.null_count() == 0) {
+    const std::uint8_t* const bytes = mask.values()->data() + mask.offset() / 8;
+    for (std::uint64_t word = 0; row + 64 <= length; row += 64) {
+      std::memcpy(&word, bytes + row / 8, sizeof word);
+      for (; word != 0; word &= word - 1) *next++ = static_cast<std::int32_t>(row + std::countr_zero(word));
+    }
+  }
+  for (; row < length; ++row) {
+    if (mask.IsValid(row) && mask.Value(row)) *next++ = static_cast<std::int32_t>(row);
+  }
+  return rows;
+}
+
 BatchPtr Filtered(const BatchPtr& rows, const MaskPtr& keep) {
   if (!keep) return rows;
   const std::int64_t kept = keep->true_count();
   if (kept == rows->num_rows()) return rows;
   if (kept == 0 || rows->num_columns() == 0) return rows->Slice(0, kept);
-  return Unwrap(arrow::compute::Filter(rows, keep)).record_batch();
+  return TakeRows(rows, RowsWhere(*keep));
 }
 
 ArrayPtr TakeRows(const ArrayPtr& values, std::span<const std::int32_t> rows) {
+  if (ArrayPtr gathered = GatherFlat(*values->data(), rows)) return gathered;
   const arrow::Int32Array indices(std::ssize(rows), arrow::Buffer::Wrap(rows.data(), rows.size()));
   return Unwrap(
       arrow::compute::Take(*values, indices, arrow::compute::TakeOptions::NoBoundsCheck()));

@@ -19,6 +19,9 @@ using MaskPtr = std::shared_ptr<arrow::BooleanArray>;
 /// One byte for each row, 0 or 1, in Arrow's form.
 MaskPtr ToBooleans(std::span<const std::uint8_t> mask);
 
+/// The places at which it is true.
+std::vector<std::int32_t> RowsWhere(const arrow::BooleanArray& mask);
+
 /// A null pointer keeps all.
 BatchPtr Filtered(const BatchPtr& rows, const MaskPtr& keep);
 

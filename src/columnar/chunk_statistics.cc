@@ -90,6 +90,16 @@ Value BoundOf(std::string_view bytes, const parquet::ColumnDescriptor& column, c
 
 }  // namespace
 
+ColumnStatistics StatisticsOfBounds(std::string_view min, std::string_view max,
+                                    const parquet::ColumnDescriptor& column, const Type& type) {
+  ColumnStatistics statistics;
+  statistics.min = BoundOf(min, column, type);
+  statistics.max = BoundOf(max, column, type);
+  // A writer that let one bound become NaN cannot be trusted with the other.
+  if (type.is_floating() && (IsNull(statistics.min) || IsNull(statistics.max))) return {};
+  return statistics;
+}
+
 ColumnStatistics ChunkStatistics(const parquet::FileMetaData& file, int row_group, int leaf,
                                  const Type& type) {
   try {
@@ -98,13 +108,10 @@ ColumnStatistics ChunkStatistics(const parquet::FileMetaData& file, int row_grou
     const auto stored = group->ColumnChunk(leaf)->statistics();
     if (!stored) return {};
     ColumnStatistics statistics;
+    if (stored->HasMinMax())
+      statistics = StatisticsOfBounds(stored->EncodeMin(), stored->EncodeMax(),
+                                      *file.schema()->Column(leaf), type);
     if (stored->HasNullCount()) statistics.null_count = stored->null_count();
-    if (!stored->HasMinMax()) return statistics;
-    statistics.min = BoundOf(stored->EncodeMin(), *file.schema()->Column(leaf), type);
-    statistics.max = BoundOf(stored->EncodeMax(), *file.schema()->Column(leaf), type);
-    // A writer that let one bound become NaN cannot be trusted with the other.
-    if (type.is_floating() && (IsNull(statistics.min) || IsNull(statistics.max)))
-      statistics.min = statistics.max = {};
     return statistics;
   } catch (const parquet::ParquetException&) {
     return {};

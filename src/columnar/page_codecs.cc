@@ -215,6 +215,25 @@ bool DecompressSnappy(std::span<const std::uint8_t> packed, std::span<std::uint8
   return SnappyDecoder(packed, out).Run();
 }
 
+std::vector<std::uint8_t> SnappyLiteralStart(std::size_t size) {
+  constexpr std::size_t kLengthsInTag = 60;
+  std::vector<std::uint8_t> start;
+  std::size_t rest = size;
+  for (; rest >= 0x80; rest >>= 7) start.push_back(static_cast<std::uint8_t>(rest | 0x80));
+  start.push_back(static_cast<std::uint8_t>(rest));
+  const std::size_t last = size - 1;
+  const std::size_t length_bytes = last < kLengthsInTag ? 0 : (std::bit_width(last) + 7) / 8;
+  start.push_back((length_bytes == 0 ? last : kLengthsInTag - 1 + length_bytes) << 2);
+  for (std::size_t i = 0; i < length_bytes; ++i)
+    start.push_back(static_cast<std::uint8_t>(last >> (8 * i)));
+  return start;
+}
+
+bool IsOneSnappyLiteral(std::span<const std::uint8_t> packed, std::size_t size) {
+  return size > 0 && packed.size() > size &&
+         std::ranges::equal(packed.first(packed.size() - size), SnappyLiteralStart(size));
+}
+
 std::uint32_t PageChecksum(std::span<const std::uint8_t> bytes) {
 #ifdef __x86_64__
   if (bytes.size() >= kFoldedBytes && __builtin_cpu_supports("pclmul") != 0)

@@ -11,8 +11,9 @@
 #include "base/uri.h"
 #include "columnar/arrow_input.h"
 #include "columnar/chunk_statistics.h"
-#include "columnar/group_batches.h"
+#include "columnar/decode/flat_column.h"
 #include "columnar/legacy_calendar.h"
+#include "columnar/parquet_projection.h"
 #include "columnar/read_plan.h"
 #include "protocol/arrow_types.h"
 
@@ -84,29 +85,23 @@ std::int64_t BytesOfRanges(std::span<const ByteRange> ranges) {
                                 std::plus());
 }
 
+bool IsRebased(const Type& type, const parquet::FileMetaData& file) {
+  return (type.kind == TypeKind::kDate || type.is_timestamp()) && LegacyCalendar(file).is_used();
+}
+
 std::int64_t RemoteReadBufferBytes(const parquet::FileMetaData& file) {
   return std::clamp(kMaxUnbufferedGroupBytes / std::max(file.num_columns(), 1), kReadBufferBytes,
                     kMaxRemoteReadBufferBytes);
 }
 
-/// A local page is best read just before it is decoded, while a remote read may be a request.
-std::int64_t LeastReadOfChunk(const parquet::FileMetaData& file, int group,
-                              std::string_view location) {
-  if (!IsRemote(location)) return kLeastLocalReadBytes;
-  return file.RowGroup(group)->total_byte_size() > kMaxUnbufferedGroupBytes
-             ? RemoteReadBufferBytes(file)
-             : kMaxUnbufferedGroupBytes;
-}
-
 }  // namespace
 
-template <typename Function>
-auto ParquetReader::NamingTheFile(const Function& function) const {
+void ParquetReader::RethrowNamingTheFile() const {
   constexpr std::string_view kRemedy =
       "Restore the file from a backup, or read a version that does not need it.";
   try {
     try {
-      return function();
+      throw;
     } catch (const parquet::ParquetStatusException& error) {
       FailWithStatus(error.status(), ErrorCode::kCorruptData, "it is not sound Parquet");
     } catch (const parquet::ParquetException& error) {
@@ -222,8 +217,7 @@ std::vector<ColumnStatistics> ParquetReader::Statistics(std::span<const RowGroup
     const auto* field = FindField(reader_->manifest(), schema, column, mapping);
     const auto metadata = reader_->parquet_reader()->metadata();
     const Type& type = FieldAt(schema, column).type;
-    const bool rebased = (type.kind == TypeKind::kDate || type.is_timestamp()) &&
-                         LegacyCalendar(*metadata).is_used();
+    const bool rebased = IsRebased(type, *metadata);
     for (std::size_t i = 0; i < groups.size(); ++i) {
       if (field == nullptr) {
         statistics[i].null_count = groups[i].row_count;
@@ -232,6 +226,19 @@ std::vector<ColumnStatistics> ParquetReader::Statistics(std::span<const RowGroup
       }
     }
     return statistics;
+  });
+}
+
+std::vector<PageStatistics> ParquetReader::PageIndex(const RowGroup& group, const Schema& schema,
+                                                     const ColumnPath& column,
+                                                     ColumnMapping mapping) const {
+  return NamingTheFile([&]() -> std::vector<PageStatistics> {
+    const auto* field = FindField(reader_->manifest(), schema, column, mapping);
+    const auto metadata = reader_->parquet_reader()->metadata();
+    const Type& type = FieldAt(schema, column).type;
+    if (IsRemote(location_) || field == nullptr || !field->is_leaf() || IsRebased(type, *metadata))
+      return {};
+    return ReadPageIndex(*input_, *metadata, group.index, field->column_index, type);
   });
 }
 
@@ -265,35 +272,43 @@ std::size_t ParquetReader::Fetch(std::span<const RowGroup> groups, std::span<con
   return pacer == nullptr || pacer->AfterFetch() ? count : 0;
 }
 
-bool ParquetReader::Read(std::span<const RowGroup> groups, const Schema& wanted,
-                         ColumnMapping mapping, const BatchHandler& handle, FetchPacer* pacer) {
-  const ReadPlan plan =
-      NamingTheFile([&] { return PlanRead(reader_->manifest(), wanted, mapping); });
-  const ArrowSchemaPtr schema = ToArrowSchema(wanted);
-  const LegacyCalendar calendar(*reader_->parquet_reader()->metadata());
+/// A local page is best read just before it is decoded, while a remote read may be a request.
+ChunkAccess ParquetReader::AccessTo(const RowGroup& group) const {
+  if (!IsRemote(location_)) return {kLeastLocalReadBytes};
+  const auto metadata = reader_->parquet_reader()->metadata();
+  if (metadata->RowGroup(group.index)->total_byte_size() <= kMaxUnbufferedGroupBytes)
+    return {kMaxUnbufferedGroupBytes};
+  return {RemoteReadBufferBytes(*metadata), /*may_seek=*/false};
+}
+
+bool ParquetReader::ForEachGroup(std::span<const RowGroup> groups,
+                                 std::initializer_list<ParquetProjection*> projections,
+                                 const std::function<bool(const RowGroup&)>& visit,
+                                 FetchPacer* pacer) {
+  std::vector<int> leaves;
+  for (const ParquetProjection* projection : projections) leaves.append_range(projection->leaves());
   std::size_t fetched = IsRemote(location_) ? 0 : groups.size();
   for (std::size_t i = 0; i < groups.size(); ++i) {
-    if (i == fetched) fetched += Fetch(groups.subspan(i), plan.leaves, pacer);
-    if (i == fetched) return false;
-    const RowGroup& group = groups[i];
-    GroupBatches batches = NamingTheFile([&] {
-      const std::int64_t read_bytes =
-          LeastReadOfChunk(*reader_->parquet_reader()->metadata(), group.index, location_);
-      return GroupBatches(*reader_, *input_, group.index, plan.leaves, read_bytes);
-    });
-    for (std::int64_t done = 0; done < group.row_count;) {
-      const BatchPtr batch = NamingTheFile([&] {
-        const BatchPtr stored = batches.Next();
-        std::vector<ArrayPtr> columns = ApplyReshape(plan.columns, *stored);
-        for (ArrayPtr& column : columns) column = calendar.Rebase(column);
-        return arrow::RecordBatch::Make(schema, stored->num_rows(), std::move(columns));
-      });
-      if (!handle(batch, group.first_row + done)) return false;
-      done += batch->num_rows();
-    }
+    if (i == fetched) fetched += Fetch(groups.subspan(i), leaves, pacer);
+    if (i == fetched || !visit(groups[i])) return false;
+    for (ParquetProjection* projection : projections) projection->EndGroup();
   }
   input_->DropFetched();
   return true;
+}
+
+bool ParquetReader::Read(std::span<const RowGroup> groups, const Schema& wanted,
+                         ColumnMapping mapping, const BatchHandler& handle) {
+  ParquetProjection columns(*this, wanted, mapping);
+  const auto visit = [&](const RowGroup& group) {
+    for (std::int64_t row = group.first_row; row < group.first_row + group.row_count;) {
+      const BatchPtr batch = columns.Read(group, row);
+      if (!handle(batch, row)) return false;
+      row += batch->num_rows();
+    }
+    return true;
+  };
+  return ForEachGroup(groups, {&columns}, visit, nullptr);
 }
 
 }  // namespace fluvial

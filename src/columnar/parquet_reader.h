@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/arrow.h"
+#include "columnar/page_index.h"
 #include "protocol/column_mapping.h"
 #include "protocol/statistics.h"
 #include "storage/store.h"
@@ -20,6 +21,8 @@ class FileReader;
 namespace fluvial {
 
 class ArrowInput;
+class ParquetProjection;
+struct ChunkAccess;
 
 /// Shares memory, requests and cores among readers that run side by side. Its calls may wait.
 class FetchPacer {
@@ -82,16 +85,36 @@ class ParquetReader {
   std::vector<ColumnStatistics> Statistics(std::span<const RowGroup> groups, const Schema& schema,
                                            const ColumnPath& column, ColumnMapping mapping) const;
 
-  /// Decodes `groups` as batches of ToArrowSchema(wanted), checking page checksums. Returns false
-  /// if the handler or the pacer did. From a remote store, the columns of some groups at a time are
-  /// fetched first, in few and concurrent requests.
+  /// What the page index says of a column in the group. Empty if that is unknown, as it is at a
+  /// remote store, where the whole chunk is fetched anyway.
+  std::vector<PageStatistics> PageIndex(const RowGroup& group, const Schema& schema,
+                                        const ColumnPath& column, ColumnMapping mapping) const;
+
+  /// Lets `visit` read each group through the projections. Returns false if it or the pacer did.
+  /// From a remote store, the columns of some groups at a time are fetched first, in few and
+  /// concurrent requests.
+  bool ForEachGroup(std::span<const RowGroup> groups,
+                    std::initializer_list<ParquetProjection*> projections,
+                    const std::function<bool(const RowGroup&)>& visit, FetchPacer* pacer);
+
+  /// ForEachGroup, for all rows as batches of ToArrowSchema(wanted).
   bool Read(std::span<const RowGroup> groups, const Schema& wanted, ColumnMapping mapping,
-            const BatchHandler& handle, FetchPacer* pacer = nullptr);
+            const BatchHandler& handle);
 
  private:
-  template <typename Function>
-  auto NamingTheFile(const Function& function) const;
+  friend class ParquetProjection;
 
+  template <typename Function>
+  auto NamingTheFile(const Function& function) const {
+    try {
+      return function();
+    } catch (...) {
+      RethrowNamingTheFile();
+    }
+  }
+  [[noreturn]] void RethrowNamingTheFile() const;
+
+  ChunkAccess AccessTo(const RowGroup& group) const;
   std::size_t Fetch(std::span<const RowGroup> groups, std::span<const int> leaves,
                     FetchPacer* pacer);
 

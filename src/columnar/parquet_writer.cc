@@ -1,135 +1,115 @@
 #include "columnar/parquet_writer.h"
 
-#include <algorithm>
 #include <array>
 #include <bit>
-#include <cstring>
 #include <utility>
 
 #include <arrow/buffer.h>
+
+#include "columnar/parquet_fields.h"
 
 namespace fluvial {
 namespace {
 
 constexpr std::string_view kMagic = "PAR1";
-constexpr std::size_t kTrailerBytes = 8;  // The footer's length, then the magic.
+/// Smaller pieces are joined, since each write has its price.
+constexpr std::size_t kLeastWriteBytes = 64 << 10;
 
-// Field ids of parquet.thrift.
-namespace file_field {
-constexpr int kRowCount = 3;
-constexpr int kRowGroups = 4;
-}  // namespace file_field
-namespace group_field {
-constexpr int kColumns = 1;
-constexpr int kFileOffset = 5;
-constexpr int kOrdinal = 7;
-}  // namespace group_field
-namespace chunk_field {
-constexpr int kFileOffset = 2;
-constexpr int kMetadata = 3;
-constexpr int kOffsetIndexOffset = 4;
-constexpr int kOffsetIndexLength = 5;
-constexpr int kColumnIndexOffset = 6;
-constexpr int kColumnIndexLength = 7;
-}  // namespace chunk_field
-// In ColumnMetaData: the first data page, index page and dictionary page, and the bloom filter.
-constexpr std::array kColumnOffsetFields = {9, 10, 11, 14};
-constexpr int kPageLocationsField = 1;
-constexpr int kPageOffsetField = 1;
-
-/// Writers put 0 in the offsets that they do not use.
-void ShiftIfSet(ThriftValue* offset, std::int64_t shift) {
-  if (offset != nullptr && offset->number() != 0) offset->number() += shift;
+/// Leaves the offset in `entry` relative to `indexes`, until the file is closed.
+void CollectIndex(std::string_view index, std::string& indexes, ThriftValue& entry,
+                  int offset_field, int length_field) {
+  entry.Set(offset_field, ThriftValue::I64(std::ssize(indexes)));
+  entry.Set(length_field, ThriftValue::I32(std::ssize(index)));
+  indexes += index;
 }
 
 }  // namespace
 
-void ParquetWriter::Append(const EncodedRowGroup& row_group) {
-  const auto source = static_cast<std::string_view>(*row_group.file);
-  std::uint32_t footer_bytes = 0;
-  std::memcpy(&footer_bytes, &source[source.size() - kTrailerBytes], sizeof footer_bytes);
-  auto pages_end = static_cast<std::int64_t>(source.size() - kTrailerBytes - footer_bytes);
-  ThriftValue footer = ThriftValue::ParseStruct(source.substr(pages_end));
-  ThriftValue group = std::move(footer.At(file_field::kRowGroups).items().at(0));
-  const std::int64_t rows = std::exchange(footer.At(file_field::kRowCount).number(), 0);
-  if (!footer_) {
-    footer.At(file_field::kRowGroups).items().clear();
-    footer_ = std::move(footer);
+void ParquetWriter::Append(EncodedRowGroup row_group) {
+  if (!empty_footer_) {
+    empty_footer_ = row_group.empty_footer;
     Write(kMagic);
   }
-
-  const std::int64_t shift = size_bytes_ - std::ssize(kMagic);
-  for (std::size_t leaf = 0; ThriftValue& chunk : group.At(group_field::kColumns).items()) {
-    for (const int index : {chunk_field::kColumnIndexOffset, chunk_field::kOffsetIndexOffset}) {
-      if (ThriftValue* offset = chunk.Find(index))
-        pages_end = std::min(pages_end, offset->number());
-    }
-    AdoptColumnChunk(chunk, source, shift, row_group.bounds.at(leaf++));
+  const std::int64_t start = size_bytes_;
+  std::int64_t uncompressed_bytes = 0;
+  for (EncodedChunk& chunk : row_group.chunks) {
+    chunk.Move(size_bytes_);
+    for (const BufferPtr& pages : chunk.pages) Write(static_cast<std::string_view>(*pages));
+    chunk.pages.clear();
+    uncompressed_bytes += chunk.metadata.At(column_field::kSize).number();
   }
-  std::vector<ThriftValue>& groups = footer_.value().At(file_field::kRowGroups).items();
-  ShiftIfSet(group.Find(group_field::kFileOffset), shift);
-  if (ThriftValue* ordinal = group.Find(group_field::kOrdinal))
-    ordinal->number() = std::ssize(groups);
+  const std::int64_t stored_bytes = size_bytes_ - start;
+  std::vector<ThriftValue> entries;
+  for (EncodedChunk& chunk : row_group.chunks) entries.push_back(FinishChunk(chunk));
+  ThriftValue& group = row_groups_.emplace_back(
+      ThriftValue::Struct()
+          .With(group_field::kColumns, ThriftValue::List(std::move(entries)))
+          .With(group_field::kSize, ThriftValue::I64(uncompressed_bytes))
+          .With(group_field::kRowCount, ThriftValue::I64(row_group.row_count))
+          .With(group_field::kFileOffset, ThriftValue::I64(start))
+          .With(group_field::kStoredSize, ThriftValue::I64(stored_bytes)));
   group.Pack();
   packed_bytes_ += std::ssize(group.bytes());
-  groups.push_back(std::move(group));
-  ++row_groups_;
-  footer_.value().At(file_field::kRowCount).number() += rows;
-  Write(source.substr(kMagic.size(), pages_end - kMagic.size()));
+  row_count_ += row_group.row_count;
 }
 
-/// Leaves the offsets of the chunk's indexes relative to our collections of them, until Close.
-void ParquetWriter::AdoptColumnChunk(ThriftValue& chunk, std::string_view source,
-                                     std::int64_t shift, const BoundsRule& bounds) {
-  LimitChunkBounds(chunk.At(chunk_field::kMetadata), bounds);
-  ShiftIfSet(chunk.Find(chunk_field::kFileOffset), shift);
-  for (const int field : kColumnOffsetFields)
-    ShiftIfSet(chunk.At(chunk_field::kMetadata).Find(field), shift);
-  if (ThriftValue* offset = chunk.Find(chunk_field::kColumnIndexOffset)) {
-    const std::int64_t start = std::exchange(offset->number(), std::ssize(column_indexes_));
-    std::int64_t& length = chunk.At(chunk_field::kColumnIndexLength).number();
-    if (const auto index = LimitedPageBounds(source.substr(start, length), bounds)) {
-      column_indexes_ += *index;
-      length = std::ssize(*index);
-    } else {
-      chunk.Remove(chunk_field::kColumnIndexOffset);
-      chunk.Remove(chunk_field::kColumnIndexLength);
-    }
+ThriftValue ParquetWriter::FinishChunk(EncodedChunk& chunk) {
+  if (chunk.bloom_filter) {
+    chunk.metadata.At(column_field::kBloomOffset).number() = size_bytes_;
+    Write(static_cast<std::string_view>(*chunk.bloom_filter));
   }
-  if (ThriftValue* offset = chunk.Find(chunk_field::kOffsetIndexOffset)) {
-    ThriftValue index = ThriftValue::ParseStruct(source.substr(offset->number()));
-    for (ThriftValue& page : index.At(kPageLocationsField).items())
-      page.At(kPageOffsetField).number() += shift;
-    offset->number() = std::ssize(offset_indexes_);
-    offset_indexes_ += index.Serialize();
-    chunk.At(chunk_field::kOffsetIndexLength).number() =
-        std::ssize(offset_indexes_) - offset->number();
-  }
+  LimitChunkBounds(chunk.metadata, chunk.bounds);
+  ThriftValue entry = ThriftValue::Struct()
+                          .With(chunk_field::kFileOffset, ThriftValue::I64(0))
+                          .With(chunk_field::kMetadata, std::move(chunk.metadata));
+  CollectIndex(chunk.offset_index.Serialize(), offset_indexes_, entry,
+               chunk_field::kOffsetIndexOffset, chunk_field::kOffsetIndexLength);
+  if (const auto index =
+          chunk.column_index ? LimitedPageBounds(*chunk.column_index, chunk.bounds) : std::nullopt)
+    CollectIndex(*index, column_indexes_, entry, chunk_field::kColumnIndexOffset,
+                 chunk_field::kColumnIndexLength);
+  return entry;
 }
 
 void ParquetWriter::Close() {
-  if (!footer_) Fail(ErrorCode::kBug, "a Parquet file was closed without a row group");
-  for (ThriftValue& group : footer_.value().At(file_field::kRowGroups).items()) {
+  if (!empty_footer_) Fail(ErrorCode::kBug, "a Parquet file was closed without a row group");
+  for (ThriftValue& group : row_groups_) {
     group = ThriftValue::ParseStruct(group.bytes());
     for (ThriftValue& chunk : group.At(group_field::kColumns).items()) {
       if (ThriftValue* offset = chunk.Find(chunk_field::kColumnIndexOffset))
         offset->number() += size_bytes_;
-      if (ThriftValue* offset = chunk.Find(chunk_field::kOffsetIndexOffset)) {
-        offset->number() += size_bytes_ + std::ssize(column_indexes_);
-      }
+      chunk.At(chunk_field::kOffsetIndexOffset).number() +=
+          size_bytes_ + std::ssize(column_indexes_);
     }
     group.Pack();
   }
-  const std::string footer = footer_->Serialize();
+  const std::string footer =
+      ThriftValue(*empty_footer_)
+          .With(file_field::kRowCount, ThriftValue::I64(row_count_))
+          .With(file_field::kRowGroups, ThriftValue::List(std::move(row_groups_)))
+          .Serialize();
   const auto length = std::bit_cast<std::array<char, 4>>(static_cast<std::uint32_t>(footer.size()));
-  std::string tail = column_indexes_ + offset_indexes_ + footer;
-  Write(tail.append(length.begin(), length.end()).append(kMagic));
+  for (const std::string_view part : std::initializer_list<std::string_view>{
+           column_indexes_, offset_indexes_, footer, std::string_view(length), kMagic})
+    Write(part);
+  Flush();
   file_->Close();
 }
 
 void ParquetWriter::Write(std::string_view bytes) {
-  file_->Append(bytes);
   size_bytes_ += std::ssize(bytes);
+  if (bytes.size() >= kLeastWriteBytes) {
+    Flush();
+    file_->Append(bytes);
+    return;
+  }
+  unwritten_ += bytes;
+  if (unwritten_.size() >= 2 * kLeastWriteBytes) Flush();
+}
+
+void ParquetWriter::Flush() {
+  if (!unwritten_.empty()) file_->Append(unwritten_);
+  unwritten_.clear();
 }
 
 }  // namespace fluvial

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
+#include <vector>
 
 #include "columnar/row_group_encoder.h"
 #include "columnar/thrift.h"
@@ -12,7 +12,7 @@
 namespace fluvial {
 
 /// Joins row groups that were encoded apart into one Parquet file. Arrow's own writer encodes one
-/// row group at a time; this copies their pages as they are and corrects the offsets in the footer.
+/// row group at a time; this copies their pages as they are, and writes the footer.
 class ParquetWriter {
  public:
   explicit ParquetWriter(std::unique_ptr<WritableFile> file) : file_(std::move(file)) {}
@@ -21,13 +21,13 @@ class ParquetWriter {
   static constexpr int kMaxRowGroups = INT16_MAX;
 
   /// All row groups come from one encoder.
-  void Append(const EncodedRowGroup& row_group);
+  void Append(EncodedRowGroup row_group);
 
   /// Needs at least one row group.
   void Close();
 
   std::int64_t size_bytes() const { return size_bytes_; }
-  int row_groups() const { return row_groups_; }
+  int row_groups() const { return static_cast<int>(row_groups_.size()); }
   /// Of the footer and the page indexes, which stay in memory until Close.
   std::int64_t held_bytes() const {
     return packed_bytes_ + std::ssize(column_indexes_) + std::ssize(offset_indexes_);
@@ -35,14 +35,17 @@ class ParquetWriter {
 
  private:
   void Write(std::string_view bytes);
-  void AdoptColumnChunk(ThriftValue& chunk, std::string_view source, std::int64_t shift,
-                        const BoundsRule& bounds);
+  void Flush();
+  /// Writes its bloom filter, collects its indexes, and returns its ColumnChunk.
+  ThriftValue FinishChunk(EncodedChunk& chunk);
 
   std::unique_ptr<WritableFile> file_;
+  std::string unwritten_;
   std::int64_t size_bytes_ = 0;
-  int row_groups_ = 0;
+  std::int64_t row_count_ = 0;
+  std::shared_ptr<const ThriftValue> empty_footer_;
+  std::vector<ThriftValue> row_groups_;  // Packed.
   std::int64_t packed_bytes_ = 0;
-  std::optional<ThriftValue> footer_;  // Its row groups are packed.
   // Page indexes go together before the footer, where readers fetch them in one request.
   std::string column_indexes_;
   std::string offset_indexes_;

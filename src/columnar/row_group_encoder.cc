@@ -4,18 +4,19 @@
 #include <array>
 
 #include <arrow/chunked_array.h>
-#include <arrow/io/memory.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/compression.h>
 #include <parquet/arrow/schema.h>
-#include <parquet/arrow/writer.h>
-#include <parquet/metadata.h>
+#include <parquet/properties.h>
 #include <parquet/schema.h>
 
-#include "base/control.h"
 #include "base/text.h"
-#include "columnar/dictionary_choice.h"
-#include "columnar/nan_bounds.h"
+#include "columnar/chunk_statistics.h"
+#include "columnar/encode/arrow_encoder.h"
+#include "columnar/encode/encoding_choice.h"
+#include "columnar/encode/flat_encoder.h"
+#include "columnar/parquet_fields.h"
+#include "fluvial/table.h"
 #include "protocol/properties.h"
 
 namespace fluvial {
@@ -97,26 +98,31 @@ void SetFileProperties(const ParquetOptions& options,
   if (options.page_version == 2) properties.data_page_version(parquet::ParquetDataPageVersion::V2);
 }
 
-/// Ends the encoding at the next page after a stop: a strong compression can take minutes.
-class StoppableSink final : public arrow::io::BufferOutputStream {
- public:
-  StoppableSink(std::int64_t capacity, std::stop_token stop)
-      : BufferOutputStream(Unwrap(arrow::AllocateResizableBuffer(capacity))),
-        stop_(std::move(stop)) {}
+void SetLeafProperties(const parquet::ColumnDescriptor& column, const LeafSettings& leaf,
+                       std::int64_t rows, parquet::WriterProperties::Builder& properties) {
+  const std::string path = column.path()->ToDotString();
+  if (leaf.dictionary == true) properties.enable_dictionary(path);
+  if (leaf.dictionary == false) properties.disable_dictionary(path);
+  if (leaf.encoding) properties.encoding(path, static_cast<parquet::Encoding::type>(*leaf.encoding));
+  if (!leaf.bloom_filter) return;
+  parquet::BloomFilterOptions filter{.ndv = leaf.distinct_values};
+  if (!filter.ndv && column.max_repetition_level() == 0) filter.ndv = rows;
+  if (leaf.false_positives) filter.fpp = *leaf.false_positives;
+  properties.enable_bloom_filter(path, filter);
+}
 
-  using BufferOutputStream::Write;
-  arrow::Status Write(const void* data, std::int64_t size) override {
-    if (is_armed_ && stop_.stop_requested()) return arrow::Status::Cancelled("stopped");
-    return BufferOutputStream::Write(data, size);
-  }
+parquet::WriterProperties::Builder UsualProperties() {
+  parquet::WriterProperties::Builder properties;
+  properties.created_by(std::format("fluvial version {}", LibraryVersion()));
+  // With the page index, no statistics go into page headers, where they could not be taken out.
+  properties.enable_page_checksum()->enable_store_decimal_as_integer()->enable_write_page_index();
+  return properties;
+}
 
-  /// Arrow is not ready for a failure while it opens or closes a file.
-  void set_armed(bool is_armed) { is_armed_ = is_armed; }
-
- private:
-  std::stop_token stop_;
-  bool is_armed_ = false;
-};
+bool LeavesPagesToUs(const ParquetOptions& options) {
+  return !options.page_bytes && !options.max_page_rows && !options.dictionary_page_bytes &&
+         !options.batch_rows && !options.max_bound_bytes && options.page_version != 2;
+}
 
 }  // namespace
 
@@ -126,6 +132,7 @@ EncoderSettings::EncoderSettings(const Properties& properties) {
   if (chosen == kCodecs.end()) chosen = kCodecs.begin();
   codec = chosen->id;
   extension = chosen->extension;
+  allows_deltas = !HasProperty(properties, property::kParquetVersion, "1.0.0");
 }
 
 EncoderSettings::EncoderSettings(const TableDefinition& table, const ParquetOptions& given)
@@ -142,78 +149,110 @@ EncoderSettings::EncoderSettings(const TableDefinition& table, const ParquetOpti
   leaves = SettingsOfLeaves(table, given);
 }
 
+std::int64_t EncodedRowGroup::size_bytes() const {
+  std::int64_t bytes = 0;
+  for (const EncodedChunk& chunk : chunks) {
+    for (const BufferPtr& pages : chunk.pages) bytes += pages->size();
+    if (chunk.bloom_filter) bytes += chunk.bloom_filter->size();
+  }
+  return bytes;
+}
+
 RowGroupEncoder::RowGroupEncoder(ArrowSchemaPtr schema, EncoderSettings settings)
     : schema_(std::move(schema)), settings_(std::move(settings)) {
-  std::shared_ptr<parquet::SchemaDescriptor> stored;
-  Check(parquet::arrow::ToParquetSchema(schema_.get(), *parquet::default_writer_properties(),
-                                        &stored));
-  if (settings_.leaves.empty()) settings_.leaves.resize(stored->num_columns());
-  if (std::ssize(settings_.leaves) != stored->num_columns())
+  const auto properties = UsualProperties().build();
+  Check(parquet::arrow::ToParquetSchema(schema_.get(), *properties, &stored_));
+  empty_footer_ = std::make_shared<ThriftValue>(EmptyFooter(*schema_, properties));
+  if (settings_.leaves.empty()) settings_.leaves.resize(stored_->num_columns());
+  if (std::ssize(settings_.leaves) != stored_->num_columns())
     Fail(ErrorCode::kBug, "the Parquet options were matched with the wrong columns");
-  for (int i = 0; const LeafSettings& leaf : settings_.leaves) {
-    const parquet::ColumnDescriptor& column = *stored->Column(i++);
-    leaves_.push_back({column.path()->ToDotString(), column.max_repetition_level() > 0, leaf});
-    const bool is_bytes = column.physical_type() == parquet::Type::BYTE_ARRAY;
-    bounds_.push_back({leaf.statistics, is_bytes ? settings_.options.max_bound_bytes : std::nullopt,
-                       column.logical_type()->is_string()});
+  for (int leaf = 0; const LeafSettings& options : settings_.leaves) {
+    if (leaf == 0 || stored_->GetColumnRoot(leaf) != stored_->GetColumnRoot(leaf - 1)) {
+      columns_.push_back({leaf, 0,
+                          LeavesPagesToUs(settings_.options) && !options.dictionary.has_value() &&
+                              !options.encoding && !options.bloom_filter});
+    }
+    ++columns_.back().leaf_count;
+    ++leaf;
   }
 }
 
 std::shared_ptr<parquet::WriterProperties> RowGroupEncoder::PropertiesFor(
-    const arrow::ChunkedArrayVector& columns) const {
-  parquet::WriterProperties::Builder properties;
+    std::span<const int> fields,
+    std::span<const std::shared_ptr<arrow::ChunkedArray>> values) const {
+  parquet::WriterProperties::Builder properties = UsualProperties();
   properties.compression(static_cast<arrow::Compression::type>(settings_.codec));
-  // With the page index, no statistics go into page headers, where they could not be taken out.
-  properties.enable_page_checksum()->enable_store_decimal_as_integer()->enable_write_page_index();
   SetFileProperties(settings_.options, properties);
-  for (int column = 0; column < schema_->num_fields(); ++column) {
-    if (!settings_.options.dictionary_page_bytes && IsTooVariedForDictionary(*columns[column]))
-      properties.disable_dictionary(schema_->field(column)->name());
-  }
-  for (const auto& [path, is_repeated, leaf] : leaves_) {
-    if (leaf.dictionary == true) properties.enable_dictionary(path);
-    if (leaf.dictionary == false) properties.disable_dictionary(path);
-    if (leaf.encoding)
-      properties.encoding(path, static_cast<parquet::Encoding::type>(*leaf.encoding));
-    if (!leaf.bloom_filter) continue;
-    parquet::BloomFilterOptions filter{.ndv = leaf.distinct_values};
-    if (!filter.ndv && !is_repeated) filter.ndv = columns[0]->length();
-    if (leaf.false_positives) filter.fpp = *leaf.false_positives;
-    properties.enable_bloom_filter(path, filter);
+  for (const auto [field, column] : std::views::zip(fields, values)) {
+    if (!settings_.options.dictionary_page_bytes && IsTooVariedForDictionary(*column))
+      properties.disable_dictionary(schema_->field(field)->name());
+    for (int i = 0; i < columns_[field].leaf_count; ++i) {
+      const int leaf = columns_[field].first_leaf + i;
+      SetLeafProperties(*stored_->Column(leaf), settings_.leaves[leaf], column->length(), properties);
+    }
   }
   return properties.build();
 }
 
+BoundsRule RowGroupEncoder::BoundsOf(int leaf, const EncodedChunk& chunk) const {
+  const parquet::ColumnDescriptor& column = *stored_->Column(leaf);
+  const bool is_bytes = column.physical_type() == parquet::Type::BYTE_ARRAY;
+  // NaN is left out of a maximum, and Spark would then skip the row group for `x > 5`, which is
+  // true of NaN.
+  return {chunk.nan_count > 0 ? FileStatisticsLevel::kNone : settings_.leaves[leaf].statistics,
+          is_bytes ? settings_.options.max_bound_bytes : std::nullopt,
+          column.logical_type()->is_string()};
+}
+
 EncodedRowGroup RowGroupEncoder::Encode(std::span<const BatchPtr> batches,
                                         const std::stop_token& stop) const {
-  arrow::ChunkedArrayVector columns;
-  for (int column = 0; column < schema_->num_fields(); ++column) {
+  EncodedRowGroup group{std::vector<EncodedChunk>(stored_->num_columns()), 0, empty_footer_};
+  for (const BatchPtr& batch : batches) group.row_count += batch->num_rows();
+  PageCompressor compressor(static_cast<arrow::Compression::type>(settings_.codec),
+                            settings_.options.compression_level);
+  std::vector<int> others;
+  arrow::FieldVector other_fields;
+  arrow::ChunkedArrayVector other_values;
+  for (int field = 0; field < schema_->num_fields(); ++field) {
     arrow::ArrayVector chunks;
-    for (const BatchPtr& batch : batches) chunks.push_back(batch->column(column));
-    columns.push_back(std::make_shared<arrow::ChunkedArray>(std::move(chunks)));
+    for (const BatchPtr& batch : batches) chunks.push_back(batch->column(field));
+    auto values = std::make_shared<arrow::ChunkedArray>(std::move(chunks));
+    const int leaf = columns_[field].first_leaf;
+    if (const parquet::ColumnDescriptor& stored = *stored_->Column(leaf);
+        columns_[field].is_free && SuitsFlatEncoder(*values, stored)) {
+      group.chunks[leaf] = EncodeFlatColumn(*values, stored, compressor, settings_.allows_deltas, stop);
+      continue;
+    }
+    others.push_back(field);
+    other_fields.push_back(schema_->field(field));
+    other_values.push_back(std::move(values));
   }
-
-  // Room that is never written to is never paid for, and growing would copy.
-  std::int64_t capacity = 4096;
-  for (const BatchPtr& batch : batches) capacity += BytesOf(*batch);
-  const auto sink = std::make_shared<StoppableSink>(capacity, stop);
-  const auto writer = Unwrap(parquet::arrow::FileWriter::Open(
-      *schema_, arrow::default_memory_pool(), sink, PropertiesFor(columns)));
-  Check(writer->NewRowGroup());
-  for (int column = 0; column < schema_->num_fields(); ++column) {
-    sink->set_armed(true);
-    const arrow::Status status = writer->WriteColumnChunk(columns[column]);
-    sink->set_armed(false);
-    CheckStop({.stop = stop});
-    if (!status.ok()) {
-      FailWithStatus(
-          status, ErrorCode::kInvalidValue,
-          "cannot store column " + Quoted(schema_->field(column)->name()) + " as Parquet");
+  if (!others.empty()) {
+    std::vector<EncodedChunk> chunks = EncodeWithArrow(arrow::Schema(other_fields), other_values,
+                                                       PropertiesFor(others, other_values), stop);
+    for (std::size_t next = 0; const int field : others) {
+      for (int i = 0; i < columns_[field].leaf_count; ++i)
+        group.chunks[columns_[field].first_leaf + i] = std::move(chunks.at(next++));
     }
   }
-  Check(writer->Close());
-  return {Unwrap(sink->Finish()), writer->metadata()->num_rows(), writer->metadata(),
-          WithoutBoundsOfNans(bounds_, batches)};
+  for (int leaf = 0; EncodedChunk& chunk : group.chunks) chunk.bounds = BoundsOf(leaf++, chunk);
+  return group;
+}
+
+ColumnStatistics RowGroupEncoder::Statistics(const EncodedRowGroup& group, int leaf,
+                                             const Type& type) const {
+  const EncodedChunk& chunk = group.chunks.at(leaf);
+  ColumnStatistics statistics;
+  if (const ThriftValue* stored = chunk.metadata.Find(column_field::kStatistics)) {
+    const ThriftValue* min = stored->Find(statistics_field::kMin);
+    const ThriftValue* max = stored->Find(statistics_field::kMax);
+    if (min != nullptr && max != nullptr)
+      statistics = StatisticsOfBounds(min->bytes(), max->bytes(), *stored_->Column(leaf), type);
+    if (const ThriftValue* nulls = stored->Find(statistics_field::kNullCount))
+      statistics.null_count = nulls->number();
+  }
+  if (type.is_floating()) statistics.nan_count = chunk.nan_count;
+  return statistics;
 }
 
 }  // namespace fluvial

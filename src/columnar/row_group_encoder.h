@@ -8,19 +8,20 @@
 #include <parquet/type_fwd.h>
 
 #include "base/arrow.h"
-#include "columnar/footer_bounds.h"
+#include "columnar/encode/encoded_chunk.h"
 #include "protocol/actions.h"
+#include "protocol/statistics.h"
 
 namespace fluvial {
 
-/// A whole Parquet file of one row group, in memory, for a ParquetWriter to join with others.
+/// A row group in memory, for a ParquetWriter to join with others.
 struct EncodedRowGroup {
-  BufferPtr file;
-  std::int64_t row_count;
-  /// With all statistics, whatever `bounds` say.
-  std::shared_ptr<parquet::FileMetaData> metadata;
   /// For each leaf.
-  std::vector<BoundsRule> bounds;
+  std::vector<EncodedChunk> chunks;
+  std::int64_t row_count;
+  std::shared_ptr<const ThriftValue> empty_footer;
+
+  std::int64_t size_bytes() const;
 };
 
 /// The options of a file, checked and resolved against its table.
@@ -35,6 +36,8 @@ struct EncoderSettings {
   int codec;
   /// As in "part-0.snappy.parquet".
   std::string_view extension;
+  /// DELTA_BINARY_PACKED, which is of Parquet's second version.
+  bool allows_deltas;
   /// None means the defaults.
   std::vector<LeafSettings> leaves;
 };
@@ -51,20 +54,26 @@ class RowGroupEncoder {
   /// `batches` have the schema, and at least one row in all. Throws kCancelled after a `stop`.
   EncodedRowGroup Encode(std::span<const BatchPtr> batches, const std::stop_token& stop = {}) const;
 
+  /// Of one of a row group's leaves, whatever its file is going to say.
+  ColumnStatistics Statistics(const EncodedRowGroup& group, int leaf, const Type& type) const;
+
  private:
-  struct Leaf {
-    std::string path;
-    bool is_repeated;
-    LeafSettings settings;
+  struct Column {
+    int first_leaf;
+    int leaf_count;
+    /// Whether the options leave its encoding and its pages to us.
+    bool is_free;
   };
 
   std::shared_ptr<parquet::WriterProperties> PropertiesFor(
-      const std::vector<std::shared_ptr<arrow::ChunkedArray>>& columns) const;
+      std::span<const int> fields, std::span<const std::shared_ptr<arrow::ChunkedArray>> values) const;
+  BoundsRule BoundsOf(int leaf, const EncodedChunk& chunk) const;
 
   ArrowSchemaPtr schema_;
   EncoderSettings settings_;
-  std::vector<Leaf> leaves_;
-  std::vector<BoundsRule> bounds_;
+  std::shared_ptr<parquet::SchemaDescriptor> stored_;
+  std::vector<Column> columns_;
+  std::shared_ptr<const ThriftValue> empty_footer_;
 };
 
 }  // namespace fluvial

@@ -1,6 +1,7 @@
 #include "columnar/thrift.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 
@@ -113,6 +114,35 @@ class ThriftValue::Reader {
   std::string_view rest_;
 };
 
+ThriftValue ThriftValue::Of(std::uint8_t type, std::int64_t number) {
+  ThriftValue value;
+  value.type_ = type;
+  value.number_ = number;
+  return value;
+}
+
+ThriftValue ThriftValue::Struct() { return Of(kStruct); }
+ThriftValue ThriftValue::I32(std::int64_t number) { return Of(kI32, number); }
+ThriftValue ThriftValue::I64(std::int64_t number) { return Of(kI64, number); }
+ThriftValue ThriftValue::Flag(bool value) { return Of(value ? kTrue : kFalse); }
+
+ThriftValue ThriftValue::Binary(std::string bytes) {
+  ThriftValue value = Of(kBinary);
+  value.bytes_ = std::move(bytes);
+  return value;
+}
+
+ThriftValue ThriftValue::List(std::vector<ThriftValue> items) {
+  ThriftValue list = Of(kList);
+  list.item_type_ = items.at(0).is_false() ? std::uint8_t{kTrue} : items[0].type_;
+  if (list.item_type_ == kTrue) {
+    for (ThriftValue& item : items)
+      item.bytes_.assign(1, static_cast<char>(std::exchange(item.type_, kByte)));
+  }
+  list.items_ = std::move(items);
+  return list;
+}
+
 ThriftValue ThriftValue::ParseStruct(std::string_view bytes) { return TakeStruct(bytes); }
 
 ThriftValue ThriftValue::TakeStruct(std::string_view& bytes) {
@@ -139,17 +169,36 @@ ThriftValue* ThriftValue::Find(int field_id) {
   return found == items_.end() ? nullptr : &*found;
 }
 
+const ThriftValue* ThriftValue::Find(int field_id) const {
+  return const_cast<ThriftValue*>(this)->Find(field_id);
+}
+
 ThriftValue& ThriftValue::At(int field_id) {
   ThriftValue* field = Find(field_id);
   if (field == nullptr) FailMalformed();
   return *field;
 }
 
+void ThriftValue::Set(int field_id, ThriftValue value) {
+  constexpr std::size_t kUsualFields = 5;
+  items_.reserve(kUsualFields);
+  value.field_id_ = static_cast<std::int16_t>(field_id);
+  const auto place = std::ranges::lower_bound(items_, field_id, {}, &ThriftValue::field_id_);
+  if (place != items_.end() && place->field_id_ == field_id) {
+    *place = std::move(value);
+  } else {
+    items_.insert(place, std::move(value));
+  }
+}
+
+ThriftValue ThriftValue::With(int field_id, ThriftValue value) && {
+  Set(field_id, std::move(value));
+  return std::move(*this);
+}
+
 void ThriftValue::Remove(int field_id) {
   std::erase_if(items_, [&](const ThriftValue& field) { return field.field_id_ == field_id; });
 }
-
-void ThriftValue::SetFalse() { type_ = kFalse; }
 
 bool ThriftValue::is_false() const { return type_ == kFalse; }
 

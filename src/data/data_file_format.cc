@@ -1,14 +1,13 @@
 #include "data/data_file_format.h"
 
 #include <algorithm>
-#include <cmath>
+#include <ranges>
 
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/key_value_metadata.h>
 
 #include "base/text.h"
-#include "columnar/chunk_statistics.h"
 #include "log/file_statistics.h"
 #include "protocol/arrow_types.h"
 #include "protocol/features.h"
@@ -88,27 +87,6 @@ std::shared_ptr<arrow::ArrayData> WithoutNullsInRequired(const arrow::ArrayData&
   return copy;
 }
 
-template <typename Floats>
-std::int64_t CountNans(const arrow::Array& array) {
-  const auto& floats = static_cast<const Floats&>(array);
-  std::int64_t count = 0;
-  for (std::int64_t i = 0; i < floats.length(); ++i)
-    count += std::isnan(floats.Value(i)) && floats.IsValid(i) ? 1 : 0;
-  return count;
-}
-
-std::int64_t CountNans(std::span<const BatchPtr> batches, std::span<const int> path) {
-  std::int64_t count = 0;
-  for (const BatchPtr& batch : batches) {
-    ArrayPtr values = batch->column(path[0]);
-    for (const int field : path.subspan(1))
-      values = Unwrap(static_cast<const arrow::StructArray&>(*values).GetFlattenedField(field));
-    count += values->type_id() == arrow::Type::FLOAT ? CountNans<arrow::FloatArray>(*values)
-                                                     : CountNans<arrow::DoubleArray>(*values);
-  }
-  return count;
-}
-
 }  // namespace
 
 DataFileFormat::DataFileFormat(const TableDefinition& table, EncoderSettings settings)
@@ -120,13 +98,12 @@ DataFileFormat::DataFileFormat(const TableDefinition& table, EncoderSettings set
   const std::vector<ColumnPath> indexed = table.IndexedColumns();
   statistics_columns_ = StatisticsColumns(table, indexed);
   for (const ColumnPath& path : indexed) {
-    IndexedLeaf& leaf = indexed_leaves_.emplace_back();
+    int& leaf = indexed_leaves_.emplace_back();
     const std::vector<Reshape>* siblings = &columns_;
     for (const int source : path) {
       int position = 0;
       for (; (*siblings)[position].source != source; ++position)
-        leaf.parquet_leaf += LeafCount((*siblings)[position]);
-      leaf.stored_path.push_back(position);
+        leaf += LeafCount((*siblings)[position]);
       siblings = &(*siblings)[position].children;
     }
   }
@@ -145,14 +122,8 @@ DataRowGroup DataFileFormat::Encode(std::span<const BatchPtr> stored,
                                     const std::stop_token& stop) const {
   DataRowGroup group{encoder_.Encode(stored, stop)};
   group.statistics.row_count = group.encoded.row_count;
-  for (std::size_t i = 0; i < indexed_leaves_.size(); ++i) {
-    const Type& type = statistics_columns_[i].type;
-    ColumnStatistics column =
-        ChunkStatistics(*group.encoded.metadata, 0, indexed_leaves_[i].parquet_leaf, type);
-    // Parquet's bounds leave NaN out without saying so.
-    if (type.is_floating()) column.nan_count = CountNans(stored, indexed_leaves_[i].stored_path);
-    group.statistics.columns.push_back(std::move(column));
-  }
+  for (const auto [leaf, column] : std::views::zip(indexed_leaves_, statistics_columns_))
+    group.statistics.columns.push_back(encoder_.Statistics(group.encoded, leaf, column.type));
   return group;
 }
 

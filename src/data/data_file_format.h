@@ -34,18 +34,14 @@ class DataFileFormat {
   std::string StatisticsJson(FileStatistics statistics) const;
 
  private:
-  struct IndexedLeaf {
-    std::vector<int> stored_path;
-    int parquet_leaf;
-  };
-
   std::vector<Reshape> columns_;
   ArrowSchemaPtr schema_;
   RowGroupEncoder encoder_;
   bool has_variant_;
   bool marks_tight_bounds_;
   std::vector<StatisticsColumn> statistics_columns_;
-  std::vector<IndexedLeaf> indexed_leaves_;
+  /// For each of those, its leaf in Parquet.
+  std::vector<int> indexed_leaves_;
 };
 
 }  // namespace fluvial

@@ -38,7 +38,7 @@ DataFiles::DataFiles(const TableContext& context, const DataFileFormat& format, 
       closing_(context.is_remote() ? kRequestsInFlight : kMaxClosingFiles) {}
 
 void DataFiles::Append(const NullableStringMap* partition, DataRowGroup group, bool is_last) {
-  const std::int64_t group_bytes = group.encoded.file->size();
+  const std::int64_t group_bytes = group.encoded.size_bytes();
   auto file = std::ranges::find(open_, partition, &OpenFile::partition);
   if (file == open_.end()) {
     file = Open(partition);
@@ -48,9 +48,9 @@ void DataFiles::Append(const NullableStringMap* partition, DataRowGroup group, b
     Accumulate(file->statistics, group.statistics);
   }
   if (group_bytes < kQuickWriteBytes) {
-    file->writer.Append(group.encoded);
+    file->writer.Append(std::move(group.encoded));
   } else {
-    watch_.Run([&] { file->writer.Append(group.encoded); });
+    watch_.Run([&] { file->writer.Append(std::move(group.encoded)); });
   }
   // Another row group like this one would leave the file further from the target than it is now.
   if (is_last || file->writer.size_bytes() + group_bytes / 2 >= target_bytes_ ||

@@ -52,7 +52,7 @@ NullableStringMap PartitionValuesAt(const arrow::RecordBatch& rows, std::int64_t
 }  // namespace
 
 PartitionedRows GroupByPartition(const arrow::RecordBatch& rows, const TableDefinition& table) {
-  if (table.partition_columns.empty()) return {nullptr, {{{}, 0, rows.num_rows()}}};
+  if (table.partition_columns.empty()) return {{}, {{{}, 0, rows.num_rows()}}};
   const std::vector<std::int32_t> numbers = PartitionNumbers(rows, table);
   std::vector<std::int32_t> next(std::ranges::max(numbers) + 1);
   for (const std::int32_t number : numbers) ++next[number];
@@ -66,10 +66,7 @@ PartitionedRows GroupByPartition(const arrow::RecordBatch& rows, const TableDefi
   for (std::int32_t row = 0; const std::int32_t number : numbers) order[next[number]++] = row++;
   for (PartitionRun& run : grouped.runs)
     run.values = PartitionValuesAt(rows, order[run.first_row], table);
-  if (!std::ranges::is_sorted(numbers)) {
-    grouped.order = std::make_shared<arrow::Int32Array>(
-        rows.num_rows(), arrow::Buffer::FromVector(std::move(order)));
-  }
+  if (!std::ranges::is_sorted(numbers)) grouped.order = std::move(order);
   return grouped;
 }
 

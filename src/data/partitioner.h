@@ -16,8 +16,8 @@ struct PartitionRun {
 };
 
 struct PartitionedRows {
-  /// For Arrow's Take: brings each partition's rows together, in their order. Null if they are.
-  ArrayPtr order;
+  /// For TakeRows: brings each partition's rows together, in their order. Empty if they are.
+  std::vector<std::int32_t> order;
   std::vector<PartitionRun> runs;
 };
 

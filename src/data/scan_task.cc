@@ -3,77 +3,22 @@
 #include <algorithm>
 #include <numeric>
 
-#include <arrow/compute/api.h>
 #include <arrow/record_batch.h>
 
 #include "base/text.h"
 #include "base/uri.h"
-#include "columnar/parquet_reader.h"
+#include "columnar/parquet_projection.h"
 #include "data/file_rows.h"
-#include "expr/skipping.h"
+#include "data/file_skipping.h"
+#include "data/row_assembler.h"
 #include "log/file_statistics.h"
 #include "protocol/arrow_types.h"
 #include "protocol/error_cause.h"
-#include "protocol/partition_values.h"
 
 namespace fluvial {
 namespace {
 
 using RowGroup = ParquetReader::RowGroup;
-
-ArrayPtr RepeatedPartitionValue(const TableDefinition& table, const FileAction& file, int column,
-                                std::int64_t rows) {
-  const Field& field = table.schema.children[column];
-  const std::string key = PhysicalName(field, table.mapping);
-  const auto entry = std::ranges::find_if(
-      file.partition_values, [&](const auto& each) { return EqualsIgnoringCase(each.first, key); });
-  const Value value =
-      entry == file.partition_values.end() ? Value() : ParsePartitionValue(entry->second, field);
-  return Unwrap(arrow::MakeArrayFromScalar(
-      *Unwrap(ArrayOfValues({&value, 1}, field.type)->GetScalar(0)), rows));
-}
-
-class RowGroupBounds final : public expr::BoundsSource {
- public:
-  RowGroupBounds(const TableDefinition& table, const FileAction& file, const ParquetReader& reader,
-                 std::span<const RowGroup> groups)
-      : table_(table), file_(file), reader_(reader), groups_(groups) {}
-
-  std::int64_t group_count() const override { return std::ssize(groups_); }
-
-  ArrayPtr Constants(int column) override {
-    return table_.IsPartitionColumn(column)
-               ? RepeatedPartitionValue(table_, file_, column, group_count())
-               : nullptr;
-  }
-
-  expr::ColumnBounds Bounds(const ColumnPath& column) override {
-    const Type& type = FieldAt(table_.schema, column).type;
-    if (type.is_nested() || type.kind == TypeKind::kVariant || table_.IsPartitionColumn(column[0]))
-      return {};
-    std::vector<ColumnStatistics> statistics =
-        reader_.Statistics(groups_, table_.schema, column, table_.mapping);
-    if (type.is_floating()) {
-      StatisticsParser logged(StatisticsColumns(table_, {&column, 1}));
-      if (logged.Parse(file_.statistics.value_or("")).columns[0].nan_count == 0) {
-        for (ColumnStatistics& group : statistics) group.nan_count = 0;
-      }
-    }
-    return ToBounds(statistics, type);
-  }
-
-  std::shared_ptr<arrow::Int64Array> RowCounts() override {
-    std::vector<Value> counts;
-    for (const RowGroup& group : groups_) counts.emplace_back(group.row_count);
-    return std::static_pointer_cast<arrow::Int64Array>(ArrayOfValues(counts, {TypeKind::kLong}));
-  }
-
- private:
-  const TableDefinition& table_;
-  const FileAction& file_;
-  const ParquetReader& reader_;
-  std::span<const RowGroup> groups_;
-};
 
 /// A column that a file lacks is read as nulls, so a damaged name or a swapped file would pass.
 void RequireFileAsLogged(const ParquetReader& reader, const FileAction& file, const Schema& wanted,
@@ -102,22 +47,14 @@ void RequireFileAsLogged(const ParquetReader& reader, const FileAction& file, co
   }
 }
 
-std::vector<RowGroup> GroupsToRead(const ScanSpec& spec, const ScanTask& task,
-                                   const ParquetReader& reader, const RowSet* only_rows) {
+std::vector<RowGroup> GroupsToRead(const ScanTask& task, const ParquetReader& reader, const std::optional<FileSkipping>& skipping, const RowSet* only_rows) {
   std::vector<RowGroup> groups = reader.row_groups();
   std::erase_if(groups, [&](const RowGroup& group) {
     const std::int64_t middle = std::clamp<std::int64_t>(group.middle_offset, 0, INT64_MAX - 1);
     return middle < task.start_offset || middle >= task.end_offset ||
            (only_rows != nullptr && !only_rows->ContainsAnyOf(group.first_row, group.row_count));
   });
-  if (!spec.filter || groups.empty()) return groups;
-  RowGroupBounds bounds(*spec.table, task.file, reader, groups);
-  std::vector<RowGroup> matching;
-  for (std::size_t i = 0; const std::uint8_t may_match : expr::MayMatch(*spec.filter, bounds)) {
-    if (may_match != 0) matching.push_back(groups[i]);
-    ++i;
-  }
-  return matching;
+  return skipping && !groups.empty() ? skipping->Groups(groups) : groups;
 }
 
 /// A null pointer if all are wanted.
@@ -127,87 +64,79 @@ MaskPtr WantedRows(const RowSet* only_rows, const RowSet& deleted, std::int64_t 
   return deleted.ContainsAnyOf(first, count) ? deleted.Mask(first, count, false) : nullptr;
 }
 
-ArrayPtr Counting(std::int64_t first, std::int64_t count, std::int64_t step = 1) {
-  std::vector<std::int64_t> numbers(count);
-  for (std::int64_t i = 0; i < count; ++i) numbers[i] = first + i * step;
-  return ArrayOfNumbers<arrow::Int64Array>(std::move(numbers));
-}
-
-ArrayPtr Coalesced(const ArrayPtr& stored, const ArrayPtr& fallback) {
-  return Unwrap(arrow::compute::CallFunction("coalesce", {stored, fallback})).make_array();
-}
-
-/// Makes the rows of a scan's result from those of one file.
-class RowAssembler {
+/// Scans the row groups of one file.
+class FileScan {
  public:
-  RowAssembler(const ScanSpec& spec, const FileAction& file)
-      : spec_(spec), file_(file), needed_(spec.columns) {
-    if (spec.filter && !spec.filter_only_skips) {
-      filter_ = &*spec.filter;
-      needed_.append_range(filter_->columns());
-    }
-    std::ranges::sort(needed_);
-    needed_.erase(std::ranges::unique(needed_).begin(), needed_.end());
-    Schema needed_columns = Type::Struct({});
-    for (const int column : needed_) {
-      needed_columns.children.push_back(spec.table->schema.children[column]);
-      if (!spec.table->IsPartitionColumn(column))
-        stored_.children.push_back(needed_columns.children.back());
-    }
-    needed_schema_ = ToArrowSchema(needed_columns);
-    for (const int column : spec.columns) {
-      output_positions_.push_back(
-          static_cast<int>(std::ranges::lower_bound(needed_, column) - needed_.begin()));
-    }
-    if (spec.with_positions) output_positions_.push_back(static_cast<int>(needed_.size()));
-  }
+  /// Of `count` rows from `first` on. A null pointer if all are.
+  using Wanted = std::function<MaskPtr(std::int64_t first, std::int64_t count)>;
 
-  /// The columns to read from the file.
-  const Schema& stored() const { return stored_; }
+  FileScan(ParquetReader& reader, RowAssembler& assembler, ColumnMapping mapping,
+           const BatchHandler& handle)
+      : reader_(reader),
+        assembler_(assembler),
+        handle_(handle),
+        tested_(reader, assembler.tested_columns(), mapping),
+        others_(reader, assembler.other_columns(), mapping) {}
 
-  BatchPtr Assemble(const arrow::RecordBatch& stored, std::int64_t first_row,
-                    const MaskPtr& remaining) {
-    const std::int64_t count = stored.num_rows();
-    std::vector<ArrayPtr> columns;
-    for (int next_stored = 0; const int column : needed_) {
-      columns.push_back(spec_.table->IsPartitionColumn(column)
-                            ? PartitionColumn(column, count)
-                            : WithFileDefaults(column, stored.column(next_stored++), first_row));
-    }
-    BatchPtr rows = arrow::RecordBatch::Make(needed_schema_, count, std::move(columns));
-    if (spec_.with_positions) rows = WithColumn(rows, kPositionColumn, Counting(first_row, count));
-    // Deleted rows go first, since the filter might fail on one of them.
-    rows = Filtered(rows, remaining);
-    return Filtered(Unwrap(rows->SelectColumns(output_positions_)),
-                    filter_ != nullptr ? filter_->Matches(*rows) : nullptr);
+  void Run(std::span<const RowGroup> groups, const std::optional<FileSkipping>& skipping,
+           const Wanted& wanted, FetchPacer* pacer) {
+    const auto visit = [&](const RowGroup& group) {
+      const auto scan = [&](RowRange rows) { return Scan(group, rows, wanted); };
+      return skipping ? std::ranges::all_of(skipping->Rows(group), scan)
+                      : scan({group.first_row, group.first_row + group.row_count});
+    };
+    reader_.ForEachGroup(groups, {&tested_, &others_}, visit, pacer);
   }
 
  private:
-  /// A row's id and commit version are stored only where they are not those that its file implies.
-  ArrayPtr WithFileDefaults(int column, const ArrayPtr& values, std::int64_t first_row) const {
-    const int hidden = spec_.table->has_row_ids ? column - spec_.table->visible_columns() : -1;
-    if (hidden == 0 && file_.base_row_id)
-      return Coalesced(values, Counting(*file_.base_row_id + first_row, values->length()));
-    if (hidden == 1 && file_.default_row_commit_version)
-      return Coalesced(values, Counting(*file_.default_row_commit_version, values->length(), 0));
-    return values;
+  /// Passing over fewer rows saves less than it costs.
+  static constexpr std::int32_t kLeastSkippedRows = 2048;
+
+  bool Scan(const RowGroup& group, RowRange rows, const Wanted& wanted) {
+    for (std::int64_t row = rows.start; row < rows.end;) {
+      const BatchPtr tested = assembler_.Tested(*tested_.Read(group, row, rows.end - row), row);
+      const std::int64_t count = tested->num_rows();
+      if (!Deliver(group, row, tested, assembler_.Matches(tested, wanted(row, count)))) return false;
+      row += count;
+    }
+    return true;
   }
 
-  ArrayPtr PartitionColumn(int column, std::int64_t rows) {
-    ArrayPtr& repeated = partition_columns_[column];
-    if (!repeated || repeated->length() < rows)
-      repeated = RepeatedPartitionValue(*spec_.table, file_, column, rows);
-    return repeated->Slice(0, rows);
+  /// Reads the other columns from the first of the places to the last.
+  bool Deliver(const RowGroup& group, std::int64_t first_row, const BatchPtr& tested,
+               const RowAssembler::Places& places) {
+    if (places && places->empty()) return handle_(assembler_.NoRows());
+    std::int64_t start = 0;
+    std::int64_t end = tested->num_rows();
+    if (places && places->front() >= kLeastSkippedRows) start = places->front();
+    if (places && end - places->back() > kLeastSkippedRows) end = places->back() + 1;
+    while (start < end) {
+      const BatchPtr others = others_.Read(group, first_row + start, end - start);
+      const std::int64_t count = others->num_rows();
+      const bool is_whole = count == tested->num_rows();
+      if (!handle_(is_whole ? assembler_.Assemble(*tested, *others, first_row, places)
+                            : assembler_.Assemble(*tested->Slice(start, count), *others,
+                                                  first_row + start, Within(places, start, count))))
+        return false;
+      start += count;
+    }
+    return true;
   }
 
-  const ScanSpec& spec_;
-  const FileAction& file_;
-  const expr::BoundExpression* filter_ = nullptr;
-  std::vector<int> needed_;
-  Schema stored_ = Type::Struct({});
-  ArrowSchemaPtr needed_schema_;
-  std::vector<int> output_positions_;
-  std::map<int, ArrayPtr> partition_columns_;
+  static RowAssembler::Places Within(const RowAssembler::Places& places, std::int64_t start,
+                                     std::int64_t count) {
+    if (!places) return std::nullopt;
+    std::vector<std::int32_t> some(std::ranges::lower_bound(*places, start),
+                                   std::ranges::lower_bound(*places, start + count));
+    for (std::int32_t& place : some) place -= static_cast<std::int32_t>(start);
+    return some;
+  }
+
+  ParquetReader& reader_;
+  RowAssembler& assembler_;
+  const BatchHandler& handle_;
+  ParquetProjection tested_;
+  ParquetProjection others_;
 };
 
 }  // namespace
@@ -230,6 +159,7 @@ void RunScanTask(const TableContext& context, const ScanSpec& spec, const ScanTa
   const std::string location = ResolveLogPath(context.location, task.file.path);
   RowAssembler assembler(spec, task.file);
   std::optional<ParquetReader> reader;
+  std::optional<FileSkipping> skipping;
   RowSet deleted;
   std::vector<RowGroup> groups;
   try {
@@ -238,8 +168,9 @@ void RunScanTask(const TableContext& context, const ScanSpec& spec, const ScanTa
                        ? task.shared_opens->Open(*context.store, location, task.file.size_bytes)
                        : context.store->Open(location, task.file.size_bytes),
                    location);
-    RequireFileAsLogged(*reader, task.file, assembler.stored(), spec.table->mapping, location);
-    groups = GroupsToRead(spec, task, *reader, only_rows);
+    RequireFileAsLogged(*reader, task.file, assembler.AllColumns(), spec.table->mapping, location);
+    if (spec.filter) skipping.emplace(*spec.filter, *spec.table, task.file, *reader);
+    groups = GroupsToRead(task, *reader, skipping, only_rows);
     if (groups.empty()) return;
     if (only_rows == nullptr)
       deleted = DeletedRowsOf(context, task.file, reader->row_count(), task.shared_opens);
@@ -250,13 +181,8 @@ void RunScanTask(const TableContext& context, const ScanSpec& spec, const ScanTa
          "read a newer version; otherwise restore the file from a backup.",
          CauseOf(error));
   }
-  reader->Read(
-      groups, assembler.stored(), spec.table->mapping,
-      [&](const BatchPtr& stored, std::int64_t first_row) {
-        return handle(assembler.Assemble(
-            *stored, first_row, WantedRows(only_rows, deleted, first_row, stored->num_rows())));
-      },
-      task.pacer);
+  FileScan(*reader, assembler, spec.table->mapping, handle)
+      .Run(groups, skipping, std::bind_front(WantedRows, only_rows, std::cref(deleted)), task.pacer);
 }
 
 std::span<const std::int64_t> PositionsOf(const arrow::RecordBatch& batch) {

@@ -25,7 +25,7 @@ struct ScanSpec {
   /// Indices into the schema, in the order of the result.
   std::vector<int> columns;
   std::optional<expr::BoundExpression> filter;
-  /// The filter rules out files and row groups, but no row of the others.
+  /// The filter rules out files, row groups and pages, but no row of the others.
   bool filter_only_skips = false;
   /// Adds a last column, kPositionColumn.
   bool with_positions = false;

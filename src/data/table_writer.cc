@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include <arrow/compute/api.h>
 #include <arrow/record_batch.h>
 
 #include "base/batches.h"
@@ -39,7 +38,7 @@ std::vector<PreparedRows> Prepare(std::vector<BatchPtr> batches, const RowIntake
   for (const BatchPtr& rows : batches) {
     PartitionedRows grouped = GroupByPartition(*rows, table);
     BatchPtr stored = format.ToStored(*rows);
-    if (grouped.order) stored = Unwrap(arrow::compute::Take(stored, grouped.order)).record_batch();
+    if (!grouped.order.empty()) stored = TakeRows(stored, grouped.order);
     prepared.push_back({stored, BytesOf(*stored), std::move(grouped.runs)});
   }
   return prepared;
@@ -166,7 +165,7 @@ class DataWriter::Pipeline {
   void StoreOldest() {
     Encoded encoded = encoding_.Pop(watch_);
     for (DataRowGroup& group : encoded.groups) {
-      watch_.progress.bytes_done += group.encoded.file->size();
+      watch_.progress.bytes_done += group.encoded.size_bytes();
       const bool is_last = encoded.is_last && &group == &encoded.groups.back();
       files_.Append(encoded.partition, std::move(group), is_last);
       watch_.Report();

@@ -196,9 +196,9 @@ class CheckpointFiles {
     ParquetWriter writer(context_.store->Create(location, Publish::kAtomically));
     WorkQueue<EncodedRowGroup> encoding(context_.resources.threads);
     const auto write_oldest = [&] {
-      const EncodedRowGroup group = encoding.Pop();
+      EncodedRowGroup group = encoding.Pop();
       actions_ += group.row_count;
-      writer.Append(group);
+      writer.Append(std::move(group));
     };
     if (other_actions) encoding.Push([&] { return encoder_.Encode({&other_actions, 1}); });
     for (const std::vector<Run>& group : groups) {

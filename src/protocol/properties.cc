@@ -101,7 +101,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"delta.autoOptimize.optimizeWrite", Form::kWord, kFlag},
     {"delta.checkpointRetentionDuration", Form::kInterval, kInterval},
     {"delta.isolationLevel", Form::kWord, "Serializable"},
-    {"delta.parquet.format.version", Form::kWord, "1.0.0, 2.12.0"},
+    {property::kParquetVersion, Form::kWord, "1.0.0, 2.12.0"},
     {"delta.randomizeFilePrefixes", Form::kWord, kFlag},
     {"delta.randomPrefixLength", Form::kPositive, kPositive},
     {"delta.tuneFileSizesForRewrites", Form::kWord, kFlag},

@@ -35,6 +35,7 @@ inline constexpr const char* kManifests = "delta.compatibility.symlinkFormatMani
 inline constexpr const char* kMaxColumnId = "delta.columnMapping.maxColumnId";
 inline constexpr const char* kMinReaderVersion = "delta.minReaderVersion";
 inline constexpr const char* kMinWriterVersion = "delta.minWriterVersion";
+inline constexpr const char* kParquetVersion = "delta.parquet.format.version";
 inline constexpr const char* kProtectedBeforeVersion =
     "delta.requireCheckpointProtectionBeforeVersion";
 inline constexpr const char* kRowIdColumn = "delta.rowTracking.materializedRowIdColumnName";

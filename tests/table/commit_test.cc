@@ -128,9 +128,8 @@ TEST_F(Commit, ABlindAppendOutlastsAnyNumberOfLostRaces) {
 
 TEST_F(Commit, AFailedCheckpointPublishesNothingAndOnlyGivesANotice) {
   table_.Write(IdRows({1}), {.properties = {{"delta.checkpointInterval", "1"}}});
-  int appends = 0;
   store_->before = [&](const Request& request) {
-    if (request.Is("append", ".checkpoint.parquet") && ++appends == 3)
+    if (request.Is("append", ".checkpoint.parquet"))
       throw Error(kStorageFull, "no space");
   };
   const CommitResult result = table_.Write(IdRows({2}));

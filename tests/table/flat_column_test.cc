@@ -1,6 +1,6 @@
-// Our own decoding of Parquet, held against Arrow's.
+// Our own encoding and decoding of Parquet, held against Arrow's.
 
-#include "columnar/flat_column.h"
+#include "columnar/decode/flat_column.h"
 
 #include <random>
 
@@ -11,11 +11,13 @@
 #include <gtest/gtest.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/writer.h>
+#include <parquet/page_index.h>
 #include <zlib.h>
 
 #include "base/batches.h"
 #include "columnar/page_codecs.h"
 #include "columnar/parquet_reader.h"
+#include "columnar/parquet_writer.h"
 #include "protocol/arrow_types.h"
 
 namespace fluvial {
@@ -106,6 +108,8 @@ std::shared_ptr<arrow::Table> FlatSamples(std::mt19937& dice, int rows, unsigned
   const ArrayPtr strings = Unwrap(words.Finish());
   const std::vector<ArrayPtr> columns = {integers,
                                          longs,
+                                         cast(integers, arrow::int8()),
+                                         cast(integers, arrow::int16()),
                                          cast(integers, arrow::date32()),
                                          cast(longs, ToArrowType({TypeKind::kTimestamp})),
                                          cast(integers, arrow::float32()),
@@ -146,6 +150,12 @@ std::string AsParquet(const arrow::Table& rows, parquet::WriterProperties::Build
 /// Small pages, and a dictionary that may fill up.
 std::string AsRandomParquet(const arrow::Table& rows, std::mt19937& dice, Compression::type codec) {
   parquet::WriterProperties::Builder settings;
+  for (const auto& field : rows.fields()) {
+    if (!arrow::is_floating(field->type()->id()) && field->type()->byte_width() > 0 &&
+        dice() % 2 == 0)
+      settings.disable_dictionary(field->name())
+          ->encoding(field->name(), parquet::Encoding::DELTA_BINARY_PACKED);
+  }
   settings.compression(codec)->write_batch_size(dice() % 300 + 1)->data_pagesize(dice() % 4000);
   settings.dictionary_pagesize_limit(dice() % 4000);
   if (dice() % 3 == 0) settings.disable_dictionary();
@@ -159,10 +169,16 @@ struct BothDecoders {
       : input(std::make_shared<ArrowInput>(std::make_shared<FileInMemory>(std::move(bytes)))),
         file(Unwrap(parquet::arrow::OpenFile(input, arrow::default_memory_pool()))) {}
 
+  std::unique_ptr<FlatColumn> Open(int column, ChunkAccess access = {1}) const {
+    auto flat = FlatColumn::Open(*input, file->manifest().schema_fields[column],
+                                 *file->parquet_reader()->metadata()->RowGroup(0), access);
+    if (!flat) throw std::logic_error("the column was left to Arrow");
+    return flat;
+  }
+
   ArrayPtr Own(int column, std::mt19937& dice) const {
     const auto group = file->parquet_reader()->metadata()->RowGroup(0);
-    const auto flat = FlatColumn::Open(*input, file->manifest().schema_fields[column], *group, 1);
-    if (!flat) throw std::logic_error("the column was left to Arrow");
+    const auto flat = Open(column);
     std::vector<ArrayPtr> batches;
     for (std::int64_t left = group->num_rows(); left > 0; left -= batches.back()->length()) {
       batches.push_back(flat->Read(std::min<std::int64_t>(left, dice() % 1500 + 1)));
@@ -186,6 +202,94 @@ TEST(FlatColumn, GivesWhatWasWrittenInEveryLayout) {
     for (int column = 0; column < rows->num_columns(); ++column)
       ASSERT_TRUE(decoders.Own(column, dice)->Equals(rows->column(column)->chunk(0))) << column;
   }
+}
+
+TEST(FlatColumn, SkipsToAnyRow) {
+  for (unsigned seed = 0; seed < 60; ++seed) {
+    SCOPED_TRACE(seed);
+    auto dice = Dice(seed);
+    const auto rows = FlatSamples(dice, 5000, seed % 3);
+    const BothDecoders decoders(AsRandomParquet(*rows, dice, Compression::SNAPPY));
+    for (int column = 0; column < rows->num_columns(); ++column) {
+      const auto flat = decoders.Open(column, {1, /*may_seek=*/seed % 4 != 0});
+      for (std::int64_t row = 0; row < 3500;) {
+        const std::int64_t skipped = dice() % (2U << (dice() % 10));
+        const std::int64_t count = dice() % 300 + 1;
+        flat->Skip(skipped);
+        ASSERT_TRUE(flat->Read(count)->Equals(
+            rows->column(column)->chunk(0)->Slice(row + skipped, count)));
+        row += skipped + count;
+      }
+    }
+  }
+}
+
+TEST(FlatColumn, SkipsNoPageByADamagedCount) {
+  auto dice = Dice(1);
+  const auto rows = Unwrap(FlatSamples(dice, 300, 0)->SelectColumns({0}));
+  parquet::WriterProperties::Builder settings;
+  settings.disable_dictionary()->max_rows_per_page(50)->enable_page_checksum();
+  std::string bytes = AsParquet(*rows, settings);
+  // The struct of a data page, and its first field, the count, doubled.
+  const std::size_t count = bytes.find("\x1C\x15\x64") + 2;
+  ASSERT_LT(count, 40);
+  bytes[count] ^= 2;
+  EXPECT_THROW(BothDecoders(bytes).Open(0)->Skip(120), Error);
+}
+
+class OutputInMemory final : public WritableFile {
+ public:
+  explicit OutputInMemory(std::string& bytes) : bytes_(bytes) {}
+  void Append(std::string_view bytes) override { bytes_ += bytes; }
+  void Close() override {}
+
+ private:
+  std::string& bytes_;
+};
+
+std::string AsOwnParquet(const arrow::Table& rows, std::int64_t batch_rows) {
+  arrow::TableBatchReader batches(rows);
+  batches.set_chunksize(batch_rows);
+  std::string bytes;
+  ParquetWriter writer(std::make_unique<OutputInMemory>(bytes));
+  writer.Append(
+      RowGroupEncoder(rows.schema(), Properties()).Encode(Unwrap(batches.ToRecordBatches())));
+  writer.Close();
+  return bytes;
+}
+
+TEST(FlatEncoder, BothDecodersGiveItsRowsAndItsPagesHaveArrowsBounds) {
+  for (unsigned seed = 0; seed < 60; ++seed) {
+    SCOPED_TRACE(seed);
+    auto dice = Dice(seed);
+    const int count = seed % 15 == 0 ? 40'001 : static_cast<int>(dice() % (4U << (seed % 10)) + 1);
+    const auto rows = FlatSamples(dice, count, std::array{100'000, 1, 2, 9}[seed % 4]);
+    const BothDecoders ours(AsOwnParquet(*rows, dice() % count + 1));
+    parquet::WriterProperties::Builder settings;
+    const BothDecoders arrows(AsParquet(*rows, *settings.enable_write_page_index()));
+    for (int column = 0; column < rows->num_columns(); ++column) {
+      SCOPED_TRACE(column);
+      ASSERT_TRUE(ours.Own(column, dice)->Equals(rows->column(column)->chunk(0)));
+      std::shared_ptr<arrow::ChunkedArray> decoded;
+      Check(ours.file->ReadColumn(column, &decoded));
+      ASSERT_TRUE(decoded->Equals(rows->column(column)));
+      const auto bounds = [&](const BothDecoders& both) {
+        const auto index =
+            both.file->parquet_reader()->GetPageIndexReader()->RowGroup(0)->GetColumnIndex(column);
+        return std::tuple(index->null_pages(), index->null_counts(), index->encoded_min_values(),
+                          index->encoded_max_values(), index->boundary_order());
+      };
+      EXPECT_EQ(bounds(ours), bounds(arrows));
+    }
+  }
+}
+
+TEST(FlatEncoder, RefusesADecimalThatItWouldCut) {
+  arrow::Decimal128Builder prices(arrow::decimal128(9, 0));
+  Check(prices.Append(arrow::Decimal128(std::int64_t{1} << 40)));
+  const ArrayPtr values = Unwrap(prices.Finish());
+  const auto schema = arrow::schema({{"price", values->type()}});
+  EXPECT_THROW(AsOwnParquet(*arrow::Table::Make(schema, {values}), 1), Error);
 }
 
 TEST(FlatColumn, GivesUpOnDamageOrElseAgreesWithArrow) {

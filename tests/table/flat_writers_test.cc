@@ -2,7 +2,7 @@
 
 #include <parquet/arrow/reader.h>
 
-#include "columnar/group_batches.h"
+#include "columnar/decode/group_batches.h"
 #include "table_fixture.h"
 
 namespace fluvial {
@@ -29,8 +29,8 @@ class FlatWriters : public TableTest {
     const auto input = std::make_shared<ArrowInput>(store_->Open(path, std::nullopt));
     const auto file = Unwrap(parquet::arrow::OpenFile(input, arrow::default_memory_pool()));
     constexpr std::array kLeaves = {0, 1, 2, 3};
-    GroupBatches batches(*file, *input, 0, kLeaves, 1);
-    const BatchPtr found = batches.Next();
+    GroupBatches batches(*file, *input, 0, kLeaves, {1});
+    const BatchPtr found = batches.Read(0);
     EXPECT_EQ(batches.flat_column_count(), std::ssize(kLeaves));
     const BatchPtr expected = Collect(Expected());
     for (const int leaf : kLeaves)

@@ -214,7 +214,7 @@ TEST_F(Ingesting, CompactionRewritesARowOnceForEachDoubling) {
 TEST_F(Ingesting, CompactionLeavesFilesThatAreNotSmall) {
   GrowByIds(1, 4);
   Ingest(table_, input_,
-         {.app_id = "a", .batch_rows = 1, .compact_every = 2, .target_file_bytes = 1024});
+         {.app_id = "a", .batch_rows = 1, .compact_every = 2, .target_file_bytes = 512});
   EXPECT_EQ(Collect(table_.Latest().Files())->num_rows(), 4);
 }
 

@@ -3,6 +3,7 @@
 
 #include <arrow/builder.h>
 
+#include "base/hash.h"
 #include "table_fixture.h"
 
 namespace fluvial {
@@ -42,7 +43,7 @@ class Numbers final : public BatchSource {
         arrow::ArrayVector{column([](std::int64_t id) { return id; }),
                            column([&](std::int64_t id) { return id % partitions_; }),
                            column([](std::uint64_t id) {
-                             return static_cast<std::int64_t>(id * 0x9E3779B97F4A7C15);
+                             return static_cast<std::int64_t>(Scrambled(id));
                            })});
     next_ += rows;
     return batch;

@@ -6,6 +6,7 @@
 #include <arrow/compute/api.h>
 
 #include "base/batches.h"
+#include "base/hash.h"
 #include "expr/comparison.h"
 #include "expr/logic.h"
 
@@ -39,18 +40,11 @@ bool IsHashable(const expr::Node& term) {
          expr::IsPrimitive(term.operands[0]->type);
 }
 
-std::uint64_t Scrambled(std::uint64_t bits) {
-  constexpr std::uint64_t kOddConstant = 0x9E3779B97F4A7C15;
-  bits = (bits ^ (bits >> 32)) * kOddConstant;
-  bits = (bits ^ (bits >> 29)) * kOddConstant;
-  return bits ^ (bits >> 32);
-}
-
 /// Equal for values that SQL takes for equal.
 template <typename T>
 std::uint64_t KeyBits(T value) {
   if constexpr (std::is_same_v<T, std::string_view>) {
-    return std::hash<std::string_view>()(value);
+    return HashBytes(value);
   } else if constexpr (std::is_same_v<T, double>) {
     return value == 0 || std::isnan(value) ? 0 : std::bit_cast<std::uint64_t>(value);
   } else {

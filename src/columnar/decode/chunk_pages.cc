@@ -1,7 +1,8 @@
-#include "columnar/chunk_pages.h"
+#include "columnar/decode/chunk_pages.h"
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "columnar/page_codecs.h"
 #include "columnar/thrift.h"
@@ -13,54 +14,61 @@ namespace {
 constexpr std::int64_t kMaxPageHeaderBytes = 10 << 10;
 constexpr std::int64_t kMaxUnpackedPageBytes = 64 << 20;
 
-// The numbers of parquet.thrift.
-namespace page_kind {
-enum : std::uint8_t { kData = 0, kDictionary = 2, kDataV2 = 3 };
-}
-namespace page_encoding {
-enum : std::uint8_t { kPlain = 0, kPlainDictionary = 2, kRuns = 3, kRunsOfIndices = 8 };
-}
-namespace page_field {
-enum : std::uint8_t { kKind = 1, kSize, kStoredSize, kChecksum, kData, kDictionary = 7, kDataV2 };
-}
-namespace page_v1_field {
-enum : std::uint8_t { kCount = 1, kEncoding, kLevelEncoding };
-}
-namespace page_v2_field {
-enum : std::uint8_t { kCount = 1, kEncoding = 4, kLevelBytes, kRepetitionBytes, kIsCompressed };
-}
-
 std::int64_t SizeInPageHeader(ThriftValue& header, int field) {
   const std::int64_t size = header.At(field).number();
   RequireOfChunk(size >= 0 && size <= INT32_MAX);
   return size;
 }
 
-bool IsDictionaryEncoding(std::int64_t encoding) {
-  if (encoding == page_encoding::kPlain) return false;
-  RequireOfChunk(encoding == page_encoding::kPlainDictionary ||
-                 encoding == page_encoding::kRunsOfIndices);
-  return true;
+PageEncoding EncodingInPageHeader(ThriftValue& header, int field) {
+  using enum PageEncoding;
+  const std::int64_t number = header.At(field).number();
+  for (const PageEncoding known : {kPlain, kDeltas, kRunsOfIndices, kPlainDictionary}) {
+    if (number == std::to_underlying(known)) return known == kPlainDictionary ? kRunsOfIndices : known;
+  }
+  Fail(ErrorCode::kCorruptData, "a page has an unusual encoding");
+}
+
+/// Moves `rest`, which starts with `bytes`, past it.
+ThriftValue TakePageHeader(PageBytes bytes, ByteRange& rest) {
+  std::string_view unread(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  ThriftValue header = ThriftValue::TakeStruct(unread);
+  const std::int64_t start = rest.start + std::ssize(bytes) - std::ssize(unread);
+  RequireOfChunk(SizeInPageHeader(header, page_field::kStoredSize) <= rest.end - start);
+  rest.start = start;
+  return header;
+}
+
+ThriftValue ReadPageHeader(ArrowInput& input, ByteRange& rest) {
+  const auto within = [&](std::int64_t bytes) {
+    const BufferPtr start = Unwrap(input.ReadAt(rest.start, std::min(bytes, rest.size())));
+    return TakePageHeader(start->span_as<std::uint8_t>(), rest);
+  };
+  constexpr std::int64_t kUsualBytes = 512;
+  try {
+    return within(kUsualBytes);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kCorruptData) throw;
+  }
+  return within(kMaxPageHeaderBytes);
 }
 
 }  // namespace
 
 ChunkPages::ChunkPages(ArrowInput& input, ByteRange chunk, arrow::Compression::type compression,
-                       bool has_levels, std::int64_t read_bytes)
+                       bool has_levels, ChunkAccess access)
     : input_(input),
       rest_(chunk),
       compression_(compression),
       has_levels_(has_levels),
-      read_bytes_(read_bytes) {}
+      access_(access) {}
 
 ChunkPages::Page ChunkPages::Next() {
-  const PageBytes start = Peek(kMaxPageHeaderBytes);
-  std::string_view unread(reinterpret_cast<const char*>(start.data()), start.size());
-  ThriftValue header = ThriftValue::TakeStruct(unread);
-  rest_.start += std::ssize(start) - std::ssize(unread);
+  if (later_pages_ && !later_pages_->empty()) later_pages_->pop_front();
+  ThriftValue header = TakePageHeader(Peek(kMaxPageHeaderBytes), rest_);
   const std::int64_t size = SizeInPageHeader(header, page_field::kSize);
   const std::int64_t stored_size = SizeInPageHeader(header, page_field::kStoredSize);
-  RequireOfChunk(size <= kMaxUnpackedPageBytes && stored_size <= rest_.size());
+  RequireOfChunk(size <= kMaxUnpackedPageBytes);
   const PageBytes stored = Peek(stored_size);
   rest_.start += stored_size;
   if (ThriftValue* checksum = header.Find(page_field::kChecksum))
@@ -72,7 +80,7 @@ ChunkPages::Page ChunkPages::Next() {
   if (kind == page_kind::kDataV2) {
     ThriftValue& data = header.At(page_field::kDataV2);
     page.count = SizeInPageHeader(data, page_v2_field::kCount);
-    page.has_indices = IsDictionaryEncoding(data.At(page_v2_field::kEncoding).number());
+    page.encoding = EncodingInPageHeader(data, page_v2_field::kEncoding);
     level_bytes = SizeInPageHeader(data, page_v2_field::kLevelBytes);
     RequireOfChunk(data.At(page_v2_field::kRepetitionBytes).number() == 0);
     const ThriftValue* is_compressed = data.Find(page_v2_field::kIsCompressed);
@@ -83,12 +91,12 @@ ChunkPages::Page ChunkPages::Next() {
     RequireOfChunk(page.is_dictionary || kind == page_kind::kData);
     ThriftValue& data = header.At(page.is_dictionary ? page_field::kDictionary : page_field::kData);
     page.count = SizeInPageHeader(data, page_v1_field::kCount);
-    page.has_indices =
-        IsDictionaryEncoding(data.At(page_v1_field::kEncoding).number()) && !page.is_dictionary;
+    page.encoding = EncodingInPageHeader(data, page_v1_field::kEncoding);
+    RequireOfChunk(!page.is_dictionary || page.encoding != PageEncoding::kDeltas);
     page.values = Unpack(stored, 0, size, true);
     if (has_levels_ && !page.is_dictionary) {
       std::uint32_t length = 0;
-      RequireOfChunk(data.At(page_v1_field::kLevelEncoding).number() == page_encoding::kRuns &&
+      RequireOfChunk(data.At(page_v1_field::kLevelEncoding).number() == std::to_underlying(PageEncoding::kRuns) &&
                      page.values.size() >= sizeof length);
       std::memcpy(&length, page.values.data(), sizeof length);
       page.values = page.values.subspan(sizeof length);
@@ -101,13 +109,49 @@ ChunkPages::Page ChunkPages::Next() {
   return page;
 }
 
+std::int64_t ChunkPages::Skip(std::int64_t max_rows, std::int64_t later_rows) {
+  if (!later_pages_) later_pages_ = ListLaterPages(later_rows);
+  std::int64_t skipped = 0;
+  for (; !later_pages_->empty(); later_pages_->pop_front()) {
+    const auto& [end, rows] = later_pages_->front();
+    if (rows > max_rows - skipped) break;
+    if (!rows) passed_dictionary_ = ByteRange{rest_.start, end};
+    skipped += rows.value_or(0);
+    rest_.start = end;
+  }
+  return skipped;
+}
+
+std::optional<ChunkPages> ChunkPages::TakePassedDictionary() {
+  return std::exchange(passed_dictionary_, std::nullopt).transform([&](ByteRange page) {
+    return ChunkPages(input_, page, compression_, has_levels_, access_);
+  });
+}
+
+std::deque<ChunkPages::LaterPage> ChunkPages::ListLaterPages(std::int64_t later_rows) const {
+  std::deque<LaterPage> pages;
+  for (ByteRange rest = rest_; rest.size() > 0;) {
+    ThriftValue header = ReadPageHeader(input_, rest);
+    rest.start += SizeInPageHeader(header, page_field::kStoredSize);
+    LaterPage& page = pages.emplace_back(rest.start);
+    const std::int64_t kind = header.At(page_field::kKind).number();
+    if (kind == page_kind::kDictionary && pages.size() == 1 && !window_) continue;
+    page.rows = kind == page_kind::kData
+                    ? SizeInPageHeader(header.At(page_field::kData), page_v1_field::kCount)
+                    : SizeInPageHeader(header.At(page_field::kDataV2), page_v2_field::kCount);
+    later_rows -= *page.rows;
+  }
+  RequireOfChunk(later_rows == 0);
+  return pages;
+}
+
 PageBytes ChunkPages::Peek(std::int64_t size) {
   size = std::min(size, rest_.size());
   if (size == 0) return {};
   if (!window_ || rest_.start + size > window_start_ + window_->size()) {
     // With the next header, so that a page takes one read.
     const std::int64_t wanted =
-        std::min(std::max(size + kMaxPageHeaderBytes, read_bytes_), rest_.size());
+        std::min(std::max(size + kMaxPageHeaderBytes, access_.read_bytes), rest_.size());
     window_.reset();
     window_ = Unwrap(input_.ReadAt(rest_.start, wanted));
     window_start_ = rest_.start;
@@ -119,6 +163,14 @@ PageBytes ChunkPages::Peek(std::int64_t size) {
 PageBytes ChunkPages::Unpack(PageBytes stored, std::size_t raw_bytes, std::int64_t size,
                              bool is_compressed) {
   RequireOfChunk(raw_bytes <= stored.size() && std::cmp_less_equal(raw_bytes, size));
+  if (raw_bytes == 0 && size > 0 && !stored.empty() &&
+      stored.data() + stored.size() + kPageSlackBytes <= window_->data() + window_->size()) {
+    const bool is_as_it_is =
+        !is_compressed || compression_ == arrow::Compression::UNCOMPRESSED
+            ? std::ssize(stored) == size
+            : compression_ == arrow::Compression::SNAPPY && IsOneSnappyLiteral(stored, size);
+    if (is_as_it_is) return stored.last(size);
+  }
   const std::int64_t room = size + std::int64_t{kPageSlackBytes};
   if (!page_ || page_->size() < room) page_ = Unwrap(arrow::AllocateBuffer(room));
   const std::span page(page_->mutable_data(), size);

@@ -1,21 +1,10 @@
-#include "columnar/footer_bounds.h"
+#include "columnar/encode/footer_bounds.h"
 
 #include "base/text.h"
+#include "columnar/parquet_fields.h"
 
 namespace fluvial {
 namespace {
-
-// Field ids of parquet.thrift.
-constexpr int kChunkStatisticsField = 12;
-constexpr int kMaxField = 5;
-constexpr int kMinField = 6;
-constexpr int kMaxIsExactField = 7;
-constexpr int kMinIsExactField = 8;
-namespace index_field {
-constexpr int kMins = 2;
-constexpr int kMaxes = 3;
-constexpr int kBoundaryOrder = 4;
-}  // namespace index_field
 
 /// Returns whether it was too long.
 bool CutBound(std::string& bound, std::int64_t max_bytes, bool is_text) {
@@ -41,16 +30,16 @@ bool RaisePrefix(std::string& prefix, bool is_text) {
 }  // namespace
 
 void LimitChunkBounds(ThriftValue& metadata, const BoundsRule& rule) {
-  if (rule.level == FileStatisticsLevel::kNone) metadata.Remove(kChunkStatisticsField);
-  ThriftValue* statistics = metadata.Find(kChunkStatisticsField);
+  if (rule.level == FileStatisticsLevel::kNone) metadata.Remove(column_field::kStatistics);
+  ThriftValue* statistics = metadata.Find(column_field::kStatistics);
   if (!rule.max_bytes || statistics == nullptr) return;
   for (const auto& [field, exact_field] :
-       {std::pair{kMinField, kMinIsExactField}, {kMaxField, kMaxIsExactField}}) {
+       {std::pair{statistics_field::kMin, statistics_field::kMinIsExact}, {statistics_field::kMax, statistics_field::kMaxIsExact}}) {
     ThriftValue* bound = statistics->Find(field);
     if (bound == nullptr || !CutBound(bound->bytes(), *rule.max_bytes, rule.is_text)) continue;
-    if (ThriftValue* is_exact = statistics->Find(exact_field)) is_exact->SetFalse();
-    if (field == kMinField || RaisePrefix(bound->bytes(), rule.is_text)) continue;
-    for (const int each : {kMinField, kMaxField, kMinIsExactField, kMaxIsExactField})
+    statistics->Set(exact_field, ThriftValue::Flag(false));
+    if (field == statistics_field::kMin || RaisePrefix(bound->bytes(), rule.is_text)) continue;
+    for (const int each : {statistics_field::kMin, statistics_field::kMax, statistics_field::kMinIsExact, statistics_field::kMaxIsExact})
       statistics->Remove(each);
   }
 }
@@ -59,12 +48,12 @@ std::optional<std::string> LimitedPageBounds(std::string_view index, const Bound
   if (rule.level != FileStatisticsLevel::kPage) return std::nullopt;
   if (!rule.max_bytes) return std::string(index);
   ThriftValue parsed = ThriftValue::ParseStruct(index);
-  for (const int field : {index_field::kMins, index_field::kMaxes}) {
+  for (const int field : {column_index_field::kMins, column_index_field::kMaxes}) {
     for (ThriftValue& bound : parsed.At(field).items()) {
       if (!CutBound(bound.bytes(), *rule.max_bytes, rule.is_text)) continue;
       // Unordered: cutting at a character's start can change the order of two bounds.
-      parsed.At(index_field::kBoundaryOrder).number() = 0;
-      if (field == index_field::kMaxes && !RaisePrefix(bound.bytes(), rule.is_text))
+      parsed.At(column_index_field::kOrder).number() = bounds_order::kNone;
+      if (field == column_index_field::kMaxes && !RaisePrefix(bound.bytes(), rule.is_text))
         return std::nullopt;
     }
   }

@@ -1,4 +1,4 @@
-#include "columnar/flat_column.h"
+#include "columnar/decode/flat_column.h"
 
 #include <algorithm>
 #include <array>
@@ -6,6 +6,8 @@
 
 #include <arrow/array.h>
 #include <arrow/util/bit_util.h>
+
+#include "columnar/decode/delta_numbers.h"
 
 namespace fluvial {
 namespace {
@@ -19,7 +21,7 @@ bool HasUsualCoding(const parquet::ColumnChunkMetaData& chunk) {
   constexpr std::array kCodecs = {Codec::UNCOMPRESSED, Codec::SNAPPY, Codec::ZSTD, Codec::GZIP};
   // Writers name BIT_PACKED for levels that they do not have.
   constexpr std::array kEncodings = {Encoding::PLAIN, Encoding::PLAIN_DICTIONARY, Encoding::RLE,
-                                     Encoding::BIT_PACKED, Encoding::RLE_DICTIONARY};
+                                     Encoding::BIT_PACKED, Encoding::RLE_DICTIONARY, Encoding::DELTA_BINARY_PACKED};
   return !chunk.crypto_metadata() && std::ranges::contains(kCodecs, chunk.compression()) &&
          std::ranges::all_of(chunk.encodings(), [&](Encoding::type encoding) {
            return std::ranges::contains(kEncodings, encoding);
@@ -50,7 +52,7 @@ std::optional<ByteRange> RangeOfChunk(const parquet::ColumnChunkMetaData& chunk,
 std::unique_ptr<FlatColumn> FlatColumn::Open(ArrowInput& input,
                                              const parquet::arrow::SchemaField& field,
                                              const parquet::RowGroupMetaData& group,
-                                             std::int64_t read_bytes) {
+                                             ChunkAccess access) {
   if (!field.is_leaf()) return nullptr;
   const parquet::ColumnDescriptor& column = *group.schema()->Column(field.column_index);
   if (column.max_repetition_level() != 0 || column.max_definition_level() > 1) return nullptr;
@@ -62,7 +64,7 @@ std::unique_ptr<FlatColumn> FlatColumn::Open(ArrowInput& input,
   if (!range || !HasUsualCoding(*chunk) || chunk->num_values() != group.num_rows()) return nullptr;
   const bool has_levels = column.max_definition_level() == 1;
   return std::make_unique<FlatColumn>(
-      ChunkPages(input, *range, chunk->compression(), has_levels, read_bytes), std::move(values),
+      ChunkPages(input, *range, chunk->compression(), has_levels, access), std::move(values),
       std::move(type), has_levels, group.num_rows());
 }
 
@@ -92,6 +94,22 @@ ArrayPtr FlatColumn::Read(std::int64_t rows) {
       arrow::ArrayData::Make(type_, rows, values_->Finish(validity, rows), nulls));
 }
 
+void FlatColumn::Skip(std::int64_t rows) {
+  constexpr std::int64_t kRowsToDropAtOnce = 4096;
+  while (rows > 0) {
+    if (rows >= page_.count && pages_.may_seek()) {
+      rows -= std::exchange(page_.count, 0);
+      const std::int64_t skipped = pages_.Skip(rows, later_rows_);
+      later_rows_ -= skipped;
+      rows -= skipped;
+      may_have_dictionary_ = false;
+      if (rows > 0) StartPage();
+    } else {
+      rows -= Read(std::min(rows, kRowsToDropAtOnce))->length();
+    }
+  }
+}
+
 void FlatColumn::StartPage() {
   page_ = pages_.Next();
   const bool is_first = std::exchange(may_have_dictionary_, false);
@@ -103,8 +121,18 @@ void FlatColumn::StartPage() {
   RequireOfChunk(page_.count <= later_rows_);
   later_rows_ -= page_.count;
   levels_ = NumberRuns(page_.levels, 1);
+  if (page_.encoding == PageEncoding::kDeltas) {
+    DecodeDeltas(page_.values, values_->stored_bytes(), page_.count, plain_);
+    page_.values = plain_.bytes();
+  }
+  if (page_.encoding == PageEncoding::kRunsOfIndices) {
+    if (std::optional<ChunkPages> passed = pages_.TakePassedDictionary()) {
+      const ChunkPages::Page dictionary = passed->Next();
+      values_->SetDictionary(dictionary.values, dictionary.count);
+    }
+  }
   // A page of nulls may lack even the width of its indices.
-  indices_ = page_.has_indices && !page_.values.empty()
+  indices_ = page_.encoding == PageEncoding::kRunsOfIndices && !page_.values.empty()
                  ? NumberRuns(page_.values.subspan(1), page_.values[0])
                  : NumberRuns();
 }
@@ -132,7 +160,7 @@ std::size_t FlatColumn::ReadLevels(std::size_t first, std::size_t count, std::si
 }
 
 void FlatColumn::ReadValues(std::size_t count) {
-  if (!page_.has_indices) {
+  if (page_.encoding != PageEncoding::kRunsOfIndices) {
     values_->AddPlain(page_.values, count);
     return;
   }

@@ -7,7 +7,7 @@
 
 #include <parquet/arrow/reader.h>
 
-#include "columnar/flat_column.h"
+#include "columnar/decode/flat_column.h"
 
 namespace fluvial {
 
@@ -15,13 +15,13 @@ namespace fluvial {
 /// column that it can, and Arrow the others. If one gives up, Arrow reads the rest of the group.
 class GroupBatches {
  public:
-  /// `leaves` ascend. A FlatColumn reads at least `read_bytes` at a time.
+  /// `leaves` ascend.
   GroupBatches(parquet::arrow::FileReader& file, ArrowInput& input, int group,
-               std::span<const int> leaves, std::int64_t read_bytes);
+               std::span<const int> leaves, ChunkAccess access);
 
-  /// Never empty. Only while the footer says that rows remain. Throws kCorruptData, or what
-  /// Parquet does.
-  BatchPtr Next();
+  /// From 1 to `max_rows` rows, starting with the group's row `first`, which the footer says that
+  /// it has and which is after those given before. Throws kCorruptData, or what Parquet does.
+  BatchPtr Read(std::int64_t first, std::int64_t max_rows = INT64_MAX);
 
   /// Those that have not been left to Arrow so far.
   std::int64_t flat_column_count() const;
@@ -35,20 +35,22 @@ class GroupBatches {
   };
 
   void StartArrow(std::span<const int> leaves);
-  BatchPtr NextOfArrow(std::int64_t remaining_rows);
-  BatchPtr WithFlatColumns(const BatchPtr& others);
-  BatchPtr StartAgainWithArrow();
+  BatchPtr ReadOfArrow(std::int64_t first, std::int64_t max_rows);
+  BatchPtr WithFlatColumns(const BatchPtr& others, std::int64_t first, std::int64_t rows);
 
   parquet::arrow::FileReader& file_;
   ArrowInput& input_;
   const int group_;
   const std::span<const int> leaves_;
   std::int64_t rows_ = 0;
-  std::int64_t done_ = 0;
   /// Empty if Arrow decodes all.
   std::vector<Column> columns_;
+  std::int64_t flat_rows_done_ = 0;
   /// Null if it decodes none.
   std::unique_ptr<arrow::RecordBatchReader> arrow_;
+  /// Its latest batch, while some of that may be wanted.
+  BatchPtr arrow_batch_;
+  std::int64_t arrow_rows_done_ = 0;
 };
 
 }  // namespace fluvial

@@ -6,19 +6,22 @@
 
 #include <parquet/types.h>
 
-#include "columnar/chunk_pages.h"
+#include "columnar/decode/chunk_pages.h"
 
 namespace fluvial {
 
 /// Gathers the values of one batch of a column that is not nested. Throws as RequireOfChunk does.
 class FlatValues {
  public:
-  /// A null pointer unless what is stored so is `type` as it is, or a decimal's digits.
+  /// A null pointer unless what is stored so is `type`, apart from its width.
   static std::unique_ptr<FlatValues> For(parquet::Type::type stored, const arrow::DataType& type);
 
   virtual ~FlatValues() = default;
 
   virtual void SetDictionary(PageBytes plain, std::size_t count) = 0;
+
+  /// Of each number. 0 for strings.
+  virtual std::size_t stored_bytes() const = 0;
 
   /// No more than `rows` values may then be added.
   virtual void Start(std::size_t rows) = 0;

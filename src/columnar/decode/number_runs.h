@@ -5,7 +5,8 @@
 #include <cstring>
 #include <span>
 
-#include "columnar/chunk_pages.h"
+#include "columnar/bit_packing.h"
+#include "columnar/decode/chunk_pages.h"
 
 namespace fluvial {
 
@@ -42,35 +43,32 @@ class NumberRuns {
 
  private:
   void StartRun() {
-    std::size_t header = 0;
-    for (int shift = 0;; shift += 7) {
-      RequireOfChunk(shift < 35);
-      const std::uint8_t byte = Take(1)[0];
-      header |= std::size_t{byte & 0x7FU} << shift;
-      if (byte < 0x80) break;
-    }
+    const std::uint64_t header = TakeVarint(rest_);
     left_ = header >> 1;
-    RequireOfChunk(left_ > 0);
+    RequireOfChunk(left_ > 0 && left_ <= UINT32_MAX);
     if ((header & 1) != 0) {
-      packed_ = Take(left_ * width_).data();
+      packed_ = TakeBytes(rest_, left_ * width_).data();
       left_ *= 8;
       next_bit_ = 0;
     } else {
-      const PageBytes number = Take((width_ + 7) / 8);
+      const PageBytes number = TakeBytes(rest_, (width_ + 7) / 8);
       packed_ = nullptr;
       repeated_ = 0;
       std::memcpy(&repeated_, number.data(), number.size());
     }
   }
 
-  PageBytes Take(std::size_t size) {
-    RequireOfChunk(size <= rest_.size());
-    const PageBytes taken = rest_.first(size);
-    rest_ = rest_.subspan(size);
-    return taken;
+  void Unpack(std::span<std::uint32_t> numbers) {
+    const std::size_t before = std::min(left_ % kPackedGroup, numbers.size());
+    UnpackEach(numbers.first(before));
+    numbers = numbers.subspan(before);
+    const std::size_t groups = numbers.size() / kPackedGroup;
+    UnpackGroups(packed_ + next_bit_ / 8, groups, width_, numbers.data());
+    next_bit_ += groups * kPackedGroup * width_;
+    UnpackEach(numbers.subspan(groups * kPackedGroup));
   }
 
-  void Unpack(std::span<std::uint32_t> numbers) {
+  void UnpackEach(std::span<std::uint32_t> numbers) {
     const std::uint8_t* const packed = packed_;
     const std::size_t width = width_;
     const std::uint64_t mask = (std::uint64_t{1} << width) - 1;

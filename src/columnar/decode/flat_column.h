@@ -7,8 +7,8 @@
 #include <parquet/arrow/schema.h>
 #include <parquet/metadata.h>
 
-#include "columnar/flat_values.h"
-#include "columnar/number_runs.h"
+#include "columnar/decode/flat_values.h"
+#include "columnar/decode/number_runs.h"
 
 namespace fluvial {
 
@@ -21,13 +21,16 @@ class FlatColumn {
   static std::unique_ptr<FlatColumn> Open(ArrowInput& input,
                                           const parquet::arrow::SchemaField& field,
                                           const parquet::RowGroupMetaData& group,
-                                          std::int64_t read_bytes);
+                                          ChunkAccess access);
 
   FlatColumn(ChunkPages pages, std::unique_ptr<FlatValues> values, ArrowTypePtr type,
              bool has_levels, std::int64_t rows);
 
   /// At least one row, and at most those that remain. Strings are never large, or views.
   ArrayPtr Read(std::int64_t rows);
+
+  /// No more than remain.
+  void Skip(std::int64_t rows);
 
  private:
   void StartPage();
@@ -44,6 +47,8 @@ class FlatColumn {
   bool may_have_dictionary_ = true;
   /// Its count and values are those that remain.
   ChunkPages::Page page_;
+  /// The page's values, if they were deltas.
+  PageBuffer plain_;
   NumberRuns levels_;
   NumberRuns indices_;
   /// Null until the batch has a null.

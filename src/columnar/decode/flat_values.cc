@@ -1,4 +1,4 @@
-#include "columnar/flat_values.h"
+#include "columnar/decode/flat_values.h"
 
 #include <algorithm>
 #include <cstring>
@@ -12,14 +12,7 @@
 namespace fluvial {
 namespace {
 
-template <typename T>
-T LoadUnaligned(const std::uint8_t* bytes) {
-  T value;
-  std::memcpy(&value, bytes, sizeof value);
-  return value;
-}
-
-/// Numbers that are copied bit for bit, or made wider for a decimal.
+/// Numbers that are copied bit for bit, or given their type's width.
 template <typename Stored, typename Value = Stored>
 class FlatNumbers final : public FlatValues {
  public:
@@ -28,6 +21,8 @@ class FlatNumbers final : public FlatValues {
     dictionary_.resize(count);
     Copy(plain, count, dictionary_.data());
   }
+
+  std::size_t stored_bytes() const override { return sizeof(Stored); }
 
   void Start(std::size_t rows) override {
     buffer_ = Unwrap(arrow::AllocateBuffer(rows * sizeof(Value)));
@@ -69,7 +64,7 @@ class FlatNumbers final : public FlatValues {
       if (count > 0) std::memcpy(to, plain.data(), count * sizeof(Value));
     } else {
       for (std::size_t i = 0; i < count; ++i)
-        to[i] = LoadUnaligned<Stored>(plain.data() + i * sizeof(Stored));
+        to[i] = static_cast<Value>(LoadUnaligned<Stored>(plain.data() + i * sizeof(Stored)));
     }
   }
 
@@ -88,6 +83,8 @@ class FlatStrings final : public FlatValues {
     dictionary_.resize(count);
     for (PageBytes& word : dictionary_) word = TakeWord(plain);
   }
+
+  std::size_t stored_bytes() const override { return 0; }
 
   void Start(std::size_t rows) override {
     offsets_ = Unwrap(arrow::AllocateBuffer((rows + 1) * sizeof(std::int32_t)));
@@ -195,6 +192,8 @@ std::unique_ptr<FlatValues> FlatValues::For(parquet::Type::type stored,
     return std::make_unique<FlatNumbers<std::int32_t>>();
   if (is(Stored::INT64, {Id::INT64, Id::TIMESTAMP}) || is(Stored::DOUBLE, {Id::DOUBLE}))
     return std::make_unique<FlatNumbers<std::int64_t>>();
+  if (is(Stored::INT32, {Id::INT8})) return std::make_unique<FlatNumbers<std::int32_t, std::int8_t>>();
+  if (is(Stored::INT32, {Id::INT16})) return std::make_unique<FlatNumbers<std::int32_t, std::int16_t>>();
   if (is(Stored::INT32, {Id::DECIMAL128}))
     return std::make_unique<FlatNumbers<std::int32_t, Int128>>();
   if (is(Stored::INT64, {Id::DECIMAL128}))

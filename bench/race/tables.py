@@ -1,0 +1,40 @@
+"""Makes the tables on which the workloads start."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pyarrow as pa
+
+WITH_VECTORS = {"delta.enableDeletionVectors": "true"}
+
+
+def write_in_parts(
+    package: str, table: Path, rows: pa.Table, parts: int, properties: dict[str, str] | None = None
+) -> None:
+    size = -(-rows.num_rows // parts)
+    for first in range(0, rows.num_rows, size):
+        importlib.import_module(package).write_deltalake(
+            table, rows.slice(first, size), mode="append", configuration=properties
+        )
+
+
+def write_log(table: Path, files: int) -> None:
+    """100 commits, with 1,000 partitions, of files that do not exist."""
+    command = ["fluvial_bench", "make-log", str(table), str(files), "1", "1"]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+
+
+def copy(table: Path, target: Path) -> None:
+    """By links: neither package changes a file that it has written."""
+    shutil.rmtree(target, ignore_errors=True)
+    if table.exists():
+        shutil.copytree(table, target, copy_function=os.link)
+
+
+def bytes_in(folder: Path) -> int:
+    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
