@@ -82,6 +82,8 @@ enum class PageEncoding : std::uint8_t {
   kPlainDictionary = 2,
   kRuns = 3,
   kDeltas = 5,
+  /// Of strings: their lengths as kDeltas, and then all their bytes.
+  kLengthDeltas = 6,
   kRunsOfIndices = 8
 };
 namespace page_field {

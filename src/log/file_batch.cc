@@ -33,6 +33,20 @@ std::optional<std::string_view> Lookup(const arrow::MapArray& maps, std::int64_t
   return std::nullopt;
 }
 
+/// Most fields are absent from a whole batch, and their nulls would take a sixth of its memory.
+std::vector<ArrayPtr> WithSharedNulls(std::vector<ArrayPtr> columns) {
+  constexpr std::int64_t kLeastRows = 4096;
+  constexpr std::int64_t kMaxRows = 64 << 10;
+  const std::int64_t rows = columns[0]->length();
+  if (rows < kLeastRows || rows > kMaxRows) return columns;
+  // The fields of one struct of nulls share a buffer of zeros.
+  static const auto nulls = Unwrap(arrow::MakeArrayOfNull(ToArrowType(FileBatch::Columns()), kMaxRows));
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (columns[i]->null_count() == rows) columns[i] = arrow::MakeArray(nulls->data()->child_data[i]->Slice(0, rows));
+  }
+  return columns;
+}
+
 }  // namespace
 
 const Schema& FileBatch::Columns() {
@@ -67,7 +81,7 @@ std::vector<ArrayPtr> FileBatch::NoRows() {
 }
 
 FileBatch::FileBatch(std::vector<ArrayPtr> columns)
-    : columns_(std::move(columns)),
+    : columns_(WithSharedNulls(std::move(columns))),
       kind_(static_cast<const arrow::Int8Array*>(columns_[kKind].get())),
       path_(&Strings(columns_[kPath])),
       path_hashes_(size()) {

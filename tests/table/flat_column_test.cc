@@ -151,10 +151,11 @@ std::string AsParquet(const arrow::Table& rows, parquet::WriterProperties::Build
 std::string AsRandomParquet(const arrow::Table& rows, std::mt19937& dice, Compression::type codec) {
   parquet::WriterProperties::Builder settings;
   for (const auto& field : rows.fields()) {
-    if (!arrow::is_floating(field->type()->id()) && field->type()->byte_width() > 0 &&
-        dice() % 2 == 0)
-      settings.disable_dictionary(field->name())
-          ->encoding(field->name(), parquet::Encoding::DELTA_BINARY_PACKED);
+    if (arrow::is_floating(field->type()->id()) || dice() % 2 == 0) continue;
+    settings.disable_dictionary(field->name())
+        ->encoding(field->name(), field->type()->byte_width() > 0
+                                      ? parquet::Encoding::DELTA_BINARY_PACKED
+                                      : parquet::Encoding::DELTA_LENGTH_BYTE_ARRAY);
   }
   settings.compression(codec)->write_batch_size(dice() % 300 + 1)->data_pagesize(dice() % 4000);
   settings.dictionary_pagesize_limit(dice() % 4000);
@@ -282,6 +283,18 @@ TEST(FlatEncoder, BothDecodersGiveItsRowsAndItsPagesHaveArrowsBounds) {
       EXPECT_EQ(bounds(ours), bounds(arrows));
     }
   }
+}
+
+TEST(FlatEncoder, LeavesOutTheBytesBehindANull) {
+  const std::vector<std::int32_t> offsets = {0, 1, 7, 9};
+  const auto words = std::make_shared<arrow::StringArray>(
+      3, arrow::Buffer::FromVector(offsets), arrow::Buffer::FromString("ahiddenbc"),
+      arrow::Buffer::FromString("\x05"));
+  const auto schema = arrow::schema({{"word", words->type()}});
+  auto dice = Dice(1);
+  const std::string bytes = AsOwnParquet(*arrow::Table::Make(schema, {words}), 3);
+  EXPECT_TRUE(BothDecoders(bytes).Own(0, dice)->Equals(*words));
+  EXPECT_FALSE(bytes.contains("hidden"));
 }
 
 TEST(FlatEncoder, RefusesADecimalThatItWouldCut) {

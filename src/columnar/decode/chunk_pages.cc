@@ -23,7 +23,7 @@ std::int64_t SizeInPageHeader(ThriftValue& header, int field) {
 PageEncoding EncodingInPageHeader(ThriftValue& header, int field) {
   using enum PageEncoding;
   const std::int64_t number = header.At(field).number();
-  for (const PageEncoding known : {kPlain, kDeltas, kRunsOfIndices, kPlainDictionary}) {
+  for (const PageEncoding known : {kPlain, kDeltas, kLengthDeltas, kRunsOfIndices, kPlainDictionary}) {
     if (number == std::to_underlying(known)) return known == kPlainDictionary ? kRunsOfIndices : known;
   }
   Fail(ErrorCode::kCorruptData, "a page has an unusual encoding");
@@ -92,7 +92,7 @@ ChunkPages::Page ChunkPages::Next() {
     ThriftValue& data = header.At(page.is_dictionary ? page_field::kDictionary : page_field::kData);
     page.count = SizeInPageHeader(data, page_v1_field::kCount);
     page.encoding = EncodingInPageHeader(data, page_v1_field::kEncoding);
-    RequireOfChunk(!page.is_dictionary || page.encoding != PageEncoding::kDeltas);
+    RequireOfChunk(!page.is_dictionary || page.encoding == PageEncoding::kPlain || page.encoding == PageEncoding::kRunsOfIndices);
     page.values = Unpack(stored, 0, size, true);
     if (has_levels_ && !page.is_dictionary) {
       std::uint32_t length = 0;

@@ -49,7 +49,7 @@ class ChunkPages {
   /// Its bytes last until the next page, and kPageSlackBytes may be read after them.
   struct Page {
     bool is_dictionary = false;
-    /// kPlain, kDeltas or kRunsOfIndices.
+    /// Neither kRuns nor kPlainDictionary.
     PageEncoding encoding = PageEncoding::kPlain;
     /// Nulls included.
     std::int64_t count = 0;

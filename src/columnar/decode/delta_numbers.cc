@@ -18,7 +18,7 @@ std::uint64_t TakeZigZag(PageBytes& bytes) {
 }
 
 template <typename Bits>
-void DecodeDeltasOf(PageBytes page, std::size_t max_count, PageBuffer& plain) {
+PageBytes DecodeDeltasOf(PageBytes page, std::size_t max_count, PageBuffer& plain) {
   const std::size_t block_size = TakeVarint(page);
   const std::size_t parts = TakeVarint(page);
   const std::size_t count = TakeVarint(page);
@@ -42,22 +42,20 @@ void DecodeDeltasOf(PageBytes page, std::size_t max_count, PageBuffer& plain) {
     }
   }
   plain.Resize(count * sizeof(Bits));
+  return page;
 }
 
 }  // namespace
 
-void DecodeDeltas(PageBytes page, std::size_t value_bytes, std::size_t max_count,
+PageBytes DecodeDeltas(PageBytes page, std::size_t value_bytes, std::size_t max_count,
                   PageBuffer& plain) {
   plain.Resize(0);
   plain.Room(0);
   // A page of nulls may lack even the header.
-  if (page.empty()) return;
-  if (value_bytes == sizeof(std::uint32_t)) {
-    DecodeDeltasOf<std::uint32_t>(page, max_count, plain);
-  } else {
-    RequireOfChunk(value_bytes == sizeof(std::uint64_t));
-    DecodeDeltasOf<std::uint64_t>(page, max_count, plain);
-  }
+  if (page.empty()) return page;
+  if (value_bytes == sizeof(std::uint32_t)) return DecodeDeltasOf<std::uint32_t>(page, max_count, plain);
+  RequireOfChunk(value_bytes == sizeof(std::uint64_t));
+  return DecodeDeltasOf<std::uint64_t>(page, max_count, plain);
 }
 
 }  // namespace fluvial

@@ -21,7 +21,7 @@ bool HasUsualCoding(const parquet::ColumnChunkMetaData& chunk) {
   constexpr std::array kCodecs = {Codec::UNCOMPRESSED, Codec::SNAPPY, Codec::ZSTD, Codec::GZIP};
   // Writers name BIT_PACKED for levels that they do not have.
   constexpr std::array kEncodings = {Encoding::PLAIN, Encoding::PLAIN_DICTIONARY, Encoding::RLE,
-                                     Encoding::BIT_PACKED, Encoding::RLE_DICTIONARY, Encoding::DELTA_BINARY_PACKED};
+                                     Encoding::BIT_PACKED, Encoding::RLE_DICTIONARY, Encoding::DELTA_BINARY_PACKED, Encoding::DELTA_LENGTH_BYTE_ARRAY};
   return !chunk.crypto_metadata() && std::ranges::contains(kCodecs, chunk.compression()) &&
          std::ranges::all_of(chunk.encodings(), [&](Encoding::type encoding) {
            return std::ranges::contains(kEncodings, encoding);
@@ -125,6 +125,10 @@ void FlatColumn::StartPage() {
     DecodeDeltas(page_.values, values_->stored_bytes(), page_.count, plain_);
     page_.values = plain_.bytes();
   }
+  if (page_.encoding == PageEncoding::kLengthDeltas) {
+    page_.values = DecodeDeltas(page_.values, sizeof(std::uint32_t), page_.count, plain_);
+    lengths_ = plain_.bytes();
+  }
   if (page_.encoding == PageEncoding::kRunsOfIndices) {
     if (std::optional<ChunkPages> passed = pages_.TakePassedDictionary()) {
       const ChunkPages::Page dictionary = passed->Next();
@@ -160,6 +164,11 @@ std::size_t FlatColumn::ReadLevels(std::size_t first, std::size_t count, std::si
 }
 
 void FlatColumn::ReadValues(std::size_t count) {
+  if (page_.encoding == PageEncoding::kLengthDeltas) {
+    const PageBytes lengths = TakeBytes(lengths_, count * sizeof(std::uint32_t));
+    values_->AddJoined({reinterpret_cast<const std::uint32_t*>(lengths.data()), count}, page_.values);
+    return;
+  }
   if (page_.encoding != PageEncoding::kRunsOfIndices) {
     values_->AddPlain(page_.values, count);
     return;

@@ -47,8 +47,10 @@ class FlatColumn {
   bool may_have_dictionary_ = true;
   /// Its count and values are those that remain.
   ChunkPages::Page page_;
-  /// The page's values, if they were deltas.
+  /// The page's numbers or the lengths of its strings, if they were deltas.
   PageBuffer plain_;
+  /// Those lengths that remain.
+  PageBytes lengths_;
   NumberRuns levels_;
   NumberRuns indices_;
   /// Null until the batch has a null.

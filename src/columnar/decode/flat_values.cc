@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 #include <vector>
 
 #include <arrow/util/bit_util.h>
@@ -34,6 +35,10 @@ class FlatNumbers final : public FlatValues {
     Copy(plain, count, next_);
     plain = plain.subspan(count * sizeof(Stored));
     next_ += count;
+  }
+
+  void AddJoined(std::span<const std::uint32_t> /*lengths*/, PageBytes& /*joined*/) override {
+    RequireOfChunk(false);
   }
 
   void AddFromDictionary(std::span<const std::uint32_t> indices) override {
@@ -99,6 +104,17 @@ class FlatStrings final : public FlatValues {
     PageBytes rest = plain;
     Add(count, [&](std::size_t /*index*/) { return TakeWord(rest); });
     plain = rest;
+  }
+
+  void AddJoined(std::span<const std::uint32_t> lengths, PageBytes& joined) override {
+    std::int32_t* offset = last_offset_;
+    const std::size_t start = *offset;
+    std::size_t size = start;
+    for (const std::uint32_t length : lengths) *++offset = static_cast<std::int32_t>(size += length);
+    const PageBytes added = TakeBytes(joined, size - start);
+    if (std::cmp_greater(size + kPageSlackBytes, bytes_->size())) Grow(2 * size);
+    std::ranges::copy(added, bytes_->mutable_data() + start);
+    last_offset_ = offset;
   }
 
   void AddFromDictionary(std::span<const std::uint32_t> indices) override {

@@ -28,6 +28,8 @@ class FlatValues {
 
   /// Drops them from the start of `plain`, which is a page's.
   virtual void AddPlain(PageBytes& plain, std::size_t count) = 0;
+  /// Strings, which it drops from the start of `joined`.
+  virtual void AddJoined(std::span<const std::uint32_t> lengths, PageBytes& joined) = 0;
   virtual void AddFromDictionary(std::span<const std::uint32_t> indices) = 0;
 
   /// Arrow's buffers, from `validity` on. If that is null every row must have had a value, and

@@ -68,13 +68,13 @@ EncodingChoice ChooseForNumbers(const arrow::ChunkedArray& column, PageCompresso
   const PageRows<Number> trial = source.Next(rows);
   if (trial.values.empty()) return {static_cast<std::size_t>(value_count / 2)};
   EncodingChoice choice;
-  std::size_t size = std::min(compressor.CompressedSize(trial.plain), trial.plain.size());
+  std::size_t size = std::min(compressor.CompressedSize(trial.bytes), trial.bytes.size());
   if constexpr (std::is_integral_v<Number>) {
     PageBuffer deltas;
     if (allows_deltas) AppendDeltas(trial.values, deltas);
     // They are quicker than any compression, and so win a near tie with it.
     choice.uses_deltas = allows_deltas && deltas.size() <= size + size / 20 &&
-                         deltas.size() < trial.plain.size() - trial.plain.size() / 32;
+                         deltas.size() < trial.bytes.size() - trial.bytes.size() / 32;
     if (choice.uses_deltas) size = deltas.size();
   }
   const double bytes = static_cast<double>(size) / static_cast<double>(trial.values.size());
@@ -117,6 +117,7 @@ EncodingChoice ChooseEncoding(const arrow::ChunkedArray& column, PageCompressor&
   EncodingChoice choice;
   if constexpr (kIsString<Value>) {
     choice.max_dictionary_size = (column.length() - column.null_count()) * 3 / 4;
+    choice.uses_deltas = allows_deltas;
   } else {
     choice = ChooseForNumbers<Value>(column, compressor, allows_deltas);
   }

@@ -17,7 +17,7 @@ bool IsTooVariedForDictionary(const arrow::ChunkedArray& column, std::int64_t ma
 struct EncodingChoice {
   /// The most values with which a dictionary is still the smallest encoding. 0 is for none.
   std::size_t max_dictionary_size = 0;
-  /// For the values outside it, which are otherwise plain.
+  /// For the numbers outside it, or the lengths of such strings. They are otherwise plain.
   bool uses_deltas = false;
 };
 

@@ -43,7 +43,7 @@ class FlatEncoder {
       }
       if (!dictionary_) AddValues(page);
       value_count_ += page.values.size();
-      plain_bytes_ += page.plain.size();
+      value_bytes_ += page.bytes.size();
     }
     if (dictionary_) EndDictionary();
     return true;
@@ -53,9 +53,8 @@ class FlatEncoder {
     EncodedChunk chunk = std::move(builder_).Finish(stored);
     bounds_.StoreIn(chunk);
     if (kIsString<Value>) {
-      const std::size_t bytes = plain_bytes_ - value_count_ * sizeof(std::uint32_t);
       chunk.metadata.Set(column_field::kSizes, ThriftValue::Struct().With(sizes_field::kStringBytes,
-                                                                          ThriftValue::I64(bytes)));
+                                                                          ThriftValue::I64(value_bytes_)));
     }
     return chunk;
   }
@@ -64,7 +63,7 @@ class FlatEncoder {
   void StartBody(const PageRows<Value>& page) {
     std::uint32_t length = 0;
     body_.Resize(0);
-    body_.Room(page.plain.size() + page.count / 4);
+    body_.Room(page.bytes.size() + page.count / 4);
     body_.Resize(sizeof length);
     if (page.levels.empty()) {
       AppendRepeated(1, page.count, body_);
@@ -110,13 +109,38 @@ class FlatEncoder {
   }
 
   void AddValues(const PageRows<Value>& page) {
-    if constexpr (std::is_integral_v<Value>) {
-      if (uses_deltas_) AppendDeltas(page.values, body_);
-    }
-    if (!uses_deltas_) body_.Append(page.plain);
-    builder_.AddPage(body_.bytes(), page.count,
-                     uses_deltas_ ? PageEncoding::kDeltas : PageEncoding::kPlain);
+    const PageEncoding encoding = AppendValues(page);
+    builder_.AddPage(body_.bytes(), page.count, encoding);
     bounds_.AddPage(page.values, page.count - page.values.size());
+  }
+
+  PageEncoding AppendValues(const PageRows<Value>& page)
+    requires(!kIsString<Value>)
+  {
+    if constexpr (std::is_integral_v<Value>) {
+      if (uses_deltas_) {
+        AppendDeltas(page.values, body_);
+        return PageEncoding::kDeltas;
+      }
+    }
+    body_.Append(page.bytes);
+    return PageEncoding::kPlain;
+  }
+
+  PageEncoding AppendValues(const PageRows<Value>& page)
+    requires kIsString<Value>
+  {
+    if (!uses_deltas_) {
+      for (const std::string_view value : page.values) body_.AppendPlain(value);
+      return PageEncoding::kPlain;
+    }
+    lengths_.resize(page.values.size());
+    std::ranges::transform(page.values, lengths_.begin(), [](std::string_view value) {
+      return static_cast<std::int32_t>(value.size());
+    });
+    AppendDeltas<std::int32_t>(lengths_, body_);
+    body_.Append(page.bytes);
+    return PageEncoding::kLengthDeltas;
   }
 
   PageSource<Value> source_;
@@ -125,9 +149,10 @@ class FlatEncoder {
   const bool uses_deltas_;
   std::optional<ValueDictionary<Value>> dictionary_;
   std::vector<std::uint32_t> indices_;
+  std::vector<std::int32_t> lengths_;
   PageBuffer body_;
   std::size_t value_count_ = 0;
-  std::size_t plain_bytes_ = 0;
+  std::size_t value_bytes_ = 0;
 };
 
 template <typename Value>

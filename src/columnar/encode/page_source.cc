@@ -11,8 +11,7 @@
 namespace fluvial {
 namespace {
 
-constexpr std::size_t kMaxPlainPageBytes = 1 << 20;
-constexpr std::size_t kShortStringBytes = 32;
+constexpr std::size_t kMaxValueBytesInPage = 1 << 20;
 
 template <typename Given, typename Value>
 void AppendNumbers(const std::uint8_t* given, std::size_t count, const std::uint32_t* levels,
@@ -38,44 +37,45 @@ void AppendNumbers(const std::uint8_t* given, std::size_t count, const std::uint
 
 /// Returns how many rows fitted the page. `views` gets a string_view of each value.
 std::size_t AppendStrings(const arrow::ArrayData& array, std::int64_t first, std::size_t count,
-                          const std::uint32_t* levels, PageBuffer& plain, PageBuffer& views) {
+                          const std::uint32_t* levels, PageBuffer& joined, PageBuffer& views) {
   const std::span offsets(array.GetValues<std::int32_t>(1) + first, count + 1);
-  const auto room = static_cast<std::int64_t>(kMaxPlainPageBytes - plain.size());
+  const auto room = static_cast<std::int64_t>(kMaxValueBytesInPage - joined.size());
   count = std::ranges::lower_bound(offsets.first(count), offsets[0] + room) - offsets.begin();
-  static constexpr std::uint8_t kNoBytes = 0;
-  const bool has_bytes = array.buffers[2] && array.buffers[2]->size() > 0;
-  const std::uint8_t* const bytes = has_bytes ? array.buffers[2]->data() : &kNoBytes;
-  const std::size_t readable = offsets.back();
-  std::uint8_t* const start = plain.Room(offsets[count] - offsets[0] + count * sizeof(std::int32_t));
-  std::uint8_t* next = start;
+  char* const start = reinterpret_cast<char*>(joined.Room(offsets[count] - offsets[0]));
   auto* const first_view =
       reinterpret_cast<std::string_view*>(views.Room(count * sizeof(std::string_view)));
   std::string_view* view = first_view;
+  char* next = start;
   for (std::size_t i = 0; i < count; ++i) {
     if (levels != nullptr && levels[i] == 0) continue;
-    const std::size_t offset = offsets[i];
-    const std::uint32_t length = offsets[i + 1] - offset;
-    std::memcpy(next, &length, sizeof length);
-    next += sizeof length;
-    if (length <= kShortStringBytes && offset + kShortStringBytes <= readable) {
-      std::memcpy(next, bytes + offset, kShortStringBytes);
-    } else {
-      std::memcpy(next, bytes + offset, length);
-    }
-    *view++ = {reinterpret_cast<const char*>(next), length};
+    const std::size_t length = offsets[i + 1] - offsets[i];
+    *view++ = {next, length};
     next += length;
   }
-  plain.Resize(plain.size() + (next - start));
+  joined.Resize(joined.size() + (next - start));
   views.Resize(views.size() + (view - first_view) * sizeof(std::string_view));
+  if (next == start) return count;
+
+  const char* const given = array.buffers[2]->data_as<char>();
+  if (next - start == offsets[count] - offsets[0]) {
+    std::memcpy(start, given + offsets[0], next - start);
+    return count;
+  }
+  // Some nulls have bytes behind them.
+  next = start;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (array.IsValid(first + static_cast<std::int64_t>(i)))
+      next = std::copy(given + offsets[i], given + offsets[i + 1], next);
+  }
   return count;
 }
 
-/// After `plain` has moved.
-void PointInto(PageBytes plain, std::span<std::string_view> views) {
-  const char* next = reinterpret_cast<const char*>(plain.data());
+/// After `joined` has moved.
+void PointInto(PageBytes joined, std::span<std::string_view> views) {
+  const char* next = reinterpret_cast<const char*>(joined.data());
   for (std::string_view& view : views) {
-    view = {next + sizeof(std::int32_t), view.size()};
-    next = std::to_address(view.end());
+    view = {next, view.size()};
+    next += view.size();
   }
 }
 
@@ -88,13 +88,13 @@ PageSource<Value>::PageSource(const arrow::ChunkedArray& column, std::int64_t fi
 template <typename Value>
 PageRows<Value> PageSource<Value>::Next(std::size_t max_rows) {
   max_rows = std::min<std::size_t>(max_rows, rows_left_);
-  plain_.Resize(0);
+  bytes_.Resize(0);
   strings_.Resize(0);
   levels_.clear();
-  plain_.Room(max_rows * sizeof(Value));
-  const std::size_t first_capacity = plain_.capacity();
+  bytes_.Room(max_rows * sizeof(Value));
+  const std::size_t first_capacity = bytes_.capacity();
   std::size_t count = 0;
-  while (count < max_rows && plain_.size() < kMaxPlainPageBytes) {
+  while (count < max_rows && bytes_.size() < kMaxValueBytesInPage) {
     while (row_in_chunk_ >= column_.chunk(chunk_)->length())
       row_in_chunk_ -= column_.chunk(chunk_++)->length();
     const arrow::ArrayData& array = *column_.chunk(chunk_)->data();
@@ -115,14 +115,14 @@ PageRows<Value> PageSource<Value>::Next(std::size_t max_rows) {
   }
   rows_left_ -= count;
 
-  PageRows<Value> page{.count = count, .plain = plain_.bytes()};
-  const std::size_t size = (kIsString<Value> ? strings_ : plain_).size() / sizeof(Value);
+  PageRows<Value> page{.count = count, .bytes = bytes_.bytes()};
+  const std::size_t size = (kIsString<Value> ? strings_ : bytes_).size() / sizeof(Value);
   if constexpr (kIsString<Value>) {
     const std::span views(reinterpret_cast<Value*>(strings_.Room(0)) - size, size);
-    if (plain_.capacity() != first_capacity) PointInto(page.plain, views);
+    if (bytes_.capacity() != first_capacity) PointInto(page.bytes, views);
     page.values = views;
   } else {
-    page.values = {reinterpret_cast<const Value*>(page.plain.data()), size};
+    page.values = {reinterpret_cast<const Value*>(page.bytes.data()), size};
   }
   if (size < count) {
     levels_.resize(count, 1);
@@ -135,7 +135,7 @@ template <typename Value>
 std::size_t PageSource<Value>::Take(const arrow::ArrayData& array, std::size_t count,
                                     const std::uint32_t* levels) {
   if constexpr (kIsString<Value>) {
-    return AppendStrings(array, row_in_chunk_, count, levels, plain_, strings_);
+    return AppendStrings(array, row_in_chunk_, count, levels, bytes_, strings_);
   } else {
     const std::size_t width = array.type->byte_width();
     auto* append = &AppendNumbers<Value, Value>;
@@ -144,7 +144,7 @@ std::size_t PageSource<Value>::Take(const arrow::ArrayData& array, std::size_t c
       if (width == sizeof(std::int16_t)) append = &AppendNumbers<std::int16_t, Value>;
       if (width == sizeof(Int128)) append = &AppendNumbers<Int128, Value>;
     }
-    append(array.buffers[1]->data() + (array.offset + row_in_chunk_) * width, count, levels, plain_);
+    append(array.buffers[1]->data() + (array.offset + row_in_chunk_) * width, count, levels, bytes_);
     return count;
   }
 }

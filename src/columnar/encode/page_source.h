@@ -30,10 +30,10 @@ struct PageRows {
   std::size_t count = 0;
   /// 1 for a value and 0 for a null. Empty if there is no null.
   std::span<const std::uint32_t> levels;
-  /// Without the nulls. Strings lie in `plain`.
+  /// Without the nulls. Strings lie in `bytes`.
   std::span<const Value> values;
-  /// The values in Parquet's plain encoding, with a page's slack.
-  PageBytes plain;
+  /// The values one after another, with a page's slack.
+  PageBytes bytes;
 };
 
 /// Cuts a column that is not nested into pages, in memory that stays in the processor's cache.
@@ -57,7 +57,7 @@ class PageSource {
   std::int64_t row_in_chunk_;
   std::int64_t rows_left_;
   std::vector<std::uint32_t> levels_;
-  PageBuffer plain_;
+  PageBuffer bytes_;
   PageBuffer strings_;
 };
 

@@ -103,9 +103,7 @@ class ValueDictionary {
     Place({KeyOf(value), static_cast<std::uint32_t>(size()), LengthOf(value)});
     starts_.push_back(static_cast<std::uint32_t>(plain_.size()));
     if constexpr (kIsString<Value>) {
-      const std::uint32_t length = LengthOf(value);
-      std::memcpy(plain_.Extend(sizeof length), &length, sizeof length);
-      std::memcpy(plain_.Extend(length), value.data(), length);
+      plain_.AppendPlain(value);
     } else {
       std::memcpy(plain_.Extend(sizeof value), &value, sizeof value);
     }

@@ -1,5 +1,7 @@
 #include "ops/rows/row_changes.h"
 
+#include <numeric>
+
 #include "base/batches.h"
 #include "base/control.h"
 #include "base/work_queue.h"
@@ -20,17 +22,45 @@ constexpr double kChangeFileShare = 0.15;
 /// Spark starts another file of deletion vectors at this size.
 constexpr std::size_t kVectorFileBytes = 2 << 20;
 
-/// The rows of all parts in the order of their places, which are distinct and below `count`.
-BatchPtr Interleaved(const std::vector<PlacedRows>& parts, std::int64_t count) {
-  if (parts.size() == 1 && std::ranges::is_sorted(parts[0].places)) return parts[0].rows;
-  std::vector<BatchPtr> batches;
-  std::vector<std::int32_t> order(count, -1);
+constexpr std::int32_t kLeftOut = -1;
+
+bool IsSameArray(const arrow::ArrayData& a, const arrow::ArrayData& b) {
+  return a.length == b.length && a.offset == b.offset && a.buffers == b.buffers &&
+         a.child_data == b.child_data;
+}
+
+/// The rows of all parts in the order of their places, which are kLeftOut, or distinct and below
+/// `count`. A column for which `ready` has an array gets that instead.
+BatchPtr Interleaved(const std::vector<PlacedRows>& parts, std::int64_t count,
+                     std::vector<ArrayPtr> ready) {
+  std::vector<std::int32_t> order(count, kLeftOut);
   for (std::int32_t next = 0; const PlacedRows& part : parts) {
-    batches.push_back(part.rows);
-    for (const std::int32_t place : part.places) order[place] = next++;
+    for (const std::int32_t place : part.places) {
+      if (place != kLeftOut) order[place] = next;
+      ++next;
+    }
   }
-  std::erase(order, -1);
-  return TakeRows(Concatenated(batches), order);
+  std::erase(order, kLeftOut);
+  const BatchPtr& first = parts[0].rows;
+  if (parts.size() == 1 && std::ssize(order) == first->num_rows() && std::ranges::is_sorted(order))
+    return first;
+  for (int column = 0; column < first->num_columns(); ++column) {
+    if (ready[column]) continue;
+    std::vector<ArrayPtr> pieces;
+    for (const PlacedRows& part : parts) pieces.push_back(part.rows->column(column));
+    ready[column] = TakeRows(pieces.size() == 1 ? pieces[0] : JoinArrays(pieces), order);
+  }
+  return arrow::RecordBatch::Make(first->schema(), std::ssize(order), std::move(ready));
+}
+
+/// Puts into `ready` the columns of `rows` that an update of some of them, `before`, passed on.
+void KeepUnchanged(const arrow::RecordBatch& rows, const arrow::RecordBatch& before,
+                   const std::vector<PlacedRows>& after, std::vector<ArrayPtr>& ready) {
+  if (after.size() != 1 || !std::ranges::is_sorted(after[0].places)) return;
+  for (int column = 0; column < std::ssize(ready); ++column) {
+    if (IsSameArray(*before.column_data(column), *after[0].rows->column_data(column)))
+      ready[column] = rows.column(column);
+  }
 }
 
 struct StoredRows {
@@ -150,37 +180,35 @@ std::vector<BatchPtr> RowChanges::Changed(std::size_t file, const BatchPtr& rows
   if (touched.is_dropped) return {AsChange(*rows, change_type::kDelete)};
   const MaskPtr deleted = RowsIn(touched.deleted, *rows);
   const MaskPtr updated = RowsIn(touched.updated, *rows);
-  std::vector<std::int32_t> updated_places;
-  PlacedRows copied;
-  for (std::int32_t row = 0; row < rows->num_rows(); ++row) {
-    if (updated->Value(row)) {
-      updated_places.push_back(row);
-    } else if (!deleted->Value(row)) {
-      copied.places.push_back(row);
-    }
-  }
+  const std::vector<std::int32_t> updated_places = RowsWhere(*updated);
+  const std::vector<std::int32_t> deleted_places = RowsWhere(*deleted);
 
   std::vector<BatchPtr> results;
   std::vector<PlacedRows> parts;
+  std::vector<ArrayPtr> ready(stored_schema_->num_fields());
   if (changes_) results.push_back(AsChange(*Filtered(rows, deleted), change_type::kDelete));
   if (!updated_places.empty()) {
     const BatchPtr before = Filtered(rows, updated);
     if (changes_) results.push_back(AsChange(*before, change_type::kPreimage));
     parts = update(file, before);
+    if (deleted_places.empty()) KeepUnchanged(*rows, *before, parts, ready);
     for (PlacedRows& part : parts) {
       if (changes_) results.push_back(AsChange(*part.rows, change_type::kPostimage));
       for (std::int32_t& place : part.places) place = updated_places[place];
     }
   }
-  if (!copied.places.empty()) {
+  std::vector<std::int32_t> copied(rows->num_rows());
+  std::ranges::iota(copied, 0);
+  for (const auto* places : {&updated_places, &deleted_places}) {
+    for (const std::int32_t place : *places) copied[place] = kLeftOut;
+  }
+  if (std::ranges::count(copied, kLeftOut) < rows->num_rows()) {
     std::vector<ArrayPtr> columns = rows->columns();
     columns.pop_back();
-    copied.rows = arrow::RecordBatch::Make(stored_schema_, rows->num_rows(), std::move(columns));
-    if (std::ssize(copied.places) < rows->num_rows())
-      copied.rows = TakeRows(copied.rows, copied.places);
-    parts.push_back(std::move(copied));
+    parts.push_back({arrow::RecordBatch::Make(stored_schema_, rows->num_rows(), std::move(columns)),
+                     std::move(copied)});
   }
-  if (!parts.empty()) results.push_back(Interleaved(parts, rows->num_rows()));
+  if (!parts.empty()) results.push_back(Interleaved(parts, rows->num_rows(), std::move(ready)));
   return results;
 }
 

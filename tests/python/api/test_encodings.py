@@ -67,11 +67,14 @@ def test_each_column_gets_the_encoding_that_suits_it(rows, tmp_path):
     indexed = {"PLAIN", "RLE_DICTIONARY"}
     for name in ("id", "long_every_width", "int_extremes", "long_late_start", "time", "decimal"):
         assert encodings[name] == {"DELTA_BINARY_PACKED"}, name
-    for name in ("long_noise", "int_noise", "float", "word_noise"):
+    for name in ("long_noise", "int_noise", "float"):
         assert encodings[name] == {"PLAIN"}, name
-    for name in ("long_few", "int_few_late_start", "word_few", "word_outgrown", "double_zeros"):
+    for name in ("long_few", "int_few_late_start", "word_few", "double_zeros"):
         assert encodings[name] == indexed, name
     assert encodings["long_outgrown"] == indexed | {"DELTA_BINARY_PACKED"}
+    for name in ("word_noise", "word_long", "word_late_start"):
+        assert encodings[name] == {"DELTA_LENGTH_BYTE_ARRAY"}, name
+    assert encodings["word_outgrown"] == indexed | {"DELTA_LENGTH_BYTE_ARRAY"}
 
 
 def test_a_table_of_parquets_first_version_gets_no_deltas(rows, tmp_path):
