@@ -89,9 +89,11 @@ TEST_P(RowEdits, OnlyFilesThatHoldAChangedRowAreTouched) {
 
 TEST_P(RowEdits, OtherColumnsAreNotReadWhereNoRowMatches) {
   Create(Counted(0, 200'000));
+  // Ids that do not pack into a few bits.
+  table_.Update({{{"id", "id * id * id % 1000000007"}}});
   const std::int64_t before = store_->bytes_read();
   EXPECT_FALSE(table_.Update({{{"id", "0"}}, "v % 2 = 1"}).committed);
-  EXPECT_LT(store_->bytes_read() - before, Actions(0, "add")[0]["size"].get<std::int64_t>() / 4);
+  EXPECT_LT(store_->bytes_read() - before, Actions(1, "add")[0]["size"].get<std::int64_t>() / 4);
 }
 
 TEST_P(RowEdits, AFileThatIsScannedInPartsLosesNoRow) {

@@ -73,7 +73,7 @@ class Grid : public OpsTest {
 
   Grid() {
     table_.Create({.columns = {{"id", "BIGINT"}, {"v", "BIGINT"}, {"name", "STRING"}},
-                   .properties = {{"delta.targetFileSize", "40000"}}});
+                   .properties = {{"delta.targetFileSize", "16000"}}});
     table_.Write(Counted(0, kSide * kSide, 0, 7919));
     table_.Update({{{"v", "id % 400"}, {"name", "'n' || (1000 + id DIV 400 % 400)"}}});
   }

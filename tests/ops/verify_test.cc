@@ -42,7 +42,7 @@ TEST_F(Verifying, NamesEveryMissingOrDamagedFile) {
 
 TEST_F(Verifying, FindsAFlippedBitOnlyByReading) {
   std::string bytes = ReadText(DataFile(0));
-  bytes[200] ^= 1;
+  bytes[60] ^= 1;  // In the first page.
   WriteText(DataFile(0), bytes);
   EXPECT_THAT(Damaged(false), IsEmpty());
   EXPECT_THAT(Damaged(), ElementsAre(DataFile(0)));

@@ -66,7 +66,7 @@ def shaped_columns():
         "word_outgrown": [words[row] if row > 50_000 else "zzz"[: row % 4] for row in rows],
         "word_common_start": [f"https://example.com/{row}" for row in rows],
         "word_late_start": [
-            None if row < PAGE_ROWS else words[row][: row % 40] * (row > 2 * PAGE_ROWS) for row in rows
+            None if row < PAGE_ROWS else words[row][: (9 + row % 40) * (row < ROWS - 9)] for row in rows
         ],
         "word_long": ["x" * 5000 if row == 9 else None for row in rows],
         "bytes": [bytes([row % 256, 255]) for row in rows],

@@ -92,6 +92,7 @@ def random_condition(chance, depth=2):
     )
 
 
+@pytest.mark.filterwarnings("ignore:the table's protocol is now")
 @pytest.mark.parametrize("writer", WRITERS)
 def test_random_conditions_give_the_rows_that_duckdb_finds(rows, tmp_path, writer):
     WRITERS[writer](tmp_path, rows)
