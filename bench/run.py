@@ -259,7 +259,10 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
     parser.add_argument("--runs", type=int, default=7, help="of each side (default: 7)")
     parser.add_argument(
-        "--only", default="", metavar="REGEX", help='of the race, the rows whose "TABLE: WORK" match'
+        "--only",
+        default="",
+        metavar="REGEX",
+        help='of the race, the rows whose "TABLE: WORK" match',
     )
     parser.add_argument("--chart", type=Path, metavar="FILE", help="for the race's chart, as SVG")
     options = parser.parse_args()

@@ -1,4 +1,4 @@
-"""Races each workload: a fresh process a run, the sides in turn, and every result checked."""
+"""Races each workload: a fresh process a run, the sides in turn, and the results checked."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import deltalake
+import pyarrow as pa
 
 from race import datasets, tables
 from race.checks import digest_of, digest_of_table, expected_digest
@@ -53,6 +54,14 @@ class Heat:
     costs: dict[str, list[Cost]] = field(default_factory=dict)
     written_bytes: dict[str, int] = field(default_factory=dict)
 
+    def is_laid_out(self, side: str) -> bool:
+        table = Path(self.step.table)
+        if self.step.workload == "write_partitioned":
+            return any(table.glob(f"{self.step.plan.partition_column}=*/*.parquet"))
+        # deltalake writes none.
+        wants_vectors = side == "fluvial" and self.step.workload.endswith("vectors")
+        return any(table.rglob("deletion_vector_*")) == wants_vectors
+
     def run(self, runs: int) -> None:
         table = Path(self.step.table)
         starts = {package: self.start(package) for package in PACKAGES}
@@ -64,7 +73,8 @@ class Heat:
                 cost = run_step(self.step._replace(side=side))
                 self.costs.setdefault(side, []).append(cost)
                 self.written_bytes[side] = tables.bytes_in(table) - tables.bytes_in(start)
-                if run == 0 and side != "floor" and not self.is_right(cost, table):
+                is_checked = run == 0 and side != "floor"
+                if is_checked and not (self.is_laid_out(side) and self.is_right(cost, table)):
                     raise SystemExit(f"{self.dataset}, {self.title}: {side} is wrong")
         results = {(cost.items, cost.digest) for side in PACKAGES for cost in self.costs[side]}
         if len(results) != 1:
@@ -170,9 +180,9 @@ class Programme:
             return self.once(f"checkpoint-{package}", make)
 
         def has_checkpoint(_cost: Cost, table: Path) -> bool:
-            for commit in sorted(table.glob("_delta_log/*.json"))[:-1]:
-                commit.unlink()
-            return len(deltalake.DeltaTable(table).file_uris()) == LOG_FILES
+            tables.delete_old_commits(table)
+            files = pa.table(deltalake.DeltaTable(table).get_add_actions())
+            return bool(files.num_rows == LOG_FILES and files["num_records"].null_count == 0)
 
         def has_picked(cost: Cost, _table: Path) -> bool:
             return cost.items == LOG_FILES // 1000

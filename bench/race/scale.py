@@ -6,7 +6,9 @@ import shutil
 import statistics
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
+import deltalake
 import numpy
 import pyarrow as pa
 
@@ -19,8 +21,23 @@ from race.report import shown_megabytes, shown_time
 MERGED_ROWS = 100_000
 FACTOR = 10
 
-# A title, the table to start on, a step, and how many items it must report.
-Case = tuple[str, Path, Step, int]
+
+class Case(NamedTuple):
+    title: str
+    start: Path
+    step: Step
+    # What the step must report.
+    items: int
+    # How many rows it must leave, and the sum of their ids.
+    left: tuple[int, int] | None = None
+
+
+def rows_and_id_sum(table: str) -> tuple[int, int]:
+    rows = id_sum = 0
+    for batch in deltalake.DeltaTable(table).scan(columns=["id"]):
+        ids = pa.record_batch(batch)["id"].to_numpy()
+        rows, id_sum = rows + len(ids), id_sum + int(ids.sum())
+    return rows, id_sum
 
 
 def cases(folder: Path, factor: int) -> Iterator[Case]:
@@ -37,40 +54,50 @@ def cases(folder: Path, factor: int) -> Iterator[Case]:
     for name in ("source", "appended"):
         datasets.save(source, folder / f"{name}.arrow")
 
-    yield "write a stream of rows", start, step("write_stream", rows), rows
+    id_sum = rows * (rows - 1) // 2
+    undeleted = (rows - rows // 100, id_sum - sum(range(7, rows, 100)))
+    merged = (rows + MERGED_ROWS // 2, id_sum + int(ids[MERGED_ROWS // 2 :].sum()))
+    yield Case("write a stream of rows", start, step("write_stream", rows), rows, (rows, id_sum))
     table.rename(start)
-    yield "scan them as a stream", start, step("scan_stream"), rows
-    yield "open and fetch one key", start, step("fetch"), 1
+    yield Case("scan them as a stream", start, step("scan_stream"), rows)
+    yield Case("open and fetch one key", start, step("fetch"), 1)
     for how in ("", ", with deletion vectors"):
         if how:
             fluvial.DeltaTable(start).alter.set_table_properties(tables.WITH_VECTORS)
-        yield f"delete 1%{how}", start, step("delete"), rows // 100
-        yield f"update 1%{how}", start, step("update"), rows // 100
-        yield f"merge {MERGED_ROWS:,} rows{how}", start, step("merge"), MERGED_ROWS // 2
+        yield Case(f"delete 1%{how}", start, step("delete"), rows // 100, undeleted)
+        yield Case(f"update 1%{how}", start, step("update"), rows // 100, (rows, id_sum))
+        yield Case(
+            f"merge {MERGED_ROWS:,} rows{how}", start, step("merge"), MERGED_ROWS // 2, merged
+        )
     shutil.rmtree(start)
 
     fluvial.write_deltalake(start, source[:1])
     commits = factor * APPENDS
-    yield f"appends of {APPENDED_ROWS} rows, by path", start, step("append", commits), commits
+    appended = (1 + commits * APPENDED_ROWS, int(ids[: commits * APPENDED_ROWS].sum()))
+    title = f"appends of {APPENDED_ROWS} rows, by path"
+    yield Case(title, start, step("append", commits), commits, appended)
     shutil.rmtree(start)
 
     tables.write_log(start, files)
-    yield "open from JSON, pick a partition", start, step("pick"), files // 1000
-    yield "open from JSON, write the checkpoint", start, step("checkpoint"), 0
+    yield Case("open from JSON, pick a partition", start, step("pick"), files // 1000)
+    yield Case("open from JSON, write the checkpoint", start, step("checkpoint"), 0)
     shutil.rmtree(start)
     table.rename(start)
-    yield "open from the checkpoint, pick a partition", start, step("pick"), files // 1000
+    tables.delete_old_commits(start)
+    yield Case("open from the checkpoint, pick a partition", start, step("pick"), files // 1000)
     shutil.rmtree(folder)
 
 
 def measure(scratch: Path, factor: int, runs: int) -> Iterator[tuple[str, float, float]]:
-    for title, start, step, items in cases(scratch / str(factor), factor):
+    for title, start, step, items, left in cases(scratch / str(factor), factor):
         costs = []
         for _ in range(runs):
             tables.copy(start, Path(step.table))
             costs.append(run_step(step))
             if costs[-1].items != items:
                 raise SystemExit(f"{title} dealt with {costs[-1].items} items, not {items}")
+        if left and rows_and_id_sum(step.table) != left:
+            raise SystemExit(f"{title} left the wrong rows")
         seconds = statistics.median(cost.seconds for cost in costs)
         yield title, seconds, statistics.median(cost.peak_bytes for cost in costs)
 

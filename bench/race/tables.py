@@ -36,5 +36,11 @@ def copy(table: Path, target: Path) -> None:
         shutil.copytree(table, target, copy_function=os.link)
 
 
+def delete_old_commits(table: Path) -> None:
+    """So that it opens only from its checkpoint."""
+    for commit in sorted(table.glob("_delta_log/*.json"))[:-1]:
+        commit.unlink()
+
+
 def bytes_in(folder: Path) -> int:
     return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())

@@ -64,7 +64,8 @@ std::int64_t BytesOf(const arrow::ArrayData& array) {
     return validity + (array.length * array.type->bit_width() + 7) / 8;
   if (arrow::is_binary_like(type) && array.length > 0) {
     const auto* offsets = array.GetValues<std::int32_t>(1);
-    return validity + array.length * std::int64_t{sizeof *offsets} + offsets[array.length] - offsets[0];
+    return validity + array.length * std::int64_t{sizeof *offsets} + offsets[array.length] -
+           offsets[0];
   }
   // Arrow cannot tell the referenced part for every layout, views among them.
   const auto referenced = arrow::util::ReferencedBufferSize(array);

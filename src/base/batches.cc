@@ -35,7 +35,8 @@ std::vector<std::int32_t> RowsWhere(const arrow::BooleanArray& mask) {
     const std::uint8_t* const bytes = mask.values()->data() + mask.offset() / 8;
     for (std::uint64_t word = 0; row + 64 <= length; row += 64) {
       std::memcpy(&word, bytes + row / 8, sizeof word);
-      for (; word != 0; word &= word - 1) *next++ = static_cast<std::int32_t>(row + std::countr_zero(word));
+      for (; word != 0; word &= word - 1)
+        *next++ = static_cast<std::int32_t>(row + std::countr_zero(word));
     }
   }
   for (; row < length; ++row) {

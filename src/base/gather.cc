@@ -93,7 +93,8 @@ ArrayPtr GatherFlat(const arrow::ArrayData& values, std::span<const std::int32_t
   arrow::BufferVector buffers = GatherValues(values, rows);
   if (buffers.empty()) return nullptr;
   buffers[0] = GatherValidity(values, rows);
-  return arrow::MakeArray(arrow::ArrayData::Make(values.type, std::ssize(rows), std::move(buffers)));
+  return arrow::MakeArray(
+      arrow::ArrayData::Make(values.type, std::ssize(rows), std::move(buffers)));
 }
 
 }  // namespace fluvial

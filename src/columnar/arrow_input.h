@@ -37,6 +37,7 @@ class ArrowInput final : public arrow::io::RandomAccessFile {
   /// Reads these ranges, up to `requests` at a time, and serves what lies in one from memory.
   void Fetch(std::span<const ByteRange> ranges, int requests);
   void DropFetched() { fetched_.clear(); }
+  bool has_fetched() const { return !fetched_.empty(); }
 
   /// Throws what the store threw at Arrow, which in places takes any failure for a damaged file.
   void RethrowStoreFailure() const;

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
-#include <string_view>
 
 #include "base/arrow.h"
 #include "columnar/page_codecs.h"
@@ -50,13 +49,6 @@ class PageBuffer {
   void Resize(std::size_t size) { size_ = size; }
 
   void Append(PageBytes bytes) { std::ranges::copy(bytes, Extend(bytes.size())); }
-
-  /// As Parquet's plain encoding has a string.
-  void AppendPlain(std::string_view text) {
-    const auto length = static_cast<std::uint32_t>(text.size());
-    std::memcpy(Extend(sizeof length), &length, sizeof length);
-    std::memcpy(Extend(length), text.data(), length);
-  }
 
   void AppendVarint(std::uint64_t number) {
     for (; number >= 0x80; number >>= 7) *Extend(1) = static_cast<std::uint8_t>(number | 0x80);

@@ -43,15 +43,7 @@ enum : std::uint8_t {
 };
 }
 namespace statistics_field {
-enum : std::uint8_t {
-  kOldMax = 1,
-  kOldMin,
-  kNullCount,
-  kMax = 5,
-  kMin,
-  kMaxIsExact,
-  kMinIsExact
-};
+enum : std::uint8_t { kOldMax = 1, kOldMin, kNullCount, kMax = 5, kMin, kMaxIsExact, kMinIsExact };
 }
 /// SizeStatistics.
 namespace sizes_field {

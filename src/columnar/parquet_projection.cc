@@ -23,7 +23,7 @@ BatchPtr ParquetProjection::Read(const ParquetReader::RowGroup& group, std::int6
   return reader_.NamingTheFile([&] {
     if (!batches_)
       batches_ = std::make_unique<GroupBatches>(*reader_.reader_, *reader_.input_, group.index,
-                                                leaves(), reader_.AccessTo(group));
+                                                leaves(), reader_.Access());
     const BatchPtr stored = batches_->Read(first_row - group.first_row, max_rows);
     std::vector<ArrayPtr> columns = ApplyReshape(plan_->columns, *stored);
     for (ArrayPtr& column : columns) column = calendar_.Rebase(column);
@@ -33,6 +33,9 @@ BatchPtr ParquetProjection::Read(const ParquetReader::RowGroup& group, std::int6
 
 std::span<const int> ParquetProjection::leaves() const { return plan_->leaves; }
 
-void ParquetProjection::EndGroup() { batches_.reset(); }
+void ParquetProjection::EndGroup() {
+  if (batches_) reader_.NamingTheFile([&] { batches_->Finish(); });
+  batches_.reset();
+}
 
 }  // namespace fluvial

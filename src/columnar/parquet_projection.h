@@ -21,7 +21,8 @@ class ParquetProjection {
   ~ParquetProjection();
 
   /// From 1 to `max_rows` rows of ToArrowSchema(wanted), from the file's row `first_row` on. Only
-  /// while ParquetReader::ForEachGroup visits the group, and only for rows after those given before.
+  /// while ParquetReader::ForEachGroup visits the group, and only for rows after those given
+  /// before.
   BatchPtr Read(const ParquetReader::RowGroup& group, std::int64_t first_row,
                 std::int64_t max_rows = INT64_MAX);
 

@@ -11,7 +11,7 @@
 #include "base/uri.h"
 #include "columnar/arrow_input.h"
 #include "columnar/chunk_statistics.h"
-#include "columnar/decode/flat_column.h"
+#include "columnar/decode/group_batches.h"
 #include "columnar/legacy_calendar.h"
 #include "columnar/parquet_projection.h"
 #include "columnar/read_plan.h"
@@ -273,12 +273,10 @@ std::size_t ParquetReader::Fetch(std::span<const RowGroup> groups, std::span<con
 }
 
 /// A local page is best read just before it is decoded, while a remote read may be a request.
-ChunkAccess ParquetReader::AccessTo(const RowGroup& group) const {
+ChunkAccess ParquetReader::Access() const {
   if (!IsRemote(location_)) return {kLeastLocalReadBytes};
-  const auto metadata = reader_->parquet_reader()->metadata();
-  if (metadata->RowGroup(group.index)->total_byte_size() <= kMaxUnbufferedGroupBytes)
-    return {kMaxUnbufferedGroupBytes};
-  return {RemoteReadBufferBytes(*metadata), /*may_seek=*/false};
+  if (input_->has_fetched()) return {kMaxUnbufferedGroupBytes};
+  return {RemoteReadBufferBytes(*reader_->parquet_reader()->metadata()), /*may_seek=*/false};
 }
 
 bool ParquetReader::ForEachGroup(std::span<const RowGroup> groups,

@@ -114,7 +114,7 @@ class ParquetReader {
   }
   [[noreturn]] void RethrowNamingTheFile() const;
 
-  ChunkAccess AccessTo(const RowGroup& group) const;
+  ChunkAccess Access() const;
   std::size_t Fetch(std::span<const RowGroup> groups, std::span<const int> leaves,
                     FetchPacer* pacer);
 

@@ -103,7 +103,8 @@ void SetLeafProperties(const parquet::ColumnDescriptor& column, const LeafSettin
   const std::string path = column.path()->ToDotString();
   if (leaf.dictionary == true) properties.enable_dictionary(path);
   if (leaf.dictionary == false) properties.disable_dictionary(path);
-  if (leaf.encoding) properties.encoding(path, static_cast<parquet::Encoding::type>(*leaf.encoding));
+  if (leaf.encoding)
+    properties.encoding(path, static_cast<parquet::Encoding::type>(*leaf.encoding));
   if (!leaf.bloom_filter) return;
   parquet::BloomFilterOptions filter{.ndv = leaf.distinct_values};
   if (!filter.ndv && column.max_repetition_level() == 0) filter.ndv = rows;
@@ -188,7 +189,8 @@ std::shared_ptr<parquet::WriterProperties> RowGroupEncoder::PropertiesFor(
       properties.disable_dictionary(schema_->field(field)->name());
     for (int i = 0; i < columns_[field].leaf_count; ++i) {
       const int leaf = columns_[field].first_leaf + i;
-      SetLeafProperties(*stored_->Column(leaf), settings_.leaves[leaf], column->length(), properties);
+      SetLeafProperties(*stored_->Column(leaf), settings_.leaves[leaf], column->length(),
+                        properties);
     }
   }
   return properties.build();
@@ -220,7 +222,8 @@ EncodedRowGroup RowGroupEncoder::Encode(std::span<const BatchPtr> batches,
     const int leaf = columns_[field].first_leaf;
     if (const parquet::ColumnDescriptor& stored = *stored_->Column(leaf);
         columns_[field].is_free && SuitsFlatEncoder(*values, stored)) {
-      group.chunks[leaf] = EncodeFlatColumn(*values, stored, compressor, settings_.allows_deltas, stop);
+      group.chunks[leaf] =
+          EncodeFlatColumn(*values, stored, compressor, settings_.allows_deltas, stop);
       continue;
     }
     others.push_back(field);
@@ -236,6 +239,7 @@ EncodedRowGroup RowGroupEncoder::Encode(std::span<const BatchPtr> batches,
     }
   }
   for (int leaf = 0; EncodedChunk& chunk : group.chunks) chunk.bounds = BoundsOf(leaf++, chunk);
+  DropIndexesThatSplitDeltas(group.chunks);
   return group;
 }
 

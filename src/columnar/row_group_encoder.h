@@ -66,7 +66,8 @@ class RowGroupEncoder {
   };
 
   std::shared_ptr<parquet::WriterProperties> PropertiesFor(
-      std::span<const int> fields, std::span<const std::shared_ptr<arrow::ChunkedArray>> values) const;
+      std::span<const int> fields,
+      std::span<const std::shared_ptr<arrow::ChunkedArray>> values) const;
   BoundsRule BoundsOf(int leaf, const EncodedChunk& chunk) const;
 
   ArrowSchemaPtr schema_;

@@ -26,7 +26,7 @@ constexpr int kMaxDepth = 32;
 constexpr std::size_t kLongListMark = 15;
 
 [[noreturn]] void FailMalformed() {
-  Fail(ErrorCode::kCorruptData, "a Parquet footer is malformed");
+  Fail(ErrorCode::kCorruptData, "a Parquet footer or page header is malformed");
 }
 
 void WriteVarint(std::uint64_t value, std::string& out) {

@@ -112,8 +112,9 @@ std::vector<RowRange> FileSkipping::Rows(const ParquetReader::RowGroup& group) c
   std::vector<std::int64_t> rows;
   for (std::int64_t start = 0; const std::int64_t end : ends)
     rows.push_back(end - std::exchange(start, end));
-  PartBounds bounds(*this, rows,
-                    [&](const ColumnPath& column) { return StatisticsOfParts(pages[column], rows); });
+  PartBounds bounds(*this, rows, [&](const ColumnPath& column) {
+    return StatisticsOfParts(pages[column], rows);
+  });
   std::vector<RowRange> ranges;
   std::int64_t end = whole.start;
   for (const auto [count, may_match] : std::views::zip(rows, expr::MayMatch(filter_, bounds))) {

@@ -25,7 +25,8 @@ class FileSkipping {
       : filter_(filter), table_(table), file_(file), reader_(reader) {}
 
   /// By the footer.
-  std::vector<ParquetReader::RowGroup> Groups(std::span<const ParquetReader::RowGroup> groups) const;
+  std::vector<ParquetReader::RowGroup> Groups(
+      std::span<const ParquetReader::RowGroup> groups) const;
 
   /// By the page index. They ascend, and do not touch.
   std::vector<RowRange> Rows(const ParquetReader::RowGroup& group) const;

@@ -101,19 +101,18 @@ BatchPtr RowAssembler::Assemble(const arrow::RecordBatch& tested,
   for (const int column : spec_.columns) {
     const bool is_tested = std::ranges::binary_search(tested_.indices, column);
     const std::vector<int>& indices = (is_tested ? tested_ : others_).indices;
-    ArrayPtr values = (is_tested ? tested : *others)
-                          .column(static_cast<int>(std::ranges::lower_bound(indices, column) -
-                                                   indices.begin()));
+    ArrayPtr values =
+        (is_tested ? tested : *others)
+            .column(static_cast<int>(std::ranges::lower_bound(indices, column) - indices.begin()));
     if (places)
       values = spec_.table->IsPartitionColumn(column) ? values->Slice(0, count)
                                                       : TakeRows(values, *places);
     columns.push_back(std::move(values));
   }
   if (spec_.with_positions) {
-    columns.push_back(
-        places ? LongsOf(count, [first_row, rows = places->data()](
-                                    std::int64_t i) { return first_row + rows[i]; })
-               : Counting(first_row, count));
+    columns.push_back(places ? LongsOf(count, [first_row, rows = places->data()](
+                                                  std::int64_t i) { return first_row + rows[i]; })
+                             : Counting(first_row, count));
   }
   return arrow::RecordBatch::Make(schema_, count, std::move(columns));
 }

@@ -47,7 +47,9 @@ void RequireFileAsLogged(const ParquetReader& reader, const FileAction& file, co
   }
 }
 
-std::vector<RowGroup> GroupsToRead(const ScanTask& task, const ParquetReader& reader, const std::optional<FileSkipping>& skipping, const RowSet* only_rows) {
+std::vector<RowGroup> GroupsToRead(const ScanTask& task, const ParquetReader& reader,
+                                   const std::optional<FileSkipping>& skipping,
+                                   const RowSet* only_rows) {
   std::vector<RowGroup> groups = reader.row_groups();
   std::erase_if(groups, [&](const RowGroup& group) {
     const std::int64_t middle = std::clamp<std::int64_t>(group.middle_offset, 0, INT64_MAX - 1);
@@ -96,7 +98,8 @@ class FileScan {
     for (std::int64_t row = rows.start; row < rows.end;) {
       const BatchPtr tested = assembler_.Tested(*tested_.Read(group, row, rows.end - row), row);
       const std::int64_t count = tested->num_rows();
-      if (!Deliver(group, row, tested, assembler_.Matches(tested, wanted(row, count)))) return false;
+      if (!Deliver(group, row, tested, assembler_.Matches(tested, wanted(row, count))))
+        return false;
       row += count;
     }
     return true;
@@ -182,7 +185,8 @@ void RunScanTask(const TableContext& context, const ScanSpec& spec, const ScanTa
          CauseOf(error));
   }
   FileScan(*reader, assembler, spec.table->mapping, handle)
-      .Run(groups, skipping, std::bind_front(WantedRows, only_rows, std::cref(deleted)), task.pacer);
+      .Run(groups, skipping, std::bind_front(WantedRows, only_rows, std::cref(deleted)),
+           task.pacer);
 }
 
 std::span<const std::int64_t> PositionsOf(const arrow::RecordBatch& batch) {

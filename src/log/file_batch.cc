@@ -40,9 +40,11 @@ std::vector<ArrayPtr> WithSharedNulls(std::vector<ArrayPtr> columns) {
   const std::int64_t rows = columns[0]->length();
   if (rows < kLeastRows || rows > kMaxRows) return columns;
   // The fields of one struct of nulls share a buffer of zeros.
-  static const auto nulls = Unwrap(arrow::MakeArrayOfNull(ToArrowType(FileBatch::Columns()), kMaxRows));
+  static const auto nulls =
+      Unwrap(arrow::MakeArrayOfNull(ToArrowType(FileBatch::Columns()), kMaxRows));
   for (std::size_t i = 0; i < columns.size(); ++i) {
-    if (columns[i]->null_count() == rows) columns[i] = arrow::MakeArray(nulls->data()->child_data[i]->Slice(0, rows));
+    if (columns[i]->null_count() == rows)
+      columns[i] = arrow::MakeArray(nulls->data()->child_data[i]->Slice(0, rows));
   }
   return columns;
 }

@@ -110,7 +110,8 @@ TEST_F(ParquetOptionsTest, PagesHaveTheirVersionAndSize) {
   EXPECT_THAT(PageTypes(*Written(Counted(0, 250),
                                  {.page_bytes = 8, .batch_rows = 125, .all_columns = plain})),
               ElementsAre(DATA_PAGE, DATA_PAGE));
-  EXPECT_THAT(PageTypes(*Written(Counted(0, 250), {.page_bytes = 1 << 20})), ElementsAre(DICTIONARY_PAGE, DATA_PAGE));
+  EXPECT_THAT(PageTypes(*Written(Counted(0, 250), {.page_bytes = 1 << 20})),
+              ElementsAre(DICTIONARY_PAGE, DATA_PAGE));
   // The dictionary overflows, and plain pages follow.
   EXPECT_THAT(PageTypes(*Written(Counted(0, 250), {.dictionary_page_bytes = 8, .batch_rows = 125})),
               ElementsAre(DICTIONARY_PAGE, DATA_PAGE, DATA_PAGE));

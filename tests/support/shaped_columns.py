@@ -32,7 +32,9 @@ def integers(chance, kind):
         "constant": numpy.full(ROWS, low, kind),
         "noise": noise,
         "every_width": numpy.where(is_odd, noise >> (rows // 128 % bits).astype(kind), rising),
-        "extremes": numpy.where(is_odd, chance.choice([low, high, 0, -1], ROWS), rising).astype(kind),
+        "extremes": numpy.where(is_odd, chance.choice([low, high, 0, -1], ROWS), rising).astype(
+            kind
+        ),
         "few": chance.choice(noise[:5], ROWS),
         "runs": noise[rows // chance.integers(1, 60, ROWS // 999 + 1)[rows // 999]],
         "nulls": pa.array(rising, mask=chance.random(ROWS) < 0.3),
@@ -41,7 +43,9 @@ def integers(chance, kind):
         "one_value_a_page": pa.array(rising, mask=is_odd & (rows != 5)),
         "all_null": pa.array(rising, mask=rows >= 0),
         # Its dictionary fills up after some pages.
-        "outgrown": numpy.where(rows < 75_000, chance.integers(0, 11, ROWS) * 91, rows + 925_000).astype(kind),
+        "outgrown": numpy.where(
+            rows < 75_000, chance.integers(0, 11, ROWS) * 91, rows + 925_000
+        ).astype(kind),
     }
 
 
@@ -66,7 +70,8 @@ def shaped_columns():
         "word_outgrown": [words[row] if row > 50_000 else "zzz"[: row % 4] for row in rows],
         "word_common_start": [f"https://example.com/{row}" for row in rows],
         "word_late_start": [
-            None if row < PAGE_ROWS else words[row][: (9 + row % 40) * (row < ROWS - 9)] for row in rows
+            None if row < PAGE_ROWS else words[row][: (9 + row % 40) * (row < ROWS - 9)]
+            for row in rows
         ],
         "word_long": ["x" * 5000 if row == 9 else None for row in rows],
         "bytes": [bytes([row % 256, 255]) for row in rows],

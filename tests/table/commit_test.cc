@@ -129,8 +129,7 @@ TEST_F(Commit, ABlindAppendOutlastsAnyNumberOfLostRaces) {
 TEST_F(Commit, AFailedCheckpointPublishesNothingAndOnlyGivesANotice) {
   table_.Write(IdRows({1}), {.properties = {{"delta.checkpointInterval", "1"}}});
   store_->before = [&](const Request& request) {
-    if (request.Is("append", ".checkpoint.parquet"))
-      throw Error(kStorageFull, "no space");
+    if (request.Is("append", ".checkpoint.parquet")) throw Error(kStorageFull, "no space");
   };
   const CommitResult result = table_.Write(IdRows({2}));
   EXPECT_TRUE(result.committed);

@@ -15,6 +15,7 @@
 #include <zlib.h>
 
 #include "base/batches.h"
+#include "columnar/decode/group_batches.h"
 #include "columnar/page_codecs.h"
 #include "columnar/parquet_reader.h"
 #include "columnar/parquet_writer.h"
@@ -170,9 +171,13 @@ struct BothDecoders {
       : input(std::make_shared<ArrowInput>(std::make_shared<FileInMemory>(std::move(bytes)))),
         file(Unwrap(parquet::arrow::OpenFile(input, arrow::default_memory_pool()))) {}
 
-  std::unique_ptr<FlatColumn> Open(int column, ChunkAccess access = {1}) const {
-    auto flat = FlatColumn::Open(*input, file->manifest().schema_fields[column],
-                                 *file->parquet_reader()->metadata()->RowGroup(0), access);
+  std::unique_ptr<FlatColumn> Open(int column, bool lists_pages = false) const {
+    const auto group = file->parquet_reader()->metadata()->RowGroup(0);
+    ChunkListing listing;
+    if (lists_pages) listing = ListPages(*input, *group->ColumnChunk(column));
+    EXPECT_TRUE(listing.has_footers_encodings);
+    auto flat = FlatColumn::Open(*input, file->manifest().schema_fields[column], *group,
+                                 /*read_bytes=*/1, std::move(listing.pages));
     if (!flat) throw std::logic_error("the column was left to Arrow");
     return flat;
   }
@@ -212,20 +217,20 @@ TEST(FlatColumn, SkipsToAnyRow) {
     const auto rows = FlatSamples(dice, 5000, seed % 3);
     const BothDecoders decoders(AsRandomParquet(*rows, dice, Compression::SNAPPY));
     for (int column = 0; column < rows->num_columns(); ++column) {
-      const auto flat = decoders.Open(column, {1, /*may_seek=*/seed % 4 != 0});
+      const auto flat = decoders.Open(column, /*lists_pages=*/seed % 4 != 0);
       for (std::int64_t row = 0; row < 3500;) {
         const std::int64_t skipped = dice() % (2U << (dice() % 10));
         const std::int64_t count = dice() % 300 + 1;
         flat->Skip(skipped);
-        ASSERT_TRUE(flat->Read(count)->Equals(
-            rows->column(column)->chunk(0)->Slice(row + skipped, count)));
+        ASSERT_TRUE(
+            flat->Read(count)->Equals(rows->column(column)->chunk(0)->Slice(row + skipped, count)));
         row += skipped + count;
       }
     }
   }
 }
 
-TEST(FlatColumn, SkipsNoPageByADamagedCount) {
+TEST(GroupBatches, NoticeADamagedCountThoughOnlySomeRowsAreRead) {
   auto dice = Dice(1);
   const auto rows = Unwrap(FlatSamples(dice, 300, 0)->SelectColumns({0}));
   parquet::WriterProperties::Builder settings;
@@ -235,7 +240,12 @@ TEST(FlatColumn, SkipsNoPageByADamagedCount) {
   const std::size_t count = bytes.find("\x1C\x15\x64") + 2;
   ASSERT_LT(count, 40);
   bytes[count] ^= 2;
-  EXPECT_THROW(BothDecoders(bytes).Open(0)->Skip(120), Error);
+  const BothDecoders decoders(bytes);
+  constexpr std::array kLeaves = {0};
+  EXPECT_THROW(GroupBatches(*decoders.file, *decoders.input, 0, kLeaves, {1}), Error);
+  GroupBatches unlisted(*decoders.file, *decoders.input, 0, kLeaves, {1, /*may_seek=*/false});
+  unlisted.Read(60, 1);
+  EXPECT_ANY_THROW(unlisted.Finish());
 }
 
 class OutputInMemory final : public WritableFile {
@@ -287,9 +297,9 @@ TEST(FlatEncoder, BothDecodersGiveItsRowsAndItsPagesHaveArrowsBounds) {
 
 TEST(FlatEncoder, LeavesOutTheBytesBehindANull) {
   const std::vector<std::int32_t> offsets = {0, 1, 7, 9};
-  const auto words = std::make_shared<arrow::StringArray>(
-      3, arrow::Buffer::FromVector(offsets), arrow::Buffer::FromString("ahiddenbc"),
-      arrow::Buffer::FromString("\x05"));
+  const auto words = std::make_shared<arrow::StringArray>(3, arrow::Buffer::FromVector(offsets),
+                                                          arrow::Buffer::FromString("ahiddenbc"),
+                                                          arrow::Buffer::FromString("\x05"));
   const auto schema = arrow::schema({{"word", words->type()}});
   auto dice = Dice(1);
   const std::string bytes = AsOwnParquet(*arrow::Table::Make(schema, {words}), 3);

@@ -40,11 +40,10 @@ class Numbers final : public BatchSource {
     };
     BatchPtr batch = arrow::RecordBatch::Make(
         schema(), rows,
-        arrow::ArrayVector{column([](std::int64_t id) { return id; }),
-                           column([&](std::int64_t id) { return id % partitions_; }),
-                           column([](std::uint64_t id) {
-                             return static_cast<std::int64_t>(Scrambled(id));
-                           })});
+        arrow::ArrayVector{
+            column([](std::int64_t id) { return id; }),
+            column([&](std::int64_t id) { return id % partitions_; }),
+            column([](std::uint64_t id) { return static_cast<std::int64_t>(Scrambled(id)); })});
     next_ += rows;
     return batch;
   }

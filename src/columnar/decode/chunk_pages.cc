@@ -10,21 +10,15 @@
 namespace fluvial {
 namespace {
 
-/// Statistics make a header long, and writers keep them to about 4 KiB each.
-constexpr std::int64_t kMaxPageHeaderBytes = 10 << 10;
 constexpr std::int64_t kMaxUnpackedPageBytes = 64 << 20;
-
-std::int64_t SizeInPageHeader(ThriftValue& header, int field) {
-  const std::int64_t size = header.At(field).number();
-  RequireOfChunk(size >= 0 && size <= INT32_MAX);
-  return size;
-}
 
 PageEncoding EncodingInPageHeader(ThriftValue& header, int field) {
   using enum PageEncoding;
   const std::int64_t number = header.At(field).number();
-  for (const PageEncoding known : {kPlain, kDeltas, kLengthDeltas, kRunsOfIndices, kPlainDictionary}) {
-    if (number == std::to_underlying(known)) return known == kPlainDictionary ? kRunsOfIndices : known;
+  for (const PageEncoding known :
+       {kPlain, kDeltas, kLengthDeltas, kRunsOfIndices, kPlainDictionary}) {
+    if (number == std::to_underlying(known))
+      return known == kPlainDictionary ? kRunsOfIndices : known;
   }
   Fail(ErrorCode::kCorruptData, "a page has an unusual encoding");
 }
@@ -39,33 +33,20 @@ ThriftValue TakePageHeader(PageBytes bytes, ByteRange& rest) {
   return header;
 }
 
-ThriftValue ReadPageHeader(ArrowInput& input, ByteRange& rest) {
-  const auto within = [&](std::int64_t bytes) {
-    const BufferPtr start = Unwrap(input.ReadAt(rest.start, std::min(bytes, rest.size())));
-    return TakePageHeader(start->span_as<std::uint8_t>(), rest);
-  };
-  constexpr std::int64_t kUsualBytes = 512;
-  try {
-    return within(kUsualBytes);
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::kCorruptData) throw;
-  }
-  return within(kMaxPageHeaderBytes);
-}
-
 }  // namespace
 
 ChunkPages::ChunkPages(ArrowInput& input, ByteRange chunk, arrow::Compression::type compression,
-                       bool has_levels, ChunkAccess access)
+                       bool has_levels, std::int64_t read_bytes, std::deque<ListedPage> listed)
     : input_(input),
       rest_(chunk),
       compression_(compression),
       has_levels_(has_levels),
-      access_(access) {}
+      read_bytes_(read_bytes),
+      listed_(std::move(listed)) {}
 
 ChunkPages::Page ChunkPages::Next() {
-  if (later_pages_ && !later_pages_->empty()) later_pages_->pop_front();
-  ThriftValue header = TakePageHeader(Peek(kMaxPageHeaderBytes), rest_);
+  if (!listed_.empty()) listed_.pop_front();
+  ThriftValue header = TakePageHeader(Peek(kLongPageHeaderBytes), rest_);
   const std::int64_t size = SizeInPageHeader(header, page_field::kSize);
   const std::int64_t stored_size = SizeInPageHeader(header, page_field::kStoredSize);
   RequireOfChunk(size <= kMaxUnpackedPageBytes);
@@ -92,11 +73,13 @@ ChunkPages::Page ChunkPages::Next() {
     ThriftValue& data = header.At(page.is_dictionary ? page_field::kDictionary : page_field::kData);
     page.count = SizeInPageHeader(data, page_v1_field::kCount);
     page.encoding = EncodingInPageHeader(data, page_v1_field::kEncoding);
-    RequireOfChunk(!page.is_dictionary || page.encoding == PageEncoding::kPlain || page.encoding == PageEncoding::kRunsOfIndices);
+    RequireOfChunk(!page.is_dictionary || page.encoding == PageEncoding::kPlain ||
+                   page.encoding == PageEncoding::kRunsOfIndices);
     page.values = Unpack(stored, 0, size, true);
     if (has_levels_ && !page.is_dictionary) {
       std::uint32_t length = 0;
-      RequireOfChunk(data.At(page_v1_field::kLevelEncoding).number() == std::to_underlying(PageEncoding::kRuns) &&
+      RequireOfChunk(data.At(page_v1_field::kLevelEncoding).number() ==
+                         std::to_underlying(PageEncoding::kRuns) &&
                      page.values.size() >= sizeof length);
       std::memcpy(&length, page.values.data(), sizeof length);
       page.values = page.values.subspan(sizeof length);
@@ -109,12 +92,12 @@ ChunkPages::Page ChunkPages::Next() {
   return page;
 }
 
-std::int64_t ChunkPages::Skip(std::int64_t max_rows, std::int64_t later_rows) {
-  if (!later_pages_) later_pages_ = ListLaterPages(later_rows);
+std::int64_t ChunkPages::Skip(std::int64_t max_rows) {
   std::int64_t skipped = 0;
-  for (; !later_pages_->empty(); later_pages_->pop_front()) {
-    const auto& [end, rows] = later_pages_->front();
+  for (; !listed_.empty(); listed_.pop_front()) {
+    const auto& [end, rows] = listed_.front();
     if (rows > max_rows - skipped) break;
+    RequireOfChunk(end <= rest_.end);
     if (!rows) passed_dictionary_ = ByteRange{rest_.start, end};
     skipped += rows.value_or(0);
     rest_.start = end;
@@ -124,25 +107,8 @@ std::int64_t ChunkPages::Skip(std::int64_t max_rows, std::int64_t later_rows) {
 
 std::optional<ChunkPages> ChunkPages::TakePassedDictionary() {
   return std::exchange(passed_dictionary_, std::nullopt).transform([&](ByteRange page) {
-    return ChunkPages(input_, page, compression_, has_levels_, access_);
+    return ChunkPages(input_, page, compression_, has_levels_, read_bytes_);
   });
-}
-
-std::deque<ChunkPages::LaterPage> ChunkPages::ListLaterPages(std::int64_t later_rows) const {
-  std::deque<LaterPage> pages;
-  for (ByteRange rest = rest_; rest.size() > 0;) {
-    ThriftValue header = ReadPageHeader(input_, rest);
-    rest.start += SizeInPageHeader(header, page_field::kStoredSize);
-    LaterPage& page = pages.emplace_back(rest.start);
-    const std::int64_t kind = header.At(page_field::kKind).number();
-    if (kind == page_kind::kDictionary && pages.size() == 1 && !window_) continue;
-    page.rows = kind == page_kind::kData
-                    ? SizeInPageHeader(header.At(page_field::kData), page_v1_field::kCount)
-                    : SizeInPageHeader(header.At(page_field::kDataV2), page_v2_field::kCount);
-    later_rows -= *page.rows;
-  }
-  RequireOfChunk(later_rows == 0);
-  return pages;
 }
 
 PageBytes ChunkPages::Peek(std::int64_t size) {
@@ -151,7 +117,7 @@ PageBytes ChunkPages::Peek(std::int64_t size) {
   if (!window_ || rest_.start + size > window_start_ + window_->size()) {
     // With the next header, so that a page takes one read.
     const std::int64_t wanted =
-        std::min(std::max(size + kMaxPageHeaderBytes, access_.read_bytes), rest_.size());
+        std::min(std::max(size + kLongPageHeaderBytes, read_bytes_), rest_.size());
     window_.reset();
     window_ = Unwrap(input_.ReadAt(rest_.start, wanted));
     window_start_ = rest_.start;

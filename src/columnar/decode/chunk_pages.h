@@ -7,7 +7,7 @@
 
 #include <arrow/util/compression.h>
 
-#include "columnar/arrow_input.h"
+#include "columnar/decode/page_headers.h"
 #include "columnar/page_bytes.h"
 #include "columnar/parquet_fields.h"
 
@@ -35,14 +35,6 @@ inline std::uint64_t TakeVarint(PageBytes& bytes) {
   }
 }
 
-/// What a read of a chunk's bytes costs.
-struct ChunkAccess {
-  /// The least that is worth reading at a time.
-  std::int64_t read_bytes;
-  /// Whether a small read for each page is cheap.
-  bool may_seek = true;
-};
-
 /// Walks the pages of a column that is not nested, checks them, and decompresses them.
 class ChunkPages {
  public:
@@ -58,30 +50,23 @@ class ChunkPages {
     PageBytes values;
   };
 
+  /// `read_bytes` is the least that is worth reading at a time. Only listed pages can be skipped.
   ChunkPages(ArrowInput& input, ByteRange chunk, arrow::Compression::type compression,
-             bool has_levels, ChunkAccess access);
+             bool has_levels, std::int64_t read_bytes, std::deque<ListedPage> listed = {});
 
-  bool may_seek() const { return access_.may_seek; }
+  bool can_skip() const { return !listed_.empty(); }
 
   /// Throws kCorruptData as RequireOfChunk does, also if there is none.
   Page Next();
 
   /// Passes over the next pages while they have at most `max_rows` rows, and returns how many
-  /// they had. No checksum covers a page's count, so it first requires all later pages together to
-  /// have `later_rows`.
-  std::int64_t Skip(std::int64_t max_rows, std::int64_t later_rows);
+  /// they had.
+  std::int64_t Skip(std::int64_t max_rows);
 
   /// The dictionary that a skip passed over, once.
   std::optional<ChunkPages> TakePassedDictionary();
 
  private:
-  struct LaterPage {
-    std::int64_t end;
-    /// Absent for a dictionary.
-    std::optional<std::int64_t> rows;
-  };
-
-  std::deque<LaterPage> ListLaterPages(std::int64_t later_rows) const;
   /// As many of the next `size` bytes as the chunk has.
   PageBytes Peek(std::int64_t size);
   /// The first `raw_bytes` are not compressed.
@@ -91,14 +76,14 @@ class ChunkPages {
   ByteRange rest_;
   const arrow::Compression::type compression_;
   const bool has_levels_;
-  const ChunkAccess access_;
+  const std::int64_t read_bytes_;
+  /// Those that have not been started.
+  std::deque<ListedPage> listed_;
   std::unique_ptr<arrow::util::Codec> codec_;
   BufferPtr window_;
   std::int64_t window_start_ = 0;
   BufferPtr page_;
   std::optional<ByteRange> passed_dictionary_;
-  /// From the first skip on.
-  std::optional<std::deque<LaterPage>> later_pages_;
 };
 
 }  // namespace fluvial

@@ -48,12 +48,13 @@ PageBytes DecodeDeltasOf(PageBytes page, std::size_t max_count, PageBuffer& plai
 }  // namespace
 
 PageBytes DecodeDeltas(PageBytes page, std::size_t value_bytes, std::size_t max_count,
-                  PageBuffer& plain) {
+                       PageBuffer& plain) {
   plain.Resize(0);
   plain.Room(0);
   // A page of nulls may lack even the header.
   if (page.empty()) return page;
-  if (value_bytes == sizeof(std::uint32_t)) return DecodeDeltasOf<std::uint32_t>(page, max_count, plain);
+  if (value_bytes == sizeof(std::uint32_t))
+    return DecodeDeltasOf<std::uint32_t>(page, max_count, plain);
   RequireOfChunk(value_bytes == sizeof(std::uint64_t));
   return DecodeDeltasOf<std::uint64_t>(page, max_count, plain);
 }

@@ -20,8 +20,13 @@ bool HasUsualCoding(const parquet::ColumnChunkMetaData& chunk) {
   using Encoding = parquet::Encoding;
   constexpr std::array kCodecs = {Codec::UNCOMPRESSED, Codec::SNAPPY, Codec::ZSTD, Codec::GZIP};
   // Writers name BIT_PACKED for levels that they do not have.
-  constexpr std::array kEncodings = {Encoding::PLAIN, Encoding::PLAIN_DICTIONARY, Encoding::RLE,
-                                     Encoding::BIT_PACKED, Encoding::RLE_DICTIONARY, Encoding::DELTA_BINARY_PACKED, Encoding::DELTA_LENGTH_BYTE_ARRAY};
+  constexpr std::array kEncodings = {Encoding::PLAIN,
+                                     Encoding::PLAIN_DICTIONARY,
+                                     Encoding::RLE,
+                                     Encoding::BIT_PACKED,
+                                     Encoding::RLE_DICTIONARY,
+                                     Encoding::DELTA_BINARY_PACKED,
+                                     Encoding::DELTA_LENGTH_BYTE_ARRAY};
   return !chunk.crypto_metadata() && std::ranges::contains(kCodecs, chunk.compression()) &&
          std::ranges::all_of(chunk.encodings(), [&](Encoding::type encoding) {
            return std::ranges::contains(kEncodings, encoding);
@@ -39,20 +44,11 @@ ArrowTypePtr InUsualLayout(const ArrowTypePtr& type) {
 
 }  // namespace
 
-std::optional<ByteRange> RangeOfChunk(const parquet::ColumnChunkMetaData& chunk,
-                                      std::int64_t file_size) {
-  std::int64_t start = chunk.data_page_offset();
-  if (chunk.has_dictionary_page() && chunk.dictionary_page_offset() > 0)
-    start = std::min(start, chunk.dictionary_page_offset());
-  const std::int64_t size = chunk.total_compressed_size();
-  if (start < 0 || size <= 0 || size > file_size - start) return std::nullopt;
-  return ByteRange{start, start + size};
-}
-
 std::unique_ptr<FlatColumn> FlatColumn::Open(ArrowInput& input,
                                              const parquet::arrow::SchemaField& field,
                                              const parquet::RowGroupMetaData& group,
-                                             ChunkAccess access) {
+                                             std::int64_t read_bytes,
+                                             std::deque<ListedPage> listed) {
   if (!field.is_leaf()) return nullptr;
   const parquet::ColumnDescriptor& column = *group.schema()->Column(field.column_index);
   if (column.max_repetition_level() != 0 || column.max_definition_level() > 1) return nullptr;
@@ -64,8 +60,8 @@ std::unique_ptr<FlatColumn> FlatColumn::Open(ArrowInput& input,
   if (!range || !HasUsualCoding(*chunk) || chunk->num_values() != group.num_rows()) return nullptr;
   const bool has_levels = column.max_definition_level() == 1;
   return std::make_unique<FlatColumn>(
-      ChunkPages(input, *range, chunk->compression(), has_levels, access), std::move(values),
-      std::move(type), has_levels, group.num_rows());
+      ChunkPages(input, *range, chunk->compression(), has_levels, read_bytes, std::move(listed)),
+      std::move(values), std::move(type), has_levels, group.num_rows());
 }
 
 FlatColumn::FlatColumn(ChunkPages pages, std::unique_ptr<FlatValues> values, ArrowTypePtr type,
@@ -97,9 +93,9 @@ ArrayPtr FlatColumn::Read(std::int64_t rows) {
 void FlatColumn::Skip(std::int64_t rows) {
   constexpr std::int64_t kRowsToDropAtOnce = 4096;
   while (rows > 0) {
-    if (rows >= page_.count && pages_.may_seek()) {
+    if (rows >= page_.count && pages_.can_skip()) {
       rows -= std::exchange(page_.count, 0);
-      const std::int64_t skipped = pages_.Skip(rows, later_rows_);
+      const std::int64_t skipped = pages_.Skip(rows);
       later_rows_ -= skipped;
       rows -= skipped;
       may_have_dictionary_ = false;
@@ -166,7 +162,8 @@ std::size_t FlatColumn::ReadLevels(std::size_t first, std::size_t count, std::si
 void FlatColumn::ReadValues(std::size_t count) {
   if (page_.encoding == PageEncoding::kLengthDeltas) {
     const PageBytes lengths = TakeBytes(lengths_, count * sizeof(std::uint32_t));
-    values_->AddJoined({reinterpret_cast<const std::uint32_t*>(lengths.data()), count}, page_.values);
+    values_->AddJoined({reinterpret_cast<const std::uint32_t*>(lengths.data()), count},
+                       page_.values);
     return;
   }
   if (page_.encoding != PageEncoding::kRunsOfIndices) {

@@ -21,7 +21,7 @@ class FlatColumn {
   static std::unique_ptr<FlatColumn> Open(ArrowInput& input,
                                           const parquet::arrow::SchemaField& field,
                                           const parquet::RowGroupMetaData& group,
-                                          ChunkAccess access);
+                                          std::int64_t read_bytes, std::deque<ListedPage> listed);
 
   FlatColumn(ChunkPages pages, std::unique_ptr<FlatValues> values, ArrowTypePtr type,
              bool has_levels, std::int64_t rows);
@@ -56,9 +56,5 @@ class FlatColumn {
   /// Null until the batch has a null.
   BufferPtr validity_;
 };
-
-/// Where a chunk lies. Absent if the footer puts it outside the file.
-std::optional<ByteRange> RangeOfChunk(const parquet::ColumnChunkMetaData& chunk,
-                                      std::int64_t file_size);
 
 }  // namespace fluvial

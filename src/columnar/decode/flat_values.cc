@@ -110,7 +110,8 @@ class FlatStrings final : public FlatValues {
     std::int32_t* offset = last_offset_;
     const std::size_t start = *offset;
     std::size_t size = start;
-    for (const std::uint32_t length : lengths) *++offset = static_cast<std::int32_t>(size += length);
+    for (const std::uint32_t length : lengths)
+      *++offset = static_cast<std::int32_t>(size += length);
     const PageBytes added = TakeBytes(joined, size - start);
     if (std::cmp_greater(size + kPageSlackBytes, bytes_->size())) Grow(2 * size);
     std::ranges::copy(added, bytes_->mutable_data() + start);
@@ -208,8 +209,10 @@ std::unique_ptr<FlatValues> FlatValues::For(parquet::Type::type stored,
     return std::make_unique<FlatNumbers<std::int32_t>>();
   if (is(Stored::INT64, {Id::INT64, Id::TIMESTAMP}) || is(Stored::DOUBLE, {Id::DOUBLE}))
     return std::make_unique<FlatNumbers<std::int64_t>>();
-  if (is(Stored::INT32, {Id::INT8})) return std::make_unique<FlatNumbers<std::int32_t, std::int8_t>>();
-  if (is(Stored::INT32, {Id::INT16})) return std::make_unique<FlatNumbers<std::int32_t, std::int16_t>>();
+  if (is(Stored::INT32, {Id::INT8}))
+    return std::make_unique<FlatNumbers<std::int32_t, std::int8_t>>();
+  if (is(Stored::INT32, {Id::INT16}))
+    return std::make_unique<FlatNumbers<std::int32_t, std::int16_t>>();
   if (is(Stored::INT32, {Id::DECIMAL128}))
     return std::make_unique<FlatNumbers<std::int32_t, Int128>>();
   if (is(Stored::INT64, {Id::DECIMAL128}))

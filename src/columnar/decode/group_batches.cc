@@ -14,21 +14,31 @@ constexpr std::string_view kUnsoundParquet = "it is not sound Parquet";
 
 GroupBatches::GroupBatches(parquet::arrow::FileReader& file, ArrowInput& input, int group,
                            std::span<const int> leaves, ChunkAccess access)
-    : file_(file), input_(input), group_(group), leaves_(leaves) {
+    : file_(file), input_(input), group_(group), leaves_(leaves), may_seek_(access.may_seek) {
   const auto metadata = file.parquet_reader()->metadata()->RowGroup(group);
   rows_ = metadata->num_rows();
   const parquet::arrow::SchemaManifest& manifest = file.manifest();
   std::vector<int> others;
+  bool is_in_doubt = false;
   const parquet::arrow::SchemaField* last = nullptr;
   for (const int leaf : leaves) {
     const parquet::arrow::SchemaField* field = manifest.column_index_to_field.at(leaf);
     while (const auto* parent = manifest.GetParent(field)) field = parent;
+    ChunkListing listing;
+    if (may_seek_) listing = ListPages(input, *metadata->ColumnChunk(leaf));
+    is_in_doubt |= !listing.has_footers_encodings;
     if (std::exchange(last, field) != field)
-      columns_.push_back({field->field, FlatColumn::Open(input, *field, *metadata, access)});
+      columns_.push_back(
+          {field->field, FlatColumn::Open(input, *field, *metadata, access.read_bytes,
+                                          std::move(listing.pages))});
     if (!columns_.back().flat) others.push_back(leaf);
   }
   if (others.size() == leaves.size()) columns_.clear();
-  if (!others.empty()) StartArrow(others);
+  if (is_in_doubt) {
+    LeaveAllToArrow();
+  } else if (!others.empty()) {
+    StartArrow(others);
+  }
 }
 
 BatchPtr GroupBatches::Read(std::int64_t first, std::int64_t max_rows) {
@@ -41,13 +51,26 @@ BatchPtr GroupBatches::Read(std::int64_t first, std::int64_t max_rows) {
     input_.RethrowStoreFailure();
     if (error.code() != ErrorCode::kCorruptData) throw;
   }
-  columns_.clear();
-  StartArrow(leaves_);
+  LeaveAllToArrow();
   return ReadOfArrow(first, max_rows);
+}
+
+void GroupBatches::Finish() {
+  const std::int64_t rows_done = columns_.empty() ? arrow_rows_done_ : flat_rows_done_;
+  if (!may_seek_ && !leaves_.empty() && rows_done < rows_) Read(rows_ - 1);
 }
 
 std::int64_t GroupBatches::flat_column_count() const {
   return std::ranges::count_if(columns_, [](const Column& each) { return each.flat != nullptr; });
+}
+
+/// Arrow notices some damage only at the end of a page or a chunk, which the caller may never
+/// reach.
+void GroupBatches::LeaveAllToArrow() {
+  columns_.clear();
+  StartArrow(leaves_);
+  ReadOfArrow(rows_ - 1, 1);
+  StartArrow(leaves_);
 }
 
 void GroupBatches::StartArrow(std::span<const int> leaves) {

@@ -82,8 +82,8 @@ EncodedChunk ChunkOfFile(const BufferPtr& file, ThriftValue& entry) {
                              : column_field::kDataOffset;
   chunk.pages = {part(chunk.metadata, first_page, column_field::kStoredSize)};
   chunk.bloom_filter = part(chunk.metadata, column_field::kBloomOffset, column_field::kBloomLength);
-  chunk.offset_index = ThriftValue::ParseStruct(
-      static_cast<std::string_view>(*file).substr(entry.At(chunk_field::kOffsetIndexOffset).number()));
+  chunk.offset_index = ThriftValue::ParseStruct(static_cast<std::string_view>(*file).substr(
+      entry.At(chunk_field::kOffsetIndexOffset).number()));
   if (const BufferPtr index =
           part(entry, chunk_field::kColumnIndexOffset, chunk_field::kColumnIndexLength))
     chunk.column_index = index->ToString();

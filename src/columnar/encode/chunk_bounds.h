@@ -98,7 +98,8 @@ class ChunkBounds {
       if (own <= min_rank && value < min) std::tie(min, min_rank) = std::pair(value, own);
       if (own >= max_rank && value > max) std::tie(max, max_rank) = std::pair(value, own);
     }
-    return Range{Owned(min.substr(0, kMaxBoundBytes + 1)), Owned(max.substr(0, kMaxBoundBytes + 1))};
+    return Range{Owned(min.substr(0, kMaxBoundBytes + 1)),
+                 Owned(max.substr(0, kMaxBoundBytes + 1))};
   }
 
   /// A NaN changes neither.

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -30,5 +31,9 @@ struct EncodedChunk {
   /// Adds `bytes` to the offsets of its pages.
   void Move(std::int64_t bytes);
 };
+
+/// Spark's vectorised reader can give wrong values when it skips into the middle of a page of
+/// deltas. So of a row group's chunks, those whose pages start there lose their column index.
+void DropIndexesThatSplitDeltas(std::span<EncodedChunk> chunks);
 
 }  // namespace fluvial

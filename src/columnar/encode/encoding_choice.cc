@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <random>
 #include <string_view>
 #include <vector>
 
@@ -20,7 +21,7 @@ namespace {
 constexpr std::int64_t kMaxSampledPairs = 1024;
 constexpr std::int64_t kMinRowsToSample = 1024;
 constexpr std::int64_t kMinTrialRows = 256;
-constexpr std::int64_t kMaxTrialRows = 4096;
+constexpr std::int64_t kMaxTrialRows = 2048;
 
 std::string_view BytesAt(const arrow::Array& array, std::int64_t row, int width) {
   if (width <= 0) return static_cast<const arrow::BinaryArray&>(array).GetView(row);
@@ -40,15 +41,37 @@ std::int64_t DistinctCount(std::span<const std::string_view> values) {
   return count;
 }
 
+/// What some of a column's values take in each encoding.
+struct Trial {
+  double values = 0;
+  double runs = 0;
+  double plain_bytes = 0;
+  double compressed_bytes = 0;
+  double delta_bytes = 0;
+
+  template <typename Number>
+  void Add(const PageRows<Number>& rows, PageCompressor& compressor) {
+    if (rows.values.empty()) return;
+    values += static_cast<double>(rows.values.size());
+    for (std::size_t i = 0; i < rows.values.size(); ++i)
+      runs += i == 0 || rows.values[i] != rows.values[i - 1] ? 1 : 0;
+    plain_bytes += static_cast<double>(rows.plain.size());
+    compressed_bytes +=
+        static_cast<double>(std::min(compressor.CompressedSize(rows.plain), rows.plain.size()));
+    if constexpr (std::is_integral_v<Number>) {
+      PageBuffer deltas;
+      AppendDeltas(rows.values, deltas);
+      delta_bytes += static_cast<double>(deltas.size());
+    }
+  }
+};
+
 /// The size at which a dictionary and its indices take as much room as `other_bytes` a value.
 template <typename Number>
-std::size_t SizeToBreakEven(std::span<const Number> trial, double other_bytes,
-                            std::int64_t value_count) {
+std::size_t SizeToBreakEven(const Trial& trial, double other_bytes, std::int64_t value_count) {
   constexpr double kBytesOfRun = 4;
   constexpr int kMaxWidth = 18;
-  double runs = 1;
-  for (std::size_t i = 1; i < trial.size(); ++i) runs += trial[i] != trial[i - 1] ? 1 : 0;
-  const double run_bytes = kBytesOfRun * runs / static_cast<double>(trial.size());
+  const double run_bytes = kBytesOfRun * trial.runs / trial.values;
   double best = 0;
   for (int width = 1; width <= kMaxWidth; ++width) {
     const double saved = other_bytes - std::min(width / 8.0, run_bytes);
@@ -58,27 +81,27 @@ std::size_t SizeToBreakEven(std::span<const Number> trial, double other_bytes,
   return static_cast<std::size_t>(best);
 }
 
-/// Tries the encodings on some rows from the middle.
+/// Tries the encodings on rows from two places, since one stretch may be unlike the rest.
 template <typename Number>
 EncodingChoice ChooseForNumbers(const arrow::ChunkedArray& column, PageCompressor& compressor,
                                 bool allows_deltas) {
   const std::int64_t value_count = column.length() - column.null_count();
-  const std::int64_t rows = std::clamp(column.length() / 32, kMinTrialRows, kMaxTrialRows);
-  PageSource<Number> source(column, std::max<std::int64_t>(column.length() - rows, 0) / 2);
-  const PageRows<Number> trial = source.Next(rows);
-  if (trial.values.empty()) return {static_cast<std::size_t>(value_count / 2)};
-  EncodingChoice choice;
-  std::size_t size = std::min(compressor.CompressedSize(trial.bytes), trial.bytes.size());
-  if constexpr (std::is_integral_v<Number>) {
-    PageBuffer deltas;
-    if (allows_deltas) AppendDeltas(trial.values, deltas);
-    // They are quicker than any compression, and so win a near tie with it.
-    choice.uses_deltas = allows_deltas && deltas.size() <= size + size / 20 &&
-                         deltas.size() < trial.bytes.size() - trial.bytes.size() / 32;
-    if (choice.uses_deltas) size = deltas.size();
+  const std::int64_t rows = std::clamp(column.length() / 64, kMinTrialRows, kMaxTrialRows);
+  Trial trial;
+  for (const int quarter : {1, 3}) {
+    PageSource<Number> source(column,
+                              std::max<std::int64_t>(column.length() - rows, 0) * quarter / 4);
+    trial.Add(source.Next(rows), compressor);
+    if (column.length() <= rows) break;
   }
-  const double bytes = static_cast<double>(size) / static_cast<double>(trial.values.size());
-  choice.max_dictionary_size = SizeToBreakEven(trial.values, bytes, value_count);
+  if (trial.values == 0) return {static_cast<std::size_t>(value_count / 2)};
+  EncodingChoice choice;
+  // Deltas are quicker than any compression, and so win a near tie with it.
+  choice.uses_deltas = std::is_integral_v<Number> && allows_deltas &&
+                       trial.delta_bytes <= trial.compressed_bytes * 1.05 &&
+                       trial.delta_bytes < trial.plain_bytes * 0.97;
+  const double bytes = choice.uses_deltas ? trial.delta_bytes : trial.compressed_bytes;
+  choice.max_dictionary_size = SizeToBreakEven<Number>(trial, bytes / trial.values, value_count);
   return choice;
 }
 
@@ -93,14 +116,18 @@ bool IsTooVariedForDictionary(const arrow::ChunkedArray& column, std::int64_t ma
   const std::int64_t stride = column.length() / pairs;
   std::vector<std::string_view> sample;
   std::int64_t bytes = 0;
-  std::int64_t row = 0;
-  for (const auto& chunk : column.chunks()) {
-    for (; row < chunk->length(); row += stride) {
-      for (std::int64_t i = row; i < std::min(row + 2, chunk->length()); ++i) {
-        if (chunk->IsValid(i)) bytes += std::ssize(sample.emplace_back(BytesAt(*chunk, i, width)));
-      }
+  // At a fixed stride, keys that come round in the same order could all look different.
+  std::minstd_rand dice;  // NOLINT(bugprone-random-generator-seed): equal rows give equal files.
+  auto chunk = column.chunks().begin();
+  std::int64_t chunk_start = 0;
+  for (std::int64_t pair = 0; pair < pairs; ++pair) {
+    const std::int64_t row = pair * stride + static_cast<std::int64_t>(dice()) % (stride - 1);
+    while (row >= chunk_start + (*chunk)->length()) chunk_start += (*chunk++)->length();
+    const arrow::Array& values = **chunk;
+    for (std::int64_t i = row - chunk_start; i < std::min(row - chunk_start + 2, values.length());
+         ++i) {
+      if (values.IsValid(i)) bytes += std::ssize(sample.emplace_back(BytesAt(values, i, width)));
     }
-    row -= chunk->length();
   }
   // Drawing s values from n repeats about s^2 / 2n of them.
   const std::int64_t sampled = std::ssize(sample);
@@ -117,7 +144,6 @@ EncodingChoice ChooseEncoding(const arrow::ChunkedArray& column, PageCompressor&
   EncodingChoice choice;
   if constexpr (kIsString<Value>) {
     choice.max_dictionary_size = (column.length() - column.null_count()) * 3 / 4;
-    choice.uses_deltas = allows_deltas;
   } else {
     choice = ChooseForNumbers<Value>(column, compressor, allows_deltas);
   }
@@ -127,10 +153,13 @@ EncodingChoice ChooseEncoding(const arrow::ChunkedArray& column, PageCompressor&
   return choice;
 }
 
-template EncodingChoice ChooseEncoding<std::int32_t>(const arrow::ChunkedArray&, PageCompressor&, bool);
-template EncodingChoice ChooseEncoding<std::int64_t>(const arrow::ChunkedArray&, PageCompressor&, bool);
+template EncodingChoice ChooseEncoding<std::int32_t>(const arrow::ChunkedArray&, PageCompressor&,
+                                                     bool);
+template EncodingChoice ChooseEncoding<std::int64_t>(const arrow::ChunkedArray&, PageCompressor&,
+                                                     bool);
 template EncodingChoice ChooseEncoding<float>(const arrow::ChunkedArray&, PageCompressor&, bool);
 template EncodingChoice ChooseEncoding<double>(const arrow::ChunkedArray&, PageCompressor&, bool);
-template EncodingChoice ChooseEncoding<std::string_view>(const arrow::ChunkedArray&, PageCompressor&, bool);
+template EncodingChoice ChooseEncoding<std::string_view>(const arrow::ChunkedArray&,
+                                                         PageCompressor&, bool);
 
 }  // namespace fluvial

@@ -17,7 +17,8 @@ bool IsTooVariedForDictionary(const arrow::ChunkedArray& column, std::int64_t ma
 struct EncodingChoice {
   /// The most values with which a dictionary is still the smallest encoding. 0 is for none.
   std::size_t max_dictionary_size = 0;
-  /// For the numbers outside it, or the lengths of such strings. They are otherwise plain.
+  /// For the integers outside it, which are otherwise plain. Strings never get deltas: many
+  /// versions of Spark misread those (SPARK-52240).
   bool uses_deltas = false;
 };
 

@@ -43,7 +43,7 @@ class FlatEncoder {
       }
       if (!dictionary_) AddValues(page);
       value_count_ += page.values.size();
-      value_bytes_ += page.bytes.size();
+      plain_bytes_ += page.plain.size();
     }
     if (dictionary_) EndDictionary();
     return true;
@@ -53,8 +53,9 @@ class FlatEncoder {
     EncodedChunk chunk = std::move(builder_).Finish(stored);
     bounds_.StoreIn(chunk);
     if (kIsString<Value>) {
+      const std::size_t bytes = plain_bytes_ - value_count_ * sizeof(std::uint32_t);
       chunk.metadata.Set(column_field::kSizes, ThriftValue::Struct().With(sizes_field::kStringBytes,
-                                                                          ThriftValue::I64(value_bytes_)));
+                                                                          ThriftValue::I64(bytes)));
     }
     return chunk;
   }
@@ -63,7 +64,7 @@ class FlatEncoder {
   void StartBody(const PageRows<Value>& page) {
     std::uint32_t length = 0;
     body_.Resize(0);
-    body_.Room(page.bytes.size() + page.count / 4);
+    body_.Room(page.plain.size() + page.count / 4);
     body_.Resize(sizeof length);
     if (page.levels.empty()) {
       AppendRepeated(1, page.count, body_);
@@ -109,38 +110,13 @@ class FlatEncoder {
   }
 
   void AddValues(const PageRows<Value>& page) {
-    const PageEncoding encoding = AppendValues(page);
-    builder_.AddPage(body_.bytes(), page.count, encoding);
-    bounds_.AddPage(page.values, page.count - page.values.size());
-  }
-
-  PageEncoding AppendValues(const PageRows<Value>& page)
-    requires(!kIsString<Value>)
-  {
     if constexpr (std::is_integral_v<Value>) {
-      if (uses_deltas_) {
-        AppendDeltas(page.values, body_);
-        return PageEncoding::kDeltas;
-      }
+      if (uses_deltas_) AppendDeltas(page.values, body_);
     }
-    body_.Append(page.bytes);
-    return PageEncoding::kPlain;
-  }
-
-  PageEncoding AppendValues(const PageRows<Value>& page)
-    requires kIsString<Value>
-  {
-    if (!uses_deltas_) {
-      for (const std::string_view value : page.values) body_.AppendPlain(value);
-      return PageEncoding::kPlain;
-    }
-    lengths_.resize(page.values.size());
-    std::ranges::transform(page.values, lengths_.begin(), [](std::string_view value) {
-      return static_cast<std::int32_t>(value.size());
-    });
-    AppendDeltas<std::int32_t>(lengths_, body_);
-    body_.Append(page.bytes);
-    return PageEncoding::kLengthDeltas;
+    if (!uses_deltas_) body_.Append(page.plain);
+    builder_.AddPage(body_.bytes(), page.count,
+                     uses_deltas_ ? PageEncoding::kDeltas : PageEncoding::kPlain);
+    bounds_.AddPage(page.values, page.count - page.values.size());
   }
 
   PageSource<Value> source_;
@@ -149,10 +125,9 @@ class FlatEncoder {
   const bool uses_deltas_;
   std::optional<ValueDictionary<Value>> dictionary_;
   std::vector<std::uint32_t> indices_;
-  std::vector<std::int32_t> lengths_;
   PageBuffer body_;
   std::size_t value_count_ = 0;
-  std::size_t value_bytes_ = 0;
+  std::size_t plain_bytes_ = 0;
 };
 
 template <typename Value>
@@ -209,7 +184,8 @@ EncodedChunk EncodeFlatColumn(const arrow::ChunkedArray& column,
     return encode(column, stored, compressor, allows_deltas, stop);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kInvalidValue) throw;
-    Fail(error.code(), "cannot store column {} as Parquet: {}.", Quoted(stored.name()), error.what());
+    Fail(error.code(), "cannot store column {} as Parquet: {}.", Quoted(stored.name()),
+         error.what());
   }
 }
 

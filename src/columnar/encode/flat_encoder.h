@@ -15,8 +15,8 @@ namespace fluvial {
 
 bool SuitsFlatEncoder(const arrow::ChunkedArray& column, const parquet::ColumnDescriptor& stored);
 
-/// Integers may become DELTA_BINARY_PACKED if `allows_deltas`. Throws kCancelled after a `stop`, and
-/// kInvalidValue.
+/// Integers may become DELTA_BINARY_PACKED if `allows_deltas`. Throws kCancelled after a `stop`,
+/// and kInvalidValue.
 EncodedChunk EncodeFlatColumn(const arrow::ChunkedArray& column,
                               const parquet::ColumnDescriptor& stored, PageCompressor& compressor,
                               bool allows_deltas, const std::stop_token& stop);

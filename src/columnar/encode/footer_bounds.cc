@@ -34,12 +34,14 @@ void LimitChunkBounds(ThriftValue& metadata, const BoundsRule& rule) {
   ThriftValue* statistics = metadata.Find(column_field::kStatistics);
   if (!rule.max_bytes || statistics == nullptr) return;
   for (const auto& [field, exact_field] :
-       {std::pair{statistics_field::kMin, statistics_field::kMinIsExact}, {statistics_field::kMax, statistics_field::kMaxIsExact}}) {
+       {std::pair{statistics_field::kMin, statistics_field::kMinIsExact},
+        {statistics_field::kMax, statistics_field::kMaxIsExact}}) {
     ThriftValue* bound = statistics->Find(field);
     if (bound == nullptr || !CutBound(bound->bytes(), *rule.max_bytes, rule.is_text)) continue;
     statistics->Set(exact_field, ThriftValue::Flag(false));
     if (field == statistics_field::kMin || RaisePrefix(bound->bytes(), rule.is_text)) continue;
-    for (const int each : {statistics_field::kMin, statistics_field::kMax, statistics_field::kMinIsExact, statistics_field::kMaxIsExact})
+    for (const int each : {statistics_field::kMin, statistics_field::kMax,
+                           statistics_field::kMinIsExact, statistics_field::kMaxIsExact})
       statistics->Remove(each);
   }
 }

@@ -36,7 +36,8 @@ void AddNanCounts(const arrow::Array& array, std::int64_t* counts) {
   for (int i = 0; i < array.num_fields(); ++i) {
     const arrow::DataType& type = *array.type()->field(i)->type();
     if (arrow::is_floating(type.id()) || type.id() == arrow::Type::STRUCT)
-      AddNanCounts(*Unwrap(static_cast<const arrow::StructArray&>(array).GetFlattenedField(i)), counts);
+      AddNanCounts(*Unwrap(static_cast<const arrow::StructArray&>(array).GetFlattenedField(i)),
+                   counts);
     counts += StoredLeafCount(type);
   }
 }

@@ -103,7 +103,8 @@ void AppendDeltas(std::span<const Integer> values, PageBuffer& out) {
   out.AppendVarint(values.size());
   out.AppendVarint(ZigZag(values.empty() ? 0 : values[0]));
   for (std::size_t first = 0; first + 1 < values.size(); first += kDeltasInBlock)
-    AppendDeltaBlock(values.subspan(first, std::min(kDeltasInBlock + 1, values.size() - first)), out);
+    AppendDeltaBlock(values.subspan(first, std::min(kDeltasInBlock + 1, values.size() - first)),
+                     out);
 }
 
 template void AppendDeltas(std::span<const std::int32_t>, PageBuffer&);

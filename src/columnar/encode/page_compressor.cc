@@ -19,9 +19,8 @@ bool GainsEnough(PageBytes plain, PageBytes packed) {
 
 PageCompressor::PageCompressor(arrow::Compression::type compression, std::optional<int> level)
     : compression_(compression),
-      codec_(parquet::GetCodec(
-          compression,
-          arrow::util::CodecOptions(level.value_or(arrow::util::kUseDefaultCompressionLevel)))) {}
+      codec_(parquet::GetCodec(compression, arrow::util::CodecOptions(level.value_or(
+                                                arrow::util::kUseDefaultCompressionLevel)))) {}
 
 int PageCompressor::codec_number() const {
   switch (compression_) {

@@ -11,7 +11,8 @@
 namespace fluvial {
 namespace {
 
-constexpr std::size_t kMaxValueBytesInPage = 1 << 20;
+constexpr std::size_t kMaxPlainPageBytes = 1 << 20;
+constexpr std::size_t kShortStringBytes = 32;
 
 template <typename Given, typename Value>
 void AppendNumbers(const std::uint8_t* given, std::size_t count, const std::uint32_t* levels,
@@ -28,54 +29,56 @@ void AppendNumbers(const std::uint8_t* given, std::size_t count, const std::uint
     const bool is_present = levels == nullptr || levels[i] != 0;
     // NOLINTNEXTLINE(bugprone-signed-char-misuse): it is a signed number.
     values[size] = static_cast<Value>(number);
-    if constexpr (sizeof(Given) > sizeof(Value)) loses_digits |= is_present && values[size] != number;
+    if constexpr (sizeof(Given) > sizeof(Value))
+      loses_digits |= is_present && values[size] != number;
     size += is_present ? 1 : 0;
   }
-  if (loses_digits) Fail(ErrorCode::kInvalidValue, "a decimal has more digits than its type allows");
+  if (loses_digits)
+    Fail(ErrorCode::kInvalidValue, "a decimal has more digits than its type allows");
   plain.Resize(plain.size() + size * sizeof(Value));
 }
 
 /// Returns how many rows fitted the page. `views` gets a string_view of each value.
 std::size_t AppendStrings(const arrow::ArrayData& array, std::int64_t first, std::size_t count,
-                          const std::uint32_t* levels, PageBuffer& joined, PageBuffer& views) {
+                          const std::uint32_t* levels, PageBuffer& plain, PageBuffer& views) {
   const std::span offsets(array.GetValues<std::int32_t>(1) + first, count + 1);
-  const auto room = static_cast<std::int64_t>(kMaxValueBytesInPage - joined.size());
+  const auto room = static_cast<std::int64_t>(kMaxPlainPageBytes - plain.size());
   count = std::ranges::lower_bound(offsets.first(count), offsets[0] + room) - offsets.begin();
-  char* const start = reinterpret_cast<char*>(joined.Room(offsets[count] - offsets[0]));
+  static constexpr std::uint8_t kNoBytes = 0;
+  const bool has_bytes = array.buffers[2] && array.buffers[2]->size() > 0;
+  const std::uint8_t* const bytes = has_bytes ? array.buffers[2]->data() : &kNoBytes;
+  const std::size_t readable = offsets.back();
+  std::uint8_t* const start =
+      plain.Room(offsets[count] - offsets[0] + count * sizeof(std::int32_t));
+  std::uint8_t* next = start;
   auto* const first_view =
       reinterpret_cast<std::string_view*>(views.Room(count * sizeof(std::string_view)));
   std::string_view* view = first_view;
-  char* next = start;
   for (std::size_t i = 0; i < count; ++i) {
     if (levels != nullptr && levels[i] == 0) continue;
-    const std::size_t length = offsets[i + 1] - offsets[i];
-    *view++ = {next, length};
+    const std::size_t offset = offsets[i];
+    const std::uint32_t length = offsets[i + 1] - offset;
+    std::memcpy(next, &length, sizeof length);
+    next += sizeof length;
+    if (length <= kShortStringBytes && offset + kShortStringBytes <= readable) {
+      std::memcpy(next, bytes + offset, kShortStringBytes);
+    } else {
+      std::memcpy(next, bytes + offset, length);
+    }
+    *view++ = {reinterpret_cast<const char*>(next), length};
     next += length;
   }
-  joined.Resize(joined.size() + (next - start));
+  plain.Resize(plain.size() + (next - start));
   views.Resize(views.size() + (view - first_view) * sizeof(std::string_view));
-  if (next == start) return count;
-
-  const char* const given = array.buffers[2]->data_as<char>();
-  if (next - start == offsets[count] - offsets[0]) {
-    std::memcpy(start, given + offsets[0], next - start);
-    return count;
-  }
-  // Some nulls have bytes behind them.
-  next = start;
-  for (std::size_t i = 0; i < count; ++i) {
-    if (array.IsValid(first + static_cast<std::int64_t>(i)))
-      next = std::copy(given + offsets[i], given + offsets[i + 1], next);
-  }
   return count;
 }
 
-/// After `joined` has moved.
-void PointInto(PageBytes joined, std::span<std::string_view> views) {
-  const char* next = reinterpret_cast<const char*>(joined.data());
+/// After `plain` has moved.
+void PointInto(PageBytes plain, std::span<std::string_view> views) {
+  const char* next = reinterpret_cast<const char*>(plain.data());
   for (std::string_view& view : views) {
-    view = {next, view.size()};
-    next += view.size();
+    view = {next + sizeof(std::int32_t), view.size()};
+    next = std::to_address(view.end());
   }
 }
 
@@ -88,17 +91,18 @@ PageSource<Value>::PageSource(const arrow::ChunkedArray& column, std::int64_t fi
 template <typename Value>
 PageRows<Value> PageSource<Value>::Next(std::size_t max_rows) {
   max_rows = std::min<std::size_t>(max_rows, rows_left_);
-  bytes_.Resize(0);
+  plain_.Resize(0);
   strings_.Resize(0);
   levels_.clear();
-  bytes_.Room(max_rows * sizeof(Value));
-  const std::size_t first_capacity = bytes_.capacity();
+  plain_.Room(max_rows * sizeof(Value));
+  const std::size_t first_capacity = plain_.capacity();
   std::size_t count = 0;
-  while (count < max_rows && bytes_.size() < kMaxValueBytesInPage) {
+  while (count < max_rows && plain_.size() < kMaxPlainPageBytes) {
     while (row_in_chunk_ >= column_.chunk(chunk_)->length())
       row_in_chunk_ -= column_.chunk(chunk_++)->length();
     const arrow::ArrayData& array = *column_.chunk(chunk_)->data();
-    const std::size_t wanted = std::min<std::size_t>(max_rows - count, array.length - row_in_chunk_);
+    const std::size_t wanted =
+        std::min<std::size_t>(max_rows - count, array.length - row_in_chunk_);
     const bool has_nulls = array.GetNullCount() > 0;
     if (has_nulls) {
       levels_.resize(count, 1);
@@ -115,14 +119,14 @@ PageRows<Value> PageSource<Value>::Next(std::size_t max_rows) {
   }
   rows_left_ -= count;
 
-  PageRows<Value> page{.count = count, .bytes = bytes_.bytes()};
-  const std::size_t size = (kIsString<Value> ? strings_ : bytes_).size() / sizeof(Value);
+  PageRows<Value> page{.count = count, .plain = plain_.bytes()};
+  const std::size_t size = (kIsString<Value> ? strings_ : plain_).size() / sizeof(Value);
   if constexpr (kIsString<Value>) {
     const std::span views(reinterpret_cast<Value*>(strings_.Room(0)) - size, size);
-    if (bytes_.capacity() != first_capacity) PointInto(page.bytes, views);
+    if (plain_.capacity() != first_capacity) PointInto(page.plain, views);
     page.values = views;
   } else {
-    page.values = {reinterpret_cast<const Value*>(page.bytes.data()), size};
+    page.values = {reinterpret_cast<const Value*>(page.plain.data()), size};
   }
   if (size < count) {
     levels_.resize(count, 1);
@@ -135,7 +139,7 @@ template <typename Value>
 std::size_t PageSource<Value>::Take(const arrow::ArrayData& array, std::size_t count,
                                     const std::uint32_t* levels) {
   if constexpr (kIsString<Value>) {
-    return AppendStrings(array, row_in_chunk_, count, levels, bytes_, strings_);
+    return AppendStrings(array, row_in_chunk_, count, levels, plain_, strings_);
   } else {
     const std::size_t width = array.type->byte_width();
     auto* append = &AppendNumbers<Value, Value>;
@@ -144,7 +148,8 @@ std::size_t PageSource<Value>::Take(const arrow::ArrayData& array, std::size_t c
       if (width == sizeof(std::int16_t)) append = &AppendNumbers<std::int16_t, Value>;
       if (width == sizeof(Int128)) append = &AppendNumbers<Int128, Value>;
     }
-    append(array.buffers[1]->data() + (array.offset + row_in_chunk_) * width, count, levels, bytes_);
+    append(array.buffers[1]->data() + (array.offset + row_in_chunk_) * width, count, levels,
+           plain_);
     return count;
   }
 }

@@ -21,7 +21,8 @@ inline constexpr bool kIsString = std::is_same_v<Value, std::string_view>;
 inline std::uint64_t FirstWordOf(std::string_view text) {
   // Twice, since 64 bits cannot be shifted at once.
   const std::size_t half = 4 * std::min<std::size_t>(text.size(), 8);
-  return LoadUnaligned<std::uint64_t>(std::to_address(text.begin())) & ~(UINT64_MAX << half << half);
+  return LoadUnaligned<std::uint64_t>(std::to_address(text.begin())) &
+         ~(UINT64_MAX << half << half);
 }
 
 /// The rows of one page.
@@ -30,10 +31,10 @@ struct PageRows {
   std::size_t count = 0;
   /// 1 for a value and 0 for a null. Empty if there is no null.
   std::span<const std::uint32_t> levels;
-  /// Without the nulls. Strings lie in `bytes`.
+  /// Without the nulls. Strings lie in `plain`.
   std::span<const Value> values;
-  /// The values one after another, with a page's slack.
-  PageBytes bytes;
+  /// The values in Parquet's plain encoding, with a page's slack.
+  PageBytes plain;
 };
 
 /// Cuts a column that is not nested into pages, in memory that stays in the processor's cache.
@@ -57,7 +58,7 @@ class PageSource {
   std::int64_t row_in_chunk_;
   std::int64_t rows_left_;
   std::vector<std::uint32_t> levels_;
-  PageBuffer bytes_;
+  PageBuffer plain_;
   PageBuffer strings_;
 };
 

@@ -71,7 +71,8 @@ class ValueDictionary {
     if constexpr (kIsString<Value>) {
       return value.size() <= sizeof(Slot::key) ? FirstWordOf(value) : HashBytes(value);
     } else {
-      return std::bit_cast<std::conditional_t<sizeof value == 4, std::uint32_t, std::uint64_t>>(value);
+      return std::bit_cast<std::conditional_t<sizeof value == 4, std::uint32_t, std::uint64_t>>(
+          value);
     }
   }
 
@@ -103,7 +104,9 @@ class ValueDictionary {
     Place({KeyOf(value), static_cast<std::uint32_t>(size()), LengthOf(value)});
     starts_.push_back(static_cast<std::uint32_t>(plain_.size()));
     if constexpr (kIsString<Value>) {
-      plain_.AppendPlain(value);
+      const std::uint32_t length = LengthOf(value);
+      std::memcpy(plain_.Extend(sizeof length), &length, sizeof length);
+      std::memcpy(plain_.Extend(length), value.data(), length);
     } else {
       std::memcpy(plain_.Extend(sizeof value), &value, sizeof value);
     }

@@ -99,7 +99,7 @@ std::vector<FileAction> Rewrite::Write(const TableContext& context,
     DataWriter writer(WithMemoryShare(context, zorder_by.empty() ? 0.75 : 0.4), spec, created);
     if (zorder_by.empty()) {
       writer.AddAll(
-          *StreamFiles(WithMemoryShare(context, 0.5), everything, files, std::nullopt, control));
+          *StreamFiles(WithMemoryShare(context, 0.25), everything, files, std::nullopt, control));
     } else {
       for (const FileGroup& partition : some)
         WriteInZOrder(WithMemoryShare(context, 0.6), everything, partition, zorder_by, control,

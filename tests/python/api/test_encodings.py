@@ -2,6 +2,7 @@
 
 import deltalake
 import duckdb
+import numpy
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -67,17 +68,32 @@ def test_each_column_gets_the_encoding_that_suits_it(rows, tmp_path):
     indexed = {"PLAIN", "RLE_DICTIONARY"}
     for name in ("id", "long_every_width", "int_extremes", "long_late_start", "time", "decimal"):
         assert encodings[name] == {"DELTA_BINARY_PACKED"}, name
-    for name in ("long_noise", "int_noise", "float"):
+    for name in ("long_noise", "int_noise", "float", "word_noise", "word_long", "word_late_start"):
         assert encodings[name] == {"PLAIN"}, name
-    for name in ("long_few", "int_few_late_start", "word_few", "double_zeros"):
+    for name in ("long_few", "int_few_late_start", "word_few", "word_outgrown", "double_zeros"):
         assert encodings[name] == indexed, name
     assert encodings["long_outgrown"] == indexed | {"DELTA_BINARY_PACKED"}
-    for name in ("word_noise", "word_long", "word_late_start"):
-        assert encodings[name] == {"DELTA_LENGTH_BYTE_ARRAY"}, name
-    assert encodings["word_outgrown"] == indexed | {"DELTA_LENGTH_BYTE_ARRAY"}
 
 
 def test_a_table_of_parquets_first_version_gets_no_deltas(rows, tmp_path):
     file = written(rows, tmp_path, **{"delta.parquet.format.version": "1.0.0"})
     assert set().union(*encodings_in(file).values()) == {"PLAIN", "RLE_DICTIONARY"}
     assert pq.read_table(file) == rows
+
+
+@pytest.mark.parametrize("shape", ["keys in a cycle", "ids in a cycle", "a sorted middle"])
+def test_files_are_not_much_larger_than_deltalakes(tmp_path, shape):
+    chance, places = numpy.random.default_rng(0), numpy.arange(200_000)
+    numbers = chance.integers(0, 2**62, 10_000)
+    is_middle = abs(places - 100_000) < 2100
+    column = {
+        "keys in a cycle": numbers.astype(str)[places % 10_000],
+        "ids in a cycle": numbers[places % 10_000],
+        "a sorted middle": numpy.where(is_middle, places, chance.choice(numbers[:50], 200_000)),
+    }[shape]
+    sizes = []
+    for package in (fluvial, deltalake):
+        package.write_deltalake(tmp_path / package.__name__, pa.table({"x": column}))
+        sizes += [file.stat().st_size for file in tmp_path.glob(f"{package.__name__}/*.parquet")]
+    ours, theirs = sizes
+    assert ours <= 1.1 * theirs

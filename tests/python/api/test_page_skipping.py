@@ -126,3 +126,39 @@ def test_a_lookup_reads_only_the_pages_that_have_its_row(tmp_path, damaged):
     assert pa.table(table.scan(predicate="id = 45678"))["noise"].to_pylist() == [noise[45_678]]
     with pytest.raises((DeltaError, pa.ArrowException, OSError), match=file.name):
         pa.table(table.scan(predicate="id = 5"))
+
+
+@pytest.mark.parametrize("column", range(3), ids=["tested", "flat", "nested"])
+def test_a_wrong_count_in_a_pages_header_shifts_no_row(tmp_path, column):
+    noise = numpy.random.default_rng(0).random(4 * ROWS)
+    nested = pa.StructArray.from_arrays([noise], ["x"])
+    rows = pa.table({"id": numpy.arange(4 * ROWS), "noise": noise, "nested": nested})
+    write_deltalake(tmp_path, rows, configuration={"delta.enableDeletionVectors": "true"})
+    (file,) = tmp_path.glob("*.parquet")
+    start = pq.read_metadata(file).row_group(0).column(column).data_page_offset
+    content = bytearray(file.read_bytes())
+    count_of_20000 = b"\x15\xc0\xb8\x02"
+    content[content.index(count_of_20000, start, start + 40) + 1] ^= 0x40
+    file.write_bytes(content)
+
+    table = DeltaTable(tmp_path)
+    for condition in ("id = 110000", "id < 50000"):
+        with pytest.raises((DeltaError, pa.ArrowException, OSError), match=file.name):
+            pa.table(table.scan(predicate=condition))
+        with pytest.raises(DeltaError, match=file.name):
+            table.update({"id": "-id"}, predicate=condition)
+    assert DeltaTable(tmp_path).version() == 0
+
+
+def test_a_wrong_encoding_in_a_pages_header_gives_no_wrong_value(tmp_path):
+    few = numpy.random.default_rng(0).integers(0, 50, ROWS) * 10**12
+    write_deltalake(tmp_path, pa.table({"id": numpy.arange(ROWS), "few": few}))
+    (file,) = tmp_path.glob("*.parquet")
+    start = pq.read_metadata(file).row_group(0).column(1).data_page_offset
+    content = bytearray(file.read_bytes())
+    count_and_dictionary_encoding = b"\x15\xc0\xb8\x02\x15\x10"
+    content[content.index(count_and_dictionary_encoding, start, start + 40) + 5] ^= 0x10
+    file.write_bytes(content)
+
+    with pytest.raises((DeltaError, pa.ArrowException, OSError), match=file.name):
+        pa.table(DeltaTable(tmp_path).scan(predicate="id = 5"))
