@@ -25,7 +25,7 @@ STATUSES = pa.array(["new", "paid", "shipped", "returned"])
 
 def letters(chance: numpy.random.Generator, rows: int, length: int) -> pa.Array:
     text = chance.integers(ord("a"), ord("z") + 1, rows * length, numpy.uint8)
-    offsets = numpy.arange(0, (rows + 1) * length, length, numpy.int32)
+    offsets = numpy.arange(0, (rows + 1) * length, length, dtype=numpy.int32)
     return pa.Array.from_buffers(pa.string(), rows, [None, *map(pa.py_buffer, (offsets, text))])
 
 

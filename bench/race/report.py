@@ -76,7 +76,7 @@ def chart(heats: Sequence[Heat], peer: str) -> str:
         colour = "#7fb2dd" if heat.step.workload.endswith("vectors") else "#1f6fb2"
         parts += [
             text(left - 8, y + 14, "end", f"{heat.dataset}: {heat.title}"),
-            f'<rect x="{start}" y="{y + 2}" width="{end - start:.1f}" height="16" fill="{colour}"/>',
+            f'<path d="M{start} {y + 10}H{end}" stroke="{colour}" stroke-width="16"/>',
             text(end + 5, y + 14, "start", f"{ratio:.1f}"),
         ]
     return "\n".join([*parts, "</svg>", ""])

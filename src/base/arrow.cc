@@ -2,8 +2,11 @@
 
 #include <string>
 
+#include <arrow/array/data.h>
 #include <arrow/compute/initialize.h>
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
+#include <arrow/type_traits.h>
 #include <arrow/util/byte_size.h>
 
 namespace fluvial {

@@ -43,7 +43,7 @@ GroupBatches::GroupBatches(parquet::arrow::FileReader& file, ArrowInput& input, 
 
 BatchPtr GroupBatches::Read(std::int64_t first, std::int64_t max_rows) {
   max_rows = std::min({max_rows, file_.properties().batch_size(), rows_ - first});
-  const BatchPtr others = arrow_ ? ReadOfArrow(first, max_rows) : nullptr;
+  BatchPtr others = arrow_ ? ReadOfArrow(first, max_rows) : nullptr;
   if (others && columns_.empty()) return others;
   try {
     return WithFlatColumns(others, first, others ? others->num_rows() : max_rows);

@@ -38,7 +38,7 @@ class FlatEncoder {
       const PageRows<Value> page = source_.Next(kRowsInPage);
       StartBody(page);
       if (dictionary_ && !AddIndices(page)) {
-        if (value_count_ == 0 || 2 * dictionary_->size() > value_count_) return false;
+        if (value_count_ == 0 || 2 * dictionary_.value().size() > value_count_) return false;
         EndDictionary();
       }
       if (!dictionary_) AddValues(page);

@@ -216,7 +216,7 @@ class RunningQuery final : public BatchSource {
       for (const std::string& column : view->columns) columns.push_back(InDoubleQuotes(column));
       if (!columns.empty()) head += " (" + Join(columns) + ")";
       const EngineSql sql = Rewrite(view->query, head + " AS ", context);
-      Connection::Cursor(connection_.value(), PrepareWithViews(sql, context).get());
+      const Connection::Cursor created(connection_.value(), PrepareWithViews(sql, context).get());
       view_definitions_.push_back(sql.text);
     } else {
       view_definitions_.push_back(head + " AS FROM" +
