@@ -239,7 +239,7 @@ TEST(GroupBatches, NoticeADamagedCountThoughOnlySomeRowsAreRead) {
   // The struct of a data page, and its first field, the count, doubled.
   const std::size_t count = bytes.find("\x1C\x15\x64") + 2;
   ASSERT_LT(count, 40);
-  bytes[count] ^= 2;
+  bytes[count] ^= 4;  // 48, which Arrow believes until the chunk ends.
   const BothDecoders decoders(bytes);
   constexpr std::array kLeaves = {0};
   EXPECT_THROW(GroupBatches(*decoders.file, *decoders.input, 0, kLeaves, {1}), Error);
