@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shutil
 import statistics
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -63,7 +64,8 @@ def cases(folder: Path, factor: int) -> Iterator[Case]:
     yield Case("open and fetch one key", start, step("fetch"), 1)
     for how in ("", ", with deletion vectors"):
         if how:
-            fluvial.DeltaTable(start).alter.set_table_properties(tables.WITH_VECTORS)
+            with warnings.catch_warnings(action="ignore"):  # Of the newer protocol.
+                fluvial.DeltaTable(start).alter.set_table_properties(tables.WITH_VECTORS)
         yield Case(f"delete 1%{how}", start, step("delete"), rows // 100, undeleted)
         yield Case(f"update 1%{how}", start, step("update"), rows // 100, (rows, id_sum))
         yield Case(

@@ -29,11 +29,19 @@ def write_log(table: Path, files: int) -> None:
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
 
+def link_and_cache(file: str, link: str) -> None:
+    """A virtual machine may drop idle files from its page cache, however much memory is free."""
+    os.link(file, link)
+    with Path(link).open("rb") as content:
+        while content.read(1 << 20):
+            pass
+
+
 def copy(table: Path, target: Path) -> None:
     """By links: neither package changes a file that it has written."""
     shutil.rmtree(target, ignore_errors=True)
     if table.exists():
-        shutil.copytree(table, target, copy_function=os.link)
+        shutil.copytree(table, target, copy_function=link_and_cache)
 
 
 def delete_old_commits(table: Path) -> None:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <arrow/array/concatenate.h>
 #include <arrow/builder.h>
 #include <arrow/compute/api.h>
 
@@ -33,8 +34,9 @@ std::optional<std::string_view> Lookup(const arrow::MapArray& maps, std::int64_t
   return std::nullopt;
 }
 
-/// Most fields are absent from a whole batch, and their nulls would take a sixth of its memory.
-std::vector<ArrayPtr> WithSharedNulls(std::vector<ArrayPtr> columns) {
+/// A batch lives as long as its table is open. The room that its buffers had to grow in would add
+/// a quarter to its memory, and the nulls of the fields that no row has a sixth.
+std::vector<ArrayPtr> InLeastMemory(std::vector<ArrayPtr> columns) {
   constexpr std::int64_t kLeastRows = 4096;
   constexpr std::int64_t kMaxRows = 64 << 10;
   const std::int64_t rows = columns[0]->length();
@@ -43,8 +45,9 @@ std::vector<ArrayPtr> WithSharedNulls(std::vector<ArrayPtr> columns) {
   static const auto nulls =
       Unwrap(arrow::MakeArrayOfNull(ToArrowType(FileBatch::Columns()), kMaxRows));
   for (std::size_t i = 0; i < columns.size(); ++i) {
-    if (columns[i]->null_count() == rows)
-      columns[i] = arrow::MakeArray(nulls->data()->child_data[i]->Slice(0, rows));
+    columns[i] = columns[i]->null_count() == rows
+                     ? arrow::MakeArray(nulls->data()->child_data[i]->Slice(0, rows))
+                     : Unwrap(arrow::Concatenate({columns[i]}));
   }
   return columns;
 }
@@ -83,7 +86,7 @@ std::vector<ArrayPtr> FileBatch::NoRows() {
 }
 
 FileBatch::FileBatch(std::vector<ArrayPtr> columns)
-    : columns_(WithSharedNulls(std::move(columns))),
+    : columns_(InLeastMemory(std::move(columns))),
       kind_(static_cast<const arrow::Int8Array*>(columns_[kKind].get())),
       path_(&Strings(columns_[kPath])),
       path_hashes_(size()) {

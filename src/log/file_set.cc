@@ -45,7 +45,7 @@ class NewerActions {
   explicit NewerActions(std::span<const FileBatchPtr> batches) : batches_(batches) {
     std::size_t count = 0;
     for (const FileBatchPtr& batch : batches) count += batch->size();
-    slots_.resize(std::bit_ceil(2 * count + 64));
+    slots_.resize(std::bit_ceil(count + count / 2 + 64));
   }
 
   bool Supersede(const ActionRef& older) const {
