@@ -79,7 +79,7 @@ class Heat:
         results = {(cost.items, cost.digest) for side in PACKAGES for cost in self.costs[side]}
         if len(results) != 1:
             raise SystemExit(f"{self.dataset}, {self.title}: the runs disagree: {results}")
-        shutil.rmtree(table)
+        tables.discard(table)
 
 
 class Programme:

@@ -6,10 +6,12 @@ import importlib
 import os
 import shutil
 import subprocess
+import uuid
 from pathlib import Path
 
 import pyarrow as pa
 
+MAX_KEPT_BYTES = 100 * 10**6
 WITH_VECTORS = {"delta.enableDeletionVectors": "true"}
 
 
@@ -37,9 +39,17 @@ def link_and_cache(file: str, link: str) -> None:
             pass
 
 
+def discard(table: Path) -> None:
+    """Sets a small table aside: for a minute, each deleted file slows ext4's making of new ones."""
+    if bytes_in(table) > MAX_KEPT_BYTES:
+        shutil.rmtree(table)
+    elif table.exists():
+        table.rename(table.with_name(f"discarded-{uuid.uuid4()}"))
+
+
 def copy(table: Path, target: Path) -> None:
     """By links: neither package changes a file that it has written."""
-    shutil.rmtree(target, ignore_errors=True)
+    discard(target)
     if table.exists():
         shutil.copytree(table, target, copy_function=link_and_cache)
 
