@@ -21,7 +21,10 @@ namespace fluvial {
 namespace {
 
 constexpr std::int64_t kMaxBatchRows = 64 << 10;
-constexpr std::int64_t kTargetBatchBytes = 16 << 20;
+constexpr std::int64_t kMaxBatchBytes = 16 << 20;
+/// A small batch stays in the cache, but one of few rows has too much overhead for each column.
+constexpr std::int64_t kTargetBatchBytes = 2 << 20;
+constexpr std::int64_t kLeastEfficientRows = 8 << 10;
 /// Larger row groups are read a piece at a time, so that memory does not depend on their writer.
 constexpr std::int64_t kMaxUnbufferedGroupBytes = 128 << 20;
 constexpr std::int64_t kReadBufferBytes = 1 << 20;
@@ -46,6 +49,12 @@ std::int64_t DecodedBytes(const parquet::RowGroupMetaData& group) {
                                           std::int64_t{1} << 40);
   }
   return std::max(group.total_byte_size(), strings);
+}
+
+std::int64_t BatchRows(const parquet::RowGroupMetaData& group) {
+  const std::int64_t row_bytes = std::max<std::int64_t>(DecodedBytes(group) / group.num_rows(), 1);
+  return std::min(std::max(kTargetBatchBytes / row_bytes, kLeastEfficientRows),
+                  std::max<std::int64_t>(kMaxBatchBytes / row_bytes, 1));
 }
 
 void AppendAbsent(const Type& wanted, std::span<const Reshape> plans, ColumnPath& path,
@@ -140,9 +149,7 @@ ParquetReader::ParquetReader(std::shared_ptr<ReadableFile> source, std::string l
       if (group->num_rows() == 0) continue;
       row_groups_.push_back({i, rows, group->num_rows(), MiddleOffset(*group)});
       rows += group->num_rows();
-      const std::int64_t row_bytes =
-          std::max<std::int64_t>(DecodedBytes(*group) / group->num_rows(), 1);
-      batch_rows = std::clamp<std::int64_t>(kTargetBatchBytes / row_bytes, 1, batch_rows);
+      batch_rows = std::min(batch_rows, BatchRows(*group));
       if (group->total_byte_size() > kMaxUnbufferedGroupBytes)
         file_properties.enable_buffered_stream();
     }

@@ -8,6 +8,13 @@
 #include "base/work_queue.h"
 
 namespace fluvial {
+namespace {
+
+/// A row group of this size compresses and reads about as well as a full one.
+constexpr std::int64_t kFairGroupRows = 32 << 10;
+constexpr std::int64_t kFairGroupBytes = 4 << 20;
+
+}  // namespace
 
 void PartitionBuffers::Add(PreparedRows rows) {
   schema_ = rows.stored->schema();
@@ -27,12 +34,26 @@ void PartitionBuffers::Add(PreparedRows rows) {
       if (done < run.row_count) ++chunk->pieces_buffered;
       buffer.rows += count;
       buffer.bytes += rows.bytes * count / total_rows;
-      if (buffer.bytes >= limits_.row_group_bytes ||
-          buffer.rows >= limits_.exact_rows.value_or(kRowGroupRows))
+      if (IsFull(buffer)) Emit(*partition, false);
+    }
+  }
+  if (held_bytes_ > limits_.memory_bytes) MakeRoom();
+}
+
+bool PartitionBuffers::IsFull(const Buffer& buffer) const {
+  return buffer.bytes >= limits_.row_group_bytes ||
+         buffer.rows >= limits_.exact_rows.value_or(kRowGroupRows);
+}
+
+/// Spilling costs more than encoding, so it is only for rows too few to be worth a row group.
+void PartitionBuffers::MakeRoom() {
+  if (!limits_.exact_rows && in_order_.size() <= limits_.open_files) {
+    for (Partition* partition : in_order_) {
+      if (partition->second.rows >= kFairGroupRows && partition->second.bytes >= kFairGroupBytes)
         Emit(*partition, false);
     }
   }
-  if (held_bytes_ > limits_.memory_bytes) watch_.Run([this] { SpillAll(); });
+  if (held_bytes_ > limits_.memory_bytes / 2) watch_.Run([this] { SpillAll(); });
 }
 
 void PartitionBuffers::Flush() {

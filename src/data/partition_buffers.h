@@ -30,6 +30,8 @@ class PartitionBuffers {
     std::int64_t row_group_bytes;
     std::int64_t memory_bytes;
     int threads;
+    /// With more partitions than this, an early row group would become a crumb of a file.
+    std::size_t open_files;
     /// If set, a row group is handed over at exactly this many rows at the latest.
     std::optional<std::int64_t> exact_rows;
   };
@@ -73,6 +75,8 @@ class PartitionBuffers {
   using Partition = std::map<NullableStringMap, Buffer>::value_type;
 
   void Emit(Partition& partition, bool is_last);
+  bool IsFull(const Buffer& buffer) const;
+  void MakeRoom();
   void SpillAll();
 
   Limits limits_;

@@ -96,7 +96,7 @@ class DataWriter::Pipeline {
         format_(*spec.table, settings),
         buffers_({row_group_bytes_,
                   std::max(context.resources.memory_budget_bytes * 3 / 8, 2 * row_group_bytes_),
-                  threads_, max_group_rows_.transform(GatheredRows)},
+                  threads_, DataFiles::kMaxOpenFiles, max_group_rows_.transform(GatheredRows)},
                  watch_, [this](PartitionBuffers::RowGroup group) { Encode(std::move(group)); }),
         files_(context, format_, spec.kind, target_file_bytes, created, watch_),
         preparing_(threads_),

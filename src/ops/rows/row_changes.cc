@@ -16,8 +16,18 @@ namespace {
 
 // Of the memory budget. A merge's source takes the rest.
 constexpr double kReadingShare = 0.25;
-constexpr double kDataShare = 0.45;
+constexpr double kDataShare = 0.4;
 constexpr double kChangeFileShare = 0.15;
+
+/// Encoding is slower than reading a disk, so rows that are read further ahead only wait.
+TableContext ReadingContext(const TableContext& whole) {
+  constexpr std::int64_t kLocalBytesPerThread = 16 << 20;
+  TableContext context = WithMemoryShare(whole, kReadingShare);
+  std::int64_t& bytes = context.resources.memory_budget_bytes;
+  if (!context.is_remote())
+    bytes = std::min(bytes, kLocalBytesPerThread * context.resources.threads);
+  return context;
+}
 
 /// Spark starts another file of deletion vectors at this size.
 constexpr std::size_t kVectorFileBytes = 2 << 20;
@@ -150,7 +160,7 @@ void RowChanges::Apply(const RowUpdater& update) {
   const auto run = [&](const ScanTask& task, const BatchHandler& handle) {
     RunTask(indices[task.file_index], task, update, handle);
   };
-  const auto batches = StreamTasks(WithMemoryShare(context_, kReadingShare), nullptr,
+  const auto batches = StreamTasks(ReadingContext(context_), nullptr,
                                    std::move(to_read), run, "changing", control_);
   while (const BatchPtr rows = batches->Next())
     (changes_ && rows->schema() == change_schema_ ? *changes_ : data_).Add(rows);
