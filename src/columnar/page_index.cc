@@ -8,17 +8,23 @@
 
 #include "columnar/arrow_input.h"
 #include "columnar/chunk_statistics.h"
+#include "columnar/seal.h"
 
 namespace fluvial {
 namespace {
 
 constexpr std::int64_t kMaxPageIndexBytes = 4 << 20;
 
-BufferPtr BytesOfIndex(ArrowInput& input, const std::optional<parquet::IndexLocation>& place) {
-  if (!place || place->offset <= 0 || place->length <= 0 || place->length > kMaxPageIndexBytes ||
+BufferPtr BytesOfIndex(ArrowInput& input, const std::optional<parquet::IndexLocation>& place,
+                       std::int64_t max_bytes = kMaxPageIndexBytes) {
+  if (!place || place->offset <= 0 || place->length <= 0 || place->length > max_bytes ||
       place->length > input.size() - place->offset)
     return nullptr;
   return Unwrap(input.ReadAt(place->offset, place->length));
+}
+
+std::uint32_t ChecksumOfIndexes(const BufferPtr& bounds, const BufferPtr& offsets) {
+  return SealChecksum((bounds ? bounds->ToString() : "") + (offsets ? offsets->ToString() : ""));
 }
 
 /// Some writers put placeholders where they have no bounds, or call such pages all null.
@@ -62,7 +68,8 @@ std::vector<PageStatistics> PagesOfIndexes(const parquet::ColumnIndex& bounds,
 }  // namespace
 
 std::vector<PageStatistics> ReadPageIndex(ArrowInput& input, const parquet::FileMetaData& file,
-                                          int row_group, int leaf, const Type& type) {
+                                          int row_group, int leaf, const Type& type,
+                                          const Seal* seal) {
   const ColumnStatistics whole = ChunkStatistics(file, row_group, leaf, type);
   const parquet::ColumnDescriptor& column = *file.schema()->Column(leaf);
   if (IsNull(whole.min) || IsNull(whole.max) || column.max_repetition_level() > 0) return {};
@@ -72,6 +79,9 @@ std::vector<PageStatistics> ReadPageIndex(ArrowInput& input, const parquet::File
     const BufferPtr bounds = BytesOfIndex(input, chunk->GetColumnIndexLocation());
     const BufferPtr offsets = BytesOfIndex(input, chunk->GetOffsetIndexLocation());
     if (!bounds || !offsets) return {};
+    if (seal != nullptr &&
+        seal->At(row_group, leaf, file.num_columns()).indexes != ChecksumOfIndexes(bounds, offsets))
+      return {};
     const parquet::ReaderProperties properties;
     std::vector<PageStatistics> pages = PagesOfIndexes(
         *parquet::ColumnIndex::Make(column, bounds->data(), bounds->size(), properties),
@@ -81,6 +91,26 @@ std::vector<PageStatistics> ReadPageIndex(ArrowInput& input, const parquet::File
   } catch (const parquet::ParquetException&) {  // NOLINT(bugprone-empty-catch): rows need no index.
   }
   return {};
+}
+
+void RequireSealedIndexes(ArrowInput& input, const parquet::FileMetaData& file, const Seal& seal) {
+  // They lie together, from the first chunk's on, and a read of each might be a request.
+  const auto first = file.RowGroup(0)->ColumnChunk(0);
+  if (const auto start = first->GetColumnIndexLocation().or_else(
+          [&] { return first->GetOffsetIndexLocation(); })) {
+    const ByteRange all{std::clamp<std::int64_t>(start->offset, 0, input.size()), input.size()};
+    input.Fetch({&all, 1}, 1);
+  }
+  for (int group = 0; group < file.num_row_groups(); ++group) {
+    const auto chunks = file.RowGroup(group);
+    for (int leaf = 0; leaf < file.num_columns(); ++leaf) {
+      const auto chunk = chunks->ColumnChunk(leaf);
+      if (seal.At(group, leaf, file.num_columns()).indexes !=
+          ChecksumOfIndexes(BytesOfIndex(input, chunk->GetColumnIndexLocation(), INT32_MAX),
+                            BytesOfIndex(input, chunk->GetOffsetIndexLocation(), INT32_MAX)))
+        Fail(ErrorCode::kCorruptData, "a page index does not match its checksum");
+    }
+  }
 }
 
 }  // namespace fluvial

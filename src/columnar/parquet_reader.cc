@@ -139,7 +139,9 @@ ParquetReader::ParquetReader(std::shared_ptr<ReadableFile> source, std::string l
   NamingTheFile([&] {
     parquet::ReaderProperties file_properties;
     file_properties.set_page_checksum_verification(true);
+    seal_ = Seal::Read(*input_);
     auto file = parquet::ParquetFileReader::Open(input_, file_properties);
+    input_->DropFetched();
     const auto metadata = file->metadata();
     std::int64_t rows = 0;
     std::int64_t batch_rows = kMaxBatchRows;
@@ -245,8 +247,15 @@ std::vector<PageStatistics> ParquetReader::PageIndex(const RowGroup& group, cons
     const Type& type = FieldAt(schema, column).type;
     if (IsRemote(location_) || field == nullptr || !field->is_leaf() || IsRebased(type, *metadata))
       return {};
-    return ReadPageIndex(*input_, *metadata, group.index, field->column_index, type);
+    return ReadPageIndex(*input_, *metadata, group.index, field->column_index, type, seal_.get());
   });
+}
+
+void ParquetReader::RequireSoundIndexes() const {
+  if (!seal_) return;
+  NamingTheFile(
+      [&] { RequireSealedIndexes(*input_, *reader_->parquet_reader()->metadata(), *seal_); });
+  input_->DropFetched();
 }
 
 /// Fetches the leaves of the first of `groups`, and of as many more as is worth while. Returns the
@@ -281,8 +290,8 @@ std::size_t ParquetReader::Fetch(std::span<const RowGroup> groups, std::span<con
 
 /// A local page is best read just before it is decoded, while a remote read may be a request.
 ChunkAccess ParquetReader::Access() const {
-  if (!IsRemote(location_)) return {kLeastLocalReadBytes};
-  if (input_->has_fetched()) return {kMaxUnbufferedGroupBytes};
+  if (!IsRemote(location_)) return {.read_bytes = kLeastLocalReadBytes, .seal = seal_.get()};
+  if (input_->has_fetched()) return {.read_bytes = kMaxUnbufferedGroupBytes, .seal = seal_.get()};
   return {RemoteReadBufferBytes(*reader_->parquet_reader()->metadata()), /*may_seek=*/false};
 }
 

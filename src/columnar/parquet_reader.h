@@ -22,6 +22,7 @@ namespace fluvial {
 
 class ArrowInput;
 class ParquetProjection;
+class Seal;
 struct ChunkAccess;
 
 /// Shares memory, requests and cores among readers that run side by side. Its calls may wait.
@@ -90,6 +91,9 @@ class ParquetReader {
   std::vector<PageStatistics> PageIndex(const RowGroup& group, const Schema& schema,
                                         const ColumnPath& column, ColumnMapping mapping) const;
 
+  /// Reads pass over a damaged page index. This throws for one, if the file has a seal.
+  void RequireSoundIndexes() const;
+
   /// Lets `visit` read each group through the projections. Returns false if it or the pacer did.
   /// From a remote store, the columns of some groups at a time are fetched first, in few and
   /// concurrent requests.
@@ -120,6 +124,8 @@ class ParquetReader {
 
   std::string location_;
   std::shared_ptr<ArrowInput> input_;
+  /// Null unless Fluvial wrote the file.
+  std::unique_ptr<const Seal> seal_;
   std::unique_ptr<parquet::arrow::FileReader> reader_;
   std::vector<RowGroup> row_groups_;
 };

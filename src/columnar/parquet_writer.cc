@@ -23,6 +23,19 @@ void CollectIndex(std::string_view index, std::string& indexes, ThriftValue& ent
   indexes += index;
 }
 
+std::uint32_t ChecksumOfHeaders(const EncodedChunk& chunk) {
+  std::string headers;
+  for (const BufferPtr& pages : chunk.pages) {
+    for (std::string_view rest(*pages); !rest.empty();) {
+      const char* const start = rest.data();
+      ThriftValue header = ThriftValue::TakeStruct(rest);
+      headers.append(start, rest.data());
+      rest = rest.substr(header.At(page_field::kStoredSize).number());
+    }
+  }
+  return SealChecksum(headers);
+}
+
 }  // namespace
 
 void ParquetWriter::Append(EncodedRowGroup row_group) {
@@ -32,7 +45,9 @@ void ParquetWriter::Append(EncodedRowGroup row_group) {
   }
   const std::int64_t start = size_bytes_;
   std::int64_t uncompressed_bytes = 0;
+  std::vector<std::uint32_t> header_checksums;
   for (EncodedChunk& chunk : row_group.chunks) {
+    header_checksums.push_back(ChecksumOfHeaders(chunk));
     chunk.Move(size_bytes_);
     for (const BufferPtr& pages : chunk.pages) Write(static_cast<std::string_view>(*pages));
     chunk.pages.clear();
@@ -40,7 +55,8 @@ void ParquetWriter::Append(EncodedRowGroup row_group) {
   }
   const std::int64_t stored_bytes = size_bytes_ - start;
   std::vector<ThriftValue> entries;
-  for (EncodedChunk& chunk : row_group.chunks) entries.push_back(FinishChunk(chunk));
+  for (std::size_t i = 0; i < row_group.chunks.size(); ++i)
+    entries.push_back(FinishChunk(row_group.chunks[i], header_checksums[i]));
   ThriftValue& group = row_groups_.emplace_back(
       ThriftValue::Struct()
           .With(group_field::kColumns, ThriftValue::List(std::move(entries)))
@@ -53,7 +69,7 @@ void ParquetWriter::Append(EncodedRowGroup row_group) {
   row_count_ += row_group.row_count;
 }
 
-ThriftValue ParquetWriter::FinishChunk(EncodedChunk& chunk) {
+ThriftValue ParquetWriter::FinishChunk(EncodedChunk& chunk, std::uint32_t headers_checksum) {
   if (chunk.bloom_filter) {
     chunk.metadata.At(column_field::kBloomOffset).number() = size_bytes_;
     Write(static_cast<std::string_view>(*chunk.bloom_filter));
@@ -62,12 +78,15 @@ ThriftValue ParquetWriter::FinishChunk(EncodedChunk& chunk) {
   ThriftValue entry = ThriftValue::Struct()
                           .With(chunk_field::kFileOffset, ThriftValue::I64(0))
                           .With(chunk_field::kMetadata, std::move(chunk.metadata));
-  CollectIndex(chunk.offset_index.Serialize(), offset_indexes_, entry,
-               chunk_field::kOffsetIndexOffset, chunk_field::kOffsetIndexLength);
-  if (const auto index =
-          chunk.column_index ? LimitedPageBounds(*chunk.column_index, chunk.bounds) : std::nullopt)
-    CollectIndex(*index, column_indexes_, entry, chunk_field::kColumnIndexOffset,
+  const std::string offsets = chunk.offset_index.Serialize();
+  CollectIndex(offsets, offset_indexes_, entry, chunk_field::kOffsetIndexOffset,
+               chunk_field::kOffsetIndexLength);
+  const auto bounds =
+      chunk.column_index ? LimitedPageBounds(*chunk.column_index, chunk.bounds) : std::nullopt;
+  if (bounds)
+    CollectIndex(*bounds, column_indexes_, entry, chunk_field::kColumnIndexOffset,
                  chunk_field::kColumnIndexLength);
+  seal_.Add({headers_checksum, SealChecksum(bounds.value_or("") + offsets)});
   return entry;
 }
 
@@ -90,7 +109,8 @@ void ParquetWriter::Close() {
           .Serialize();
   const auto length = std::bit_cast<std::array<char, 4>>(static_cast<std::uint32_t>(footer.size()));
   for (const std::string_view part : std::initializer_list<std::string_view>{
-           column_indexes_, offset_indexes_, footer, std::string_view(length), kMagic})
+           column_indexes_, offset_indexes_, seal_.BytesBefore(footer), footer,
+           std::string_view(length), kMagic})
     Write(part);
   Flush();
   file_->Close();

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "columnar/row_group_encoder.h"
+#include "columnar/seal.h"
 #include "columnar/thrift.h"
 #include "storage/store.h"
 
@@ -37,7 +38,7 @@ class ParquetWriter {
   void Write(std::string_view bytes);
   void Flush();
   /// Writes its bloom filter, collects its indexes, and returns its ColumnChunk.
-  ThriftValue FinishChunk(EncodedChunk& chunk);
+  ThriftValue FinishChunk(EncodedChunk& chunk, std::uint32_t headers_checksum);
 
   std::unique_ptr<WritableFile> file_;
   std::string unwritten_;
@@ -49,6 +50,7 @@ class ParquetWriter {
   // Page indexes go together before the footer, where readers fetch them in one request.
   std::string column_indexes_;
   std::string offset_indexes_;
+  Seal seal_;
 };
 
 }  // namespace fluvial

@@ -48,6 +48,36 @@ TEST_F(Verifying, FindsAFlippedBitOnlyByReading) {
   EXPECT_THAT(Damaged(), ElementsAre(DataFile(0)));
 }
 
+TEST_F(OpsTest, NoFlippedBitInADataFileGivesWrongRows) {
+  table_.Write(RowsOf("id BIGINT, v STRING, l ARRAY<INT>",
+                      R"([[1, "a", [1]], [2, null, []], [3, "a", null], [4, "b", [2, 3]]])"),
+               {}, {.parquet = {.max_page_rows = 2, .batch_rows = 2}});
+  const Snapshot snapshot = table_.Latest();
+  const auto reads = [&] {
+    return std::vector{SortedTexts(snapshot.Scan()),
+                       SortedTexts(snapshot.Scan({.filter = "id = 1"})),
+                       SortedTexts(snapshot.Scan({.filter = "v > 'a'"}))};
+  };
+  const auto right = reads();
+  const std::string file = path_ + "/" + LiveFiles()[0];
+  const std::string sound = ReadText(file);
+  int unnoticed = 0;
+  for (std::size_t bit = 0; bit < sound.size() * 8; ++bit) {
+    std::string bytes = sound;
+    bytes[bit / 8] = static_cast<char>(bytes[bit / 8] ^ 1 << bit % 8);
+    WriteText(file, bytes);
+    try {
+      ASSERT_EQ(reads(), right) << bit;
+      unnoticed += table_.Verify().problems.empty() ? 1 : 0;
+    } catch (const Error& error) {
+      ASSERT_EQ(error.code(), kCorruptData) << error.what();
+      ASSERT_THAT(error.what(), HasSubstr(file));
+    }
+  }
+  // Nothing reads the first PAR1, and without its mark the seal is only unused bytes.
+  EXPECT_EQ(unnoticed, 8 * std::string_view("PAR1FLVSEAL1").size());
+}
+
 TEST_F(Verifying, FindsStatisticsThatRuleOutAValue) {
   for (const char* wrong : {R"({"minValues":{"id":2001}})", R"({"maxValues":{"v":-1}})",
                             R"({"numRecords":1,"nullCount":{"v":1}})"}) {

@@ -174,7 +174,7 @@ struct BothDecoders {
   std::unique_ptr<FlatColumn> Open(int column, bool lists_pages = false) const {
     const auto group = file->parquet_reader()->metadata()->RowGroup(0);
     ChunkListing listing;
-    if (lists_pages) listing = ListPages(*input, *group->ColumnChunk(column));
+    if (lists_pages) listing = ListPages(*input, *group->ColumnChunk(column), std::nullopt);
     EXPECT_TRUE(listing.has_footers_encodings);
     auto flat = FlatColumn::Open(*input, file->manifest().schema_fields[column], *group,
                                  /*read_bytes=*/1, std::move(listing.pages));

@@ -23,16 +23,6 @@ PageEncoding EncodingInPageHeader(ThriftValue& header, int field) {
   Fail(ErrorCode::kCorruptData, "a page has an unusual encoding");
 }
 
-/// Moves `rest`, which starts with `bytes`, past it.
-ThriftValue TakePageHeader(PageBytes bytes, ByteRange& rest) {
-  std::string_view unread(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  ThriftValue header = ThriftValue::TakeStruct(unread);
-  const std::int64_t start = rest.start + std::ssize(bytes) - std::ssize(unread);
-  RequireOfChunk(SizeInPageHeader(header, page_field::kStoredSize) <= rest.end - start);
-  rest.start = start;
-  return header;
-}
-
 }  // namespace
 
 ChunkPages::ChunkPages(ArrowInput& input, ByteRange chunk, arrow::Compression::type compression,
@@ -46,10 +36,12 @@ ChunkPages::ChunkPages(ArrowInput& input, ByteRange chunk, arrow::Compression::t
 
 ChunkPages::Page ChunkPages::Next() {
   if (!listed_.empty()) listed_.pop_front();
-  ThriftValue header = TakePageHeader(Peek(kLongPageHeaderBytes), rest_);
+  const PageBytes start = Peek(kLongPageHeaderBytes);
+  ThriftValue header =
+      TakePageHeader({reinterpret_cast<const char*>(start.data()), start.size()}, rest_);
   const std::int64_t size = SizeInPageHeader(header, page_field::kSize);
   const std::int64_t stored_size = SizeInPageHeader(header, page_field::kStoredSize);
-  RequireOfChunk(size <= kMaxUnpackedPageBytes);
+  RequireOfChunk(size <= kMaxUnpackedPageBytes && stored_size <= rest_.size());
   const PageBytes stored = Peek(stored_size);
   rest_.start += stored_size;
   if (ThriftValue* checksum = header.Find(page_field::kChecksum))

@@ -25,7 +25,12 @@ GroupBatches::GroupBatches(parquet::arrow::FileReader& file, ArrowInput& input, 
     const parquet::arrow::SchemaField* field = manifest.column_index_to_field.at(leaf);
     while (const auto* parent = manifest.GetParent(field)) field = parent;
     ChunkListing listing;
-    if (may_seek_) listing = ListPages(input, *metadata->ColumnChunk(leaf));
+    if (may_seek_) {
+      std::optional<std::uint32_t> sealed;
+      if (access.seal != nullptr)
+        sealed = access.seal->At(group, leaf, metadata->num_columns()).headers;
+      listing = ListPages(input, *metadata->ColumnChunk(leaf), sealed);
+    }
     is_in_doubt |= !listing.has_footers_encodings;
     if (std::exchange(last, field) != field)
       columns_.push_back(

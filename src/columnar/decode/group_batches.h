@@ -8,6 +8,7 @@
 #include <parquet/arrow/reader.h>
 
 #include "columnar/decode/flat_column.h"
+#include "columnar/seal.h"
 
 namespace fluvial {
 
@@ -17,6 +18,7 @@ struct ChunkAccess {
   std::int64_t read_bytes;
   /// Whether a small read for each page is cheap.
   bool may_seek = true;
+  const Seal* seal = nullptr;
 };
 
 /// The batches of one row group, with the file's own names and types. A FlatColumn decodes each

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "columnar/parquet_fields.h"
+#include "columnar/seal.h"
 
 namespace fluvial {
 namespace {
@@ -14,18 +15,18 @@ constexpr std::int64_t kMaxPageHeaderBytes = 16 << 20;
 /// Early versions of parquet-mr left the dictionary's header out of a chunk's size.
 constexpr std::int64_t kUncountedChunkBytes = 100;
 
-/// Moves the start of `rest` past it.
-ThriftValue ReadPageHeader(ArrowInput& input, ByteRange& rest) {
+/// Moves the start of `rest` past it, and adds its bytes to `headers`.
+ThriftValue ReadPageHeader(ArrowInput& input, ByteRange& rest, std::string& headers) {
   // The first tries stay within the chunk, which is all that may have been fetched.
   for (const std::int64_t size :
        {std::min(kUsualPageHeaderBytes, rest.size()), std::min(kLongPageHeaderBytes, rest.size()),
         std::min(kMaxPageHeaderBytes, input.size() - rest.start)}) {
     if (size <= 0) continue;
     const BufferPtr bytes = Unwrap(input.ReadAt(rest.start, size));
-    std::string_view unread(*bytes);
     try {
-      ThriftValue header = ThriftValue::TakeStruct(unread);
-      rest.start += bytes->size() - std::ssize(unread);
+      const std::int64_t start = rest.start;
+      ThriftValue header = TakePageHeader(std::string_view(*bytes), rest);
+      headers += std::string_view(*bytes).substr(0, rest.start - start);
       return header;
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kCorruptData) throw;
@@ -62,16 +63,26 @@ std::int64_t SizeInPageHeader(ThriftValue& header, int field) {
   return size;
 }
 
-ChunkListing ListPages(ArrowInput& input, const parquet::ColumnChunkMetaData& chunk) {
+ThriftValue TakePageHeader(std::string_view bytes, ByteRange& rest) {
+  std::string_view unread = bytes;
+  ThriftValue header = ThriftValue::TakeStruct(unread);
+  rest.start += std::ssize(bytes) - std::ssize(unread);
+  return header;
+}
+
+ChunkListing ListPages(ArrowInput& input, const parquet::ColumnChunkMetaData& chunk,
+                       std::optional<std::uint32_t> sealed) {
   ChunkListing listing;
   // Arrow says what is wrong with such a chunk.
   const std::optional<ByteRange> range = RangeOfChunk(chunk, input.size());
   if (!range || chunk.crypto_metadata()) return listing;
   std::map<std::int64_t, std::int64_t> encodings;
   std::int64_t values = 0;
+  std::string headers;
   for (ByteRange rest = *range;
-       values < chunk.num_values() && rest.size() + kUncountedChunkBytes > 0;) {
-    ThriftValue header = ReadPageHeader(input, rest);
+       sealed ? rest.size() > 0
+              : values < chunk.num_values() && rest.size() + kUncountedChunkBytes > 0;) {
+    ThriftValue header = ReadPageHeader(input, rest, headers);
     rest.start += SizeInPageHeader(header, page_field::kStoredSize);
     ListedPage& page = listing.pages.emplace_back(rest.start);
     const std::int64_t kind = header.At(page_field::kKind).number();
@@ -84,6 +95,8 @@ ChunkListing ListPages(ArrowInput& input, const parquet::ColumnChunkMetaData& ch
     }
     values += page.values.value_or(0);
   }
+  if (sealed && *sealed != SealChecksum(headers))
+    Fail(ErrorCode::kCorruptData, "the headers of a column's pages do not match their checksum");
   if (values != chunk.num_values())
     Fail(ErrorCode::kCorruptData, "a column's pages do not have the values that the footer gives");
   listing.has_footers_encodings = HasFootersEncodings(std::move(encodings), chunk);

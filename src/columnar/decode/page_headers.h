@@ -21,6 +21,9 @@ std::optional<ByteRange> RangeOfChunk(const parquet::ColumnChunkMetaData& chunk,
 /// Of a size or a count. Throws kCorruptData.
 std::int64_t SizeInPageHeader(ThriftValue& header, int field);
 
+/// Moves `rest`, which starts with `bytes`, past the header there. Throws kCorruptData.
+ThriftValue TakePageHeader(std::string_view bytes, ByteRange& rest);
+
 struct ListedPage {
   std::int64_t end;
   /// Nulls included. Absent unless it is a page of data.
@@ -33,8 +36,10 @@ struct ChunkListing {
   bool has_footers_encodings = true;
 };
 
-/// Reads all headers of a chunk's pages. No checksum covers them, and one wrong count shifts every
-/// later row, so this throws kCorruptData unless the counts add up to the footer's.
-ChunkListing ListPages(ArrowInput& input, const parquet::ColumnChunkMetaData& chunk);
+/// Reads all headers of a chunk's pages. Parquet has no checksum for them, and one wrong count
+/// shifts every later row, so this throws kCorruptData unless the counts add up to the footer's,
+/// and the headers have the checksum that the file's seal gives, if it has one.
+ChunkListing ListPages(ArrowInput& input, const parquet::ColumnChunkMetaData& chunk,
+                       std::optional<std::uint32_t> sealed);
 
 }  // namespace fluvial

@@ -9,12 +9,21 @@
 #include "ops/maintain/zorder.h"
 #include "ops/watch.h"
 #include "protocol/arrow_types.h"
+#include "protocol/properties.h"
 
 namespace fluvial {
 namespace {
 
 /// With more partitions than open files, each would end in a crumb of a file.
 constexpr std::size_t kPartitionsPerWriter = DataFiles::kMaxOpenFiles;
+
+/// Rewritten files are kept longest, so they get the tighter codec unless one was chosen.
+TableContext WithLastingCodec(TableContext context, const TableDefinition& table) {
+  if (!context.parquet.compression &&
+      !TextProperty(table.metadata.properties, property::kCompression))
+    context.parquet.compression = "ZSTD";
+  return context;
+}
 
 void AddFileSizeMetrics(std::span<const FileAction> files, Change& change) {
   std::vector<std::int64_t> sizes;
@@ -96,7 +105,9 @@ std::vector<FileAction> Rewrite::Write(const TableContext& context,
   std::vector<FileAction> added;
   for (const auto some : partitions | std::views::chunk(kPartitionsPerWriter)) {
     const auto files = some | std::views::join | std::ranges::to<FileGroup>();
-    DataWriter writer(WithMemoryShare(context, zorder_by.empty() ? 0.75 : 0.4), spec, created);
+    DataWriter writer(
+        WithMemoryShare(WithLastingCodec(context, *to), zorder_by.empty() ? 0.75 : 0.4), spec,
+        created);
     if (zorder_by.empty()) {
       writer.AddAll(
           *StreamFiles(WithMemoryShare(context, 0.25), everything, files, std::nullopt, control));

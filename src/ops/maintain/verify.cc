@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/uri.h"
 #include "base/work_queue.h"
+#include "columnar/parquet_reader.h"
 #include "data/file_rows.h"
 #include "data/scan.h"
 #include "expr/values.h"
@@ -256,6 +257,7 @@ std::vector<Problem> ProblemsOfFile(const TableContext& context, const Definitio
   }
   if (!problems.empty() || !options.read_data) return problems;
   check(location, [&] {
+    ParquetReader(*context.store, location, file.size_bytes).RequireSoundIndexes();
     const LoggedBoundsCheck bounds(*table, file);
     RunScanTask(context, ScanSpec::Everything(table), {file}, [&](const BatchPtr& rows) {
       bounds.Require(*rows);
