@@ -31,10 +31,16 @@ void PrepareOutput(const std::string& path, std::optional<FileFormat> format, Se
   session.HideProgress();
 }
 
+Argument InertFormulas(bool& target) {
+  return Switch("--inert-formulas",
+                "In CSV and TSV, put ' before text that a spreadsheet would run", target);
+}
+
 /// Which rows of which table.
 struct ScanArguments {
   TableArguments table;
   ScanOptions options;
+  bool inert_formulas = false;
 
   void AddTo(Command& command) {
     table.AddTo(command);
@@ -45,6 +51,7 @@ struct ScanArguments {
     command.arguments.push_back(
         Text("--where", "CONDITION", "Only rows for which this SQL is true", options.filter));
     command.arguments.push_back(Count("--limit", "At most this many rows", options.limit));
+    command.arguments.push_back(InertFormulas(inert_formulas));
     table.AddResourcesTo(command);
   }
 
@@ -52,9 +59,11 @@ struct ScanArguments {
                        Session& session) {
     PrepareOutput(path, format, session);
     options.control = session.control();
-    return WriteFile(
-        table.OpenSnapshot(session).Scan(options), path,
-        {.format = format, .resources = table.resources(), .control = options.control});
+    return WriteFile(table.OpenSnapshot(session).Scan(options), path,
+                     {.format = format,
+                      .resources = table.resources(),
+                      .control = options.control,
+                      .inert_formulas = inert_formulas});
   }
 };
 
@@ -88,6 +97,7 @@ struct Changes {
   ChangesOptions options;
   std::optional<std::string> path;
   std::optional<FileFormat> format;
+  bool inert_formulas = false;
 
   void AddTo(Command& command) {
     table.AddTo(command);
@@ -102,6 +112,7 @@ struct Changes {
              options.to_timestamp),
         Text("--output", "OUT", "Write to this file, of the type of its extension", path),
         Choice("--format", "How to print or write: json is one object a line", formats, format),
+        InertFormulas(inert_formulas),
     };
     command.arguments.append_range(arguments);
     table.AddResourcesTo(command);
@@ -116,10 +127,12 @@ struct Changes {
     const std::string out = path.value_or("-");
     PrepareOutput(out, format, session);
     options.control = session.control();
-    ReportRowsWritten(
-        WriteFile(table.Open().Changes(options), out,
-                  {.format = format, .resources = table.resources(), .control = options.control}),
-        out, session);
+    ReportRowsWritten(WriteFile(table.Open().Changes(options), out,
+                                {.format = format,
+                                 .resources = table.resources(),
+                                 .control = options.control,
+                                 .inert_formulas = inert_formulas}),
+                      out, session);
   }
 };
 

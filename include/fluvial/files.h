@@ -99,6 +99,8 @@ struct WriteFileOptions {
   Control control{};
   /// Whether CSV and TSV start with the columns' names.
   bool header = true;
+  /// In CSV and TSV, puts an apostrophe before text that a spreadsheet would run as a formula.
+  bool inert_formulas = false;
 };
 
 /// Writes the rows to `path`, compressed if it ends in .gz or .zst, and returns their number. A

@@ -43,12 +43,13 @@ void WriteSigned(std::int64_t value, std::string& out) {
 
 class ThriftValue::Reader {
  public:
-  explicit Reader(std::string_view bytes) : rest_(bytes) {}
+  Reader(std::string_view bytes, std::int64_t max_values)
+      : rest_(bytes), values_left_(max_values) {}
 
   std::string_view rest() const { return rest_; }
 
   ThriftValue Read(std::uint8_t type, int depth) {
-    if (depth > kMaxDepth) FailMalformed();
+    if (depth > kMaxDepth || --values_left_ < 0) FailMalformed();
     ThriftValue value;
     value.type_ = type;
     if (type == kByte || type == kDouble) {
@@ -112,6 +113,7 @@ class ThriftValue::Reader {
   }
 
   std::string_view rest_;
+  std::int64_t values_left_;
 };
 
 ThriftValue ThriftValue::Of(std::uint8_t type, std::int64_t number) {
@@ -145,8 +147,8 @@ ThriftValue ThriftValue::List(std::vector<ThriftValue> items) {
 
 ThriftValue ThriftValue::ParseStruct(std::string_view bytes) { return TakeStruct(bytes); }
 
-ThriftValue ThriftValue::TakeStruct(std::string_view& bytes) {
-  Reader reader(bytes);
+ThriftValue ThriftValue::TakeStruct(std::string_view& bytes, std::int64_t max_values) {
+  Reader reader(bytes, max_values);
   ThriftValue value = reader.Read(kStruct, 0);
   bytes = reader.rest();
   return value;

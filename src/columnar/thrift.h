@@ -23,8 +23,9 @@ class ThriftValue {
   /// Reads one struct from the start of `bytes`. Throws kCorruptData.
   static ThriftValue ParseStruct(std::string_view bytes);
 
-  /// Likewise, and drops the struct's bytes from `bytes`.
-  static ThriftValue TakeStruct(std::string_view& bytes);
+  /// Likewise, and drops the struct's bytes from `bytes`. A value of one byte takes far more
+  /// in memory, so more than `max_values` of them are malformed.
+  static ThriftValue TakeStruct(std::string_view& bytes, std::int64_t max_values = INT64_MAX);
 
   std::string Serialize() const;
 

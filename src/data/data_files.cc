@@ -18,6 +18,11 @@ constexpr std::int64_t kMaxUnsentBytes = 16 << 20;
 constexpr std::int64_t kQuickWriteBytes = 4 << 20;
 constexpr std::int64_t kMinFooterBudgetBytes = 1 << 20;
 
+int ClosingThreads(const TableContext& context) {
+  if (!context.writes_in_background) return 1;
+  return context.is_remote() ? kRequestsInFlight : kMaxClosingFiles;
+}
+
 }  // namespace
 
 bool IsOwnDataFileName(std::string_view path) {
@@ -35,7 +40,7 @@ DataFiles::DataFiles(const TableContext& context, const DataFileFormat& format, 
       target_bytes_(target_bytes),
       created_(created),
       watch_(watch),
-      closing_(context.is_remote() ? kRequestsInFlight : kMaxClosingFiles) {}
+      closing_(ClosingThreads(context)) {}
 
 void DataFiles::Append(const NullableStringMap* partition, DataRowGroup group, bool is_last) {
   const std::int64_t group_bytes = group.encoded.size_bytes();

@@ -14,6 +14,8 @@ namespace fluvial::expr {
 namespace {
 
 constexpr std::size_t kContextBytes = 60;
+/// Each takes some tens of bytes, however short its text.
+constexpr std::size_t kMaxTokens = 4'000'000;
 
 // Longest first.
 constexpr std::array<std::string_view, 11> kLongSymbols = {
@@ -304,6 +306,11 @@ TokenStream::TokenStream(std::string_view source, Dialect dialect) : source_(sou
   }
   Lexer lexer(source, dialect);
   for (int open = 0; tokens_.empty() || tokens_.back().kind != TokenKind::kEnd;) {
+    if (tokens_.size() > kMaxTokens) {
+      Fail(ErrorCode::kLimitExceeded,
+           "the SQL text has over 4,000,000 words, values and signs. Split it, or put the values "
+           "into a file or a table.");
+    }
     tokens_.push_back(lexer.Next(open == 0 || tokens_.back().Is("E")));
     open = OpenInQuery(tokens_, open);
   }

@@ -12,6 +12,9 @@ void ConflictChecker::Check(const LogActions& winner, Version version) {
     FailWith(ErrorCode::kProtocolChanged, version, "changed the table's protocol");
   if (winner.metadata)
     FailWith(ErrorCode::kMetadataChanged, version, "changed the table's schema or properties");
+  if (winner.starts_vacuum && footprint_.revives_files)
+    FailWith(ErrorCode::kConcurrentDeleteRead, version,
+             "began a vacuum that may delete the files to be restored");
   for (const AppTransaction& transaction : winner.app_transactions) {
     if (!footprint_.app_ids.contains(transaction.app_id)) continue;
     FailWith(ErrorCode::kConcurrentTransaction, version,

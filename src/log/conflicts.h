@@ -24,6 +24,7 @@ struct Footprint {
   std::set<std::string> app_ids;
   std::set<std::string> domains;
   bool changes_definition = false;
+  bool revives_files = false;
 };
 
 /// Judges the commits that won against a transaction by Delta's rules.

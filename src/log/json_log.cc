@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "base/work_queue.h"
+#include "log/commit_checksum.h"
 #include "protocol/arrow_types.h"
 
 namespace fluvial {
@@ -197,13 +198,28 @@ LogActions ParsePiece(std::string_view piece, const std::string& whole, std::str
   }
 }
 
+/// Deleting a version's checksum file is how a user says that an edit is meant.
+void RequireEditAccepted(Store& store, const std::string& commit) {
+  const std::string checksum = commit.substr(0, commit.rfind('.')) + ".crc";
+  if (!store.Stat(checksum)) return;
+  Fail(ErrorCode::kChecksumMismatch,
+       "the commit {} does not match the checksum inside it: it was cut short or changed. Restore "
+       "it "
+       "from a backup. If it is right as it is, delete the checksum file {}.",
+       commit, checksum);
+}
+
 }  // namespace
 
 LogActions ReadJsonLog(Store& store, const std::string& location, std::optional<std::int64_t> size,
                        int threads) {
   std::string text = ReadWholeFile(store, location, size, simdjson::SIMDJSON_PADDING);
   if (Trim(text).empty()) FailDamagedLog(location, "it is empty");
-  return ParseJsonLog(std::move(text), location, threads);
+  const bool is_changed = BreaksCommitChecksum(text);
+  // First, since it can tell where the damage is.
+  LogActions actions = ParseJsonLog(std::move(text), location, threads);
+  if (is_changed) RequireEditAccepted(store, location);
+  return actions;
 }
 
 LogActions ParseJsonLog(std::string text, std::string_view name, int threads) {
@@ -224,8 +240,11 @@ Json ReadCommitInfo(Store& store, const std::string& location, std::optional<std
     try {
       const Json actions = ParseJson(line);
       if (const Json* info = FindMember(actions, "commitInfo");
-          info != nullptr && info->is_object())
-        return *info;
+          info != nullptr && info->is_object()) {
+        Json shown = *info;
+        shown.erase(kCommitChecksumField);
+        return shown;
+      }
     } catch (const Error& error) {
       FailDamagedLog(location, error.what());
     }

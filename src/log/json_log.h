@@ -11,7 +11,7 @@
 
 namespace fluvial {
 
-/// Throws kCorruptLog, naming the file and the line.
+/// Throws kCorruptLog, naming the file and the line, or kChecksumMismatch.
 LogActions ReadJsonLog(Store& store, const std::string& location, std::optional<std::int64_t> size,
                        int threads);
 

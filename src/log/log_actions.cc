@@ -22,6 +22,8 @@ void LogActions::Add(const Json& line) {
     if (timestamp != nullptr && timestamp->is_number_integer())
       in_commit_timestamp = timestamp->get<std::int64_t>();
     is_blind_append = blind != nullptr && *blind == true;
+    const Json* operation = FindMember(*info, "operation");
+    starts_vacuum = operation != nullptr && *operation == kVacuumStart;
   }
 }
 
@@ -31,6 +33,7 @@ void LogActions::Append(LogActions later) {
   if (later.in_commit_timestamp) in_commit_timestamp = later.in_commit_timestamp;
   if (later.checkpoint_version) checkpoint_version = later.checkpoint_version;
   is_blind_append |= later.is_blind_append;
+  starts_vacuum |= later.starts_vacuum;
   app_transactions.append_range(later.app_transactions);
   domains.append_range(later.domains);
   files.append_range(later.files);

@@ -10,6 +10,9 @@
 
 namespace fluvial {
 
+inline constexpr const char* kVacuumStart = "VACUUM START";
+inline constexpr const char* kVacuumEnd = "VACUUM END";
+
 /// What some part of the log says, oldest first.
 struct LogActions {
   std::optional<Protocol> protocol;
@@ -21,6 +24,7 @@ struct LogActions {
   // From the last commitInfo.
   std::optional<std::int64_t> in_commit_timestamp;
   bool is_blind_append = false;
+  bool starts_vacuum = false;
 
   // Only in a v2 checkpoint.
   std::optional<std::int64_t> checkpoint_version;

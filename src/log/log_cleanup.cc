@@ -34,8 +34,17 @@ std::vector<std::string> NamesBefore(std::vector<FileInfo> files, Version kept) 
   return names;
 }
 
+/// What lies behind a link may be another table's.
+bool HasLinkedSidecars(const TableContext& context) {
+  const auto is_other = [](std::string_view name) { return name != kSidecarFolder; };
+  return !context.is_remote() &&
+         std::ranges::any_of(context.store->ListTree(context.LogFolder(), is_other),
+                             &FileInfo::is_link);
+}
+
 std::vector<std::string> UnusedSidecars(const TableContext& context, const LogListing& listing,
                                         Version kept) {
+  if (HasLinkedSidecars(context)) return {};
   // A younger one may belong to a checkpoint that is being written.
   const std::int64_t old_before = context.environment->NowMillis() - kDayMillis;
   std::set<std::string> unused;
@@ -49,7 +58,35 @@ std::vector<std::string> UnusedSidecars(const TableContext& context, const LogLi
   return {unused.begin(), unused.end()};
 }
 
+std::int64_t LogCutoffMillis(const TableContext& context, const TableDefinition& table,
+                             std::optional<std::int64_t> retention_millis) {
+  return context.environment->NowMillis() -
+         std::max(retention_millis.value_or(
+                      MillisProperty(table.metadata.properties, property::kLogRetention)
+                          .value_or(kDefaultLogRetentionMillis)),
+                  kMinLogRetentionMillis);
+}
+
+/// The newest one from before the cutoff, or null.
+const LogListing::Checkpoint* CheckpointToKeep(const TableContext& context,
+                                               const LogListing& listing,
+                                               const TableDefinition& table,
+                                               std::int64_t cutoff_millis) {
+  const Version expired =
+      CommitTimes(context, listing, table).LastUntil(cutoff_millis).value_or(kNoVersion);
+  const auto after =
+      std::ranges::upper_bound(listing.checkpoints, expired, {}, &LogListing::Checkpoint::version);
+  return after == listing.checkpoints.begin() ? nullptr : &*std::prev(after);
+}
+
 }  // namespace
+
+Version OldestRetainedVersion(const TableContext& context, const LogListing& listing,
+                              const TableDefinition& table) {
+  const auto* kept =
+      CheckpointToKeep(context, listing, table, LogCutoffMillis(context, table, std::nullopt));
+  return kept != nullptr ? kept->version : 0;
+}
 
 std::int64_t CleanLog(const TableLog& log, const TableState& newest,
                       std::optional<std::int64_t> retention_millis) {
@@ -57,11 +94,7 @@ std::int64_t CleanLog(const TableLog& log, const TableState& newest,
   const TableDefinition& table = *newest.definition;
   const Properties& properties = table.metadata.properties;
   RequireCheckpointable(table.protocol);
-  const std::int64_t cutoff =
-      context.environment->NowMillis() -
-      std::max(retention_millis.value_or(MillisProperty(properties, property::kLogRetention)
-                                             .value_or(kDefaultLogRetentionMillis)),
-               kMinLogRetentionMillis);
+  const std::int64_t cutoff = LogCutoffMillis(context, table, retention_millis);
   // Saves listing the whole log of a young table.
   if (const auto first = context.store->Stat(context.LogFile(CommitName(0)));
       first && first->modified_millis > cutoff && !table.HasInCommitTimestamps())
@@ -71,12 +104,9 @@ std::int64_t CleanLog(const TableLog& log, const TableState& newest,
   std::vector<FileInfo> files = context.store->List(context.LogFolder(), "");
   const LogListing listing(files);
   if (listing.highest_mentioned == kNoVersion) FailNoTable(context);
-  const Version expired =
-      CommitTimes(context, listing, table).LastUntil(cutoff).value_or(kNoVersion);
-  const auto after =
-      std::ranges::upper_bound(listing.checkpoints, expired, {}, &LogListing::Checkpoint::version);
-  if (after == listing.checkpoints.begin()) return 0;
-  const LogListing::Checkpoint& kept = *std::prev(after);
+  const auto* oldest = CheckpointToKeep(context, listing, table, cutoff);
+  if (oldest == nullptr) return 0;
+  const LogListing::Checkpoint& kept = *oldest;
   // The history before a dropped feature goes all at once or not at all.
   if (Supports(table.protocol, "checkpointProtection") &&
       kept.version < NumberProperty(properties, property::kProtectedBeforeVersion))
@@ -87,6 +117,10 @@ std::int64_t CleanLog(const TableLog& log, const TableState& newest,
   // Once the commits before it are gone the checkpoint is the table, so it must be sound.
   VerifyChecksum(context, StateOfCheckpoint(context, kept));
   const std::vector<std::string> sidecars = UnusedSidecars(context, listing, kept.version);
+  // A checkpoint's writer may have died before it moved the pointer, and some readers fail on one
+  // that leads nowhere.
+  if (LastCheckpointHint(context).value_or(kept.version) < kept.version)
+    context.store->Delete(context.LogFolder(), std::array{std::string(kLastCheckpointName)});
   context.store->SyncFolder(context.LogFolder());
   // Checkpoints go last, so that what an interruption leaves is still a log, and in a call of their
   // own, since a remote store keeps no order within one.

@@ -16,4 +16,8 @@ std::int64_t CleanLog(const TableLog& log, const TableState& newest,
 /// `last`. A remote log takes many requests to list, so it gets one cleanup in each hour.
 bool IsWorthCleaningAgain(const TableContext& context, Version last);
 
+/// A cleanup may delete the files of the versions before this one. `listing` is of the whole log.
+Version OldestRetainedVersion(const TableContext& context, const LogListing& listing,
+                              const TableDefinition& table);
+
 }  // namespace fluvial

@@ -25,6 +25,10 @@ struct TableContext {
   Resources resources;
   /// For data files. Only a transaction's context has any.
   ParquetOptions parquet{};
+  // For the simulation alone, which needs its writes in one order, and must show that it would
+  // notice a missing check.
+  bool writes_in_background = true;
+  bool checks_conflicts = true;
 
   /// For a table that is only a path.
   static TableContext AtPath(const std::string& location, const std::shared_ptr<Store>& store,

@@ -9,6 +9,7 @@
 #include "fluvial/table.h"
 #include "log/app_versions.h"
 #include "log/checkpoint.h"
+#include "log/commit_checksum.h"
 #include "log/commit_info.h"
 #include "log/history.h"
 #include "log/json_log.h"
@@ -159,6 +160,7 @@ void LogTransaction::Stage(Change change, NewFiles created) {
   }
   if (change.definition) definition_ = change.definition;
   footprint_.changes_definition = definition_ != nullptr;
+  footprint_.revives_files |= change.revives_files;
   footprint_.reads.append_range(std::exchange(change.reads, {}));
   operations_.push_back(std::move(change));
   created_.Take(std::move(created));
@@ -261,7 +263,7 @@ CommitResult LogTransaction::Commit(const Control& control) && {
     actions.files = file_actions.files;
     const auto state = std::make_shared<TableState>(
         previous->After(actions, previous->version + 1, context().location));
-    const std::string bytes = other_lines + file_lines;
+    const std::string bytes = WithCommitChecksum(other_lines + file_lines);
     ReportProgress(control, {.activity = "committing"});
     CheckStop(control);  // The callback may have asked for it.
     try {
@@ -288,8 +290,9 @@ CommitResult LogTransaction::Commit(const Control& control) && {
 void LogTransaction::FinishClaim(const TableState& previous, TableState& claimed,
                                  std::vector<std::string>& notices) {
   // With both policies, a thread that cannot be had does not fail the commit.
-  const auto policy =
-      context().is_remote() ? std::launch::async | std::launch::deferred : std::launch::deferred;
+  const auto policy = context().is_remote() && context().writes_in_background
+                          ? std::launch::async | std::launch::deferred
+                          : std::launch::deferred;
   std::future<void> checksum = std::async(policy, [&] {
     context().store->PutIfAbsent(context().LogFile(ChecksumName(claimed.version)),
                                  ChecksumJson(claimed, id_), Durability::kUnsynced);
@@ -335,6 +338,7 @@ Json LogTransaction::CommitInfo(std::int64_t now_millis) const {
     if (name == "operationParameters") merged.update(info[name]);
     info[name] = std::move(merged);
   }
+  info.erase(kCommitChecksumField);
   return info;
 }
 

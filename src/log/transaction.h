@@ -41,6 +41,8 @@ struct Change {
   bool adds_foreign_files = false;
   /// For the result alone, since Spark's history has none of these.
   std::map<std::string, std::int64_t> unrecorded_metrics;
+  /// It adds files that were removed, which a vacuum that starts meanwhile may delete.
+  bool revives_files = false;
 };
 
 /// Gathers changes against one version, and commits them after whatever they do not conflict with.

@@ -76,7 +76,7 @@ StatePtr LogTransaction::CheckEachCommit(StatePtr state, const LogListing& listi
            context().location, version);
     }
     const LogActions winner = ReadCommit(reading, commit->second, context().resources.threads);
-    checker.Check(winner, version);
+    if (context().checks_conflicts) checker.Check(winner, version);
     if (version <= state->version) continue;
     TableState next = state->After(winner, version, context().location);
     next.commit_file = commit->second;

@@ -94,11 +94,24 @@ Schema MergeSchemas(const Schema& table, const Schema& incoming) {
   return merged;
 }
 
+void RequireColumnCount(std::size_t count) {
+  constexpr std::size_t kMaxTableColumns = 20'000;
+  if (count <= kMaxTableColumns) return;
+  Fail(ErrorCode::kLimitExceeded,
+       "a table can have 20,000 columns and nested fields, and this would have at least {}. Put "
+       "some "
+       "into a map, or into another table.",
+       count);
+}
+
 void ValidateSchema(const Schema& schema, std::span<const std::string> partition_columns) {
   if (schema.children.empty()) {
     Fail(ErrorCode::kInvalidSchema,
          "a table needs at least one column, and this would leave it none.");
   }
+  std::size_t fields = 0;
+  ForEachField(schema, [&](const Field& /*field*/) { ++fields; });
+  RequireColumnCount(fields);
   ValidateNames(schema, "");
   std::set<int> partitions;
   for (const std::string& name : partition_columns) {

@@ -22,6 +22,9 @@ Schema WithoutImpliedNotNull(Schema schema);
 /// A void column takes the incoming type; no other type changes.
 Schema MergeSchemas(const Schema& table, const Schema& incoming);
 
+/// Throws kLimitExceeded for more columns than a table may have.
+void RequireColumnCount(std::size_t count);
+
 /// Throws kInvalidSchema unless a table may have these columns and this partitioning.
 void ValidateSchema(const Schema& schema, std::span<const std::string> partition_columns);
 

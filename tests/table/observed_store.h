@@ -27,10 +27,13 @@ struct Request {
   }
 };
 
-/// The local disk, with every request recorded and open to interference.
+/// The local disk or another store, with every request recorded and open to interference.
 class ObservedStore final : public Store {
  public:
   using Hook = std::function<void(const Request&)>;
+
+  explicit ObservedStore(std::shared_ptr<Store> disk = StoreFor("/", SystemEnvironment()))
+      : disk_(std::move(disk)) {}
 
   /// What these throw, the request throws: before it has had its effect, or after.
   Hook before;
@@ -65,7 +68,7 @@ class ObservedStore final : public Store {
 
   void Observe(const Request& request, const std::function<void()>& effect);
 
-  std::shared_ptr<Store> disk_ = StoreFor("/", SystemEnvironment());
+  std::shared_ptr<Store> disk_;
   std::recursive_mutex mutex_;
   std::vector<Request> requests_;
   std::atomic<std::int64_t> bytes_read_ = 0;

@@ -12,6 +12,7 @@ namespace {
 constexpr std::int64_t kUsualPageHeaderBytes = 256;
 /// Arrow's limit.
 constexpr std::int64_t kMaxPageHeaderBytes = 16 << 20;
+constexpr std::int64_t kMaxPageHeaderValues = 1024;
 /// Early versions of parquet-mr left the dictionary's header out of a chunk's size.
 constexpr std::int64_t kUncountedChunkBytes = 100;
 
@@ -65,7 +66,7 @@ std::int64_t SizeInPageHeader(ThriftValue& header, int field) {
 
 ThriftValue TakePageHeader(std::string_view bytes, ByteRange& rest) {
   std::string_view unread = bytes;
-  ThriftValue header = ThriftValue::TakeStruct(unread);
+  ThriftValue header = ThriftValue::TakeStruct(unread, kMaxPageHeaderValues);
   rest.start += std::ssize(bytes) - std::ssize(unread);
   return header;
 }

@@ -29,7 +29,7 @@ std::unique_ptr<RowWriter> MakeArrowWriter(const ArrowSchemaPtr& schema, const O
 
 /// For CSV, TSV, JSON and JSON Lines.
 std::unique_ptr<RowWriter> MakeTextWriter(const arrow::Schema& schema, FileFormat format,
-                                          bool has_header, OutputPtr output, int threads);
+                                          const WriteFileOptions& options, OutputPtr output);
 std::unique_ptr<RowWriter> MakeTableWriter(const arrow::Schema& schema,
                                            std::span<const std::string> detail_columns,
                                            OutputPtr output);

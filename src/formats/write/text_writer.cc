@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <array>
 
 #include <arrow/array.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/record_batch.h>
 
+#include "base/control.h"
 #include "base/work_queue.h"
 #include "formats/write/row_writer.h"
 #include "formats/write/value_printer.h"
@@ -12,6 +14,17 @@ namespace fluvial::formats {
 namespace {
 
 constexpr std::int64_t kBytesPerJob = 256 << 10;
+
+/// Marks what follows `start` as text, if a spreadsheet would take it for a formula.
+void MakeInert(std::size_t start, std::string& out) {
+  // Spreadsheets in East Asian languages take the full-width signs too.
+  constexpr auto kStarts = std::to_array<std::string_view>(
+      {"=", "+", "-", "@", "\t", "\r", "\n", "\uFF1D", "\uFF0B", "\uFF0D", "\uFF20"});
+  std::string_view value = std::string_view(out).substr(start);
+  while (value.starts_with(' ')) value.remove_prefix(1);
+  if (std::ranges::any_of(kStarts, [&](std::string_view sign) { return value.starts_with(sign); }))
+    out.insert(start, 1, '\'');
+}
 
 /// Puts what follows `start` in quotes, if a reader could otherwise take it for something else.
 void QuoteIfNeeded(std::size_t start, char delimiter, std::string& out) {
@@ -33,12 +46,14 @@ void QuoteIfNeeded(std::size_t start, char delimiter, std::string& out) {
   out += '"';
 }
 
-std::string FormatCsvHeader(const arrow::Schema& schema, char delimiter) {
+std::string FormatCsvHeader(const arrow::Schema& schema, char delimiter, bool is_inert) {
   std::string out;
   for (const auto& field : schema.fields()) {
     if (!out.empty()) out += delimiter;
     const std::size_t start = out.size();
-    QuoteIfNeeded(start, ',', out += field->name());
+    out += field->name();
+    if (is_inert) MakeInert(start, out);
+    QuoteIfNeeded(start, ',', out);
   }
   return out + '\n';
 }
@@ -54,7 +69,7 @@ std::string FormatCsvRowOfNulls(std::span<const ValuePrinter> columns, char deli
   return row;
 }
 
-std::string FormatCsvRows(const arrow::RecordBatch& batch, char delimiter) {
+std::string FormatCsvRows(const arrow::RecordBatch& batch, char delimiter, bool is_inert) {
   const ValuePrinter printer(batch);
   const std::vector<ValuePrinter>& columns = printer.children();
   std::string out;
@@ -65,6 +80,7 @@ std::string FormatCsvRows(const arrow::RecordBatch& batch, char delimiter) {
       if (column.IsNull(row)) continue;
       const std::size_t start = out.size();
       column.AppendText(row, out);
+      if (is_inert && arrow::is_binary_like(column.array().type_id())) MakeInert(start, out);
       if (!arrow::is_primitive(column.array().type_id())) QuoteIfNeeded(start, delimiter, out);
     }
     if (out.size() - row_start < columns.size()) {
@@ -88,13 +104,17 @@ std::string FormatJsonRows(const arrow::RecordBatch& batch, bool in_array, bool 
 
 class TextWriter final : public RowWriter {
  public:
-  TextWriter(const arrow::Schema& schema, FileFormat format, bool has_header, OutputPtr output,
-             int threads)
-      : format_(format), output_(std::move(output)), max_jobs_(2 * threads), jobs_(threads) {
+  TextWriter(const arrow::Schema& schema, FileFormat format, const WriteFileOptions& options,
+             OutputPtr output, int threads)
+      : format_(format),
+        is_inert_(options.inert_formulas),
+        output_(std::move(output)),
+        max_jobs_(2 * threads),
+        jobs_(threads) {
     if (format == FileFormat::kJson) {
       opening_ = "[";
-    } else if (format != FileFormat::kJsonLines && has_header) {
-      opening_ = FormatCsvHeader(schema, delimiter());
+    } else if (format != FileFormat::kJsonLines && options.header) {
+      opening_ = FormatCsvHeader(schema, delimiter(), is_inert_);
     }
   }
 
@@ -106,7 +126,7 @@ class TextWriter final : public RowWriter {
     for (std::int64_t start = 0; start < rows; start += step) {
       jobs_.Push([this, slice = batch->Slice(start, step), is_first = is_empty_] {
         if (format_ == FileFormat::kCsv || format_ == FileFormat::kTsv) {
-          return FormatCsvRows(*slice, delimiter());
+          return FormatCsvRows(*slice, delimiter(), is_inert_);
         }
         return FormatJsonRows(*slice, format_ == FileFormat::kJson, is_first);
       });
@@ -129,6 +149,7 @@ class TextWriter final : public RowWriter {
   }
 
   const FileFormat format_;
+  const bool is_inert_;
   OutputPtr output_;
   std::string opening_;  // Held back, so that a scan that fails at once prints nothing.
   bool is_empty_ = true;
@@ -139,8 +160,9 @@ class TextWriter final : public RowWriter {
 }  // namespace
 
 std::unique_ptr<RowWriter> MakeTextWriter(const arrow::Schema& schema, FileFormat format,
-                                          bool has_header, OutputPtr output, int threads) {
-  return std::make_unique<TextWriter>(schema, format, has_header, std::move(output), threads);
+                                          const WriteFileOptions& options, OutputPtr output) {
+  return std::make_unique<TextWriter>(schema, format, options, std::move(output),
+                                      Resolve(options.resources).threads);
 }
 
 }  // namespace fluvial::formats

@@ -62,8 +62,7 @@ std::unique_ptr<RowWriter> MakeWriter(FileFormat format, const ArrowSchemaPtr& s
   } else if (format == FileFormat::kVertical) {
     writer = MakeVerticalWriter(output);
   } else {
-    writer = MakeTextWriter(*canonical, format, options.header, output,
-                            Resolve(options.resources).threads);
+    writer = MakeTextWriter(*canonical, format, options, output);
   }
   if (canonical->Equals(*schema)) return writer;
   return std::make_unique<ConformingWriter>(Conformer(*schema, columns), std::move(writer));
@@ -74,6 +73,9 @@ std::unique_ptr<RowWriter> MakeWriter(FileFormat format, const ArrowSchemaPtr& s
 std::int64_t WriteRowsToFile(BatchSource& rows, const std::string& path,
                              const WriteFileOptions& options) {
   const FileFormat format = ChooseFormat(path, options);
+  if (options.inert_formulas && format != FileFormat::kCsv && format != FileFormat::kTsv)
+    Fail(ErrorCode::kInvalidArgument,
+         "--inert-formulas is only for CSV and TSV. Leave it out, or write one of those.");
   const auto codec = MakeCodec(FileTypeOfPath(path).compression);
   const auto file = std::make_shared<OutputFile>(path, options.control);
   OutputPtr output;

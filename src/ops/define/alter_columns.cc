@@ -244,6 +244,7 @@ void ChangeMetadata(const Place& place, const std::string& key, const std::strin
 
 void Apply(const alter::AddColumns& request, AlterWork& work) {
   Schema& schema = work.draft.schema;
+  RequireColumnCount(schema.children.size() + request.columns.size());
   Json added = Json::array();
   for (const auto& [definition, parent_name, position] : request.columns) {
     if (!definition.nullable || definition.default_value || definition.generated_as ||

@@ -7,6 +7,7 @@
 #include "expr/literals.h"
 #include "protocol/column_metadata.h"
 #include "protocol/properties.h"
+#include "protocol/schema_rules.h"
 
 namespace fluvial {
 namespace {
@@ -75,6 +76,7 @@ Field PlainField(const ColumnDefinition& column) {
 }
 
 Schema DefineColumns(std::span<const ColumnDefinition> columns, const expr::Context& expressions) {
+  RequireColumnCount(columns.size());
   Schema schema = Type::Struct({});
   for (const ColumnDefinition& column : columns) schema.children.push_back(PlainField(column));
   for (int i = 0; i < std::ssize(columns); ++i) {

@@ -12,6 +12,7 @@
 #include "ops/define/clustering.h"
 #include "ops/define/draft.h"
 #include "ops/maintain/repair.h"
+#include "ops/maintain/running_vacuum.h"
 #include "ops/rows/delete_update.h"
 #include "ops/watch.h"
 #include "ops/write.h"
@@ -175,6 +176,8 @@ CommitResult RestoreTable(LogTransaction transaction, const RestoreOptions& opti
 
   std::vector<FileAction> restored = RemoveAllBut(
       ActionsOf(SelectFiles(*wanted, {}, context.resources.threads)), transaction, change);
+  change.revives_files = !restored.empty();
+  RequireNoVacuumOf(restored, context, *current);
   const std::vector<FileAction> missing = PrepareToAdd(
       context, wanted->version, *table, options.control, options.ignore_missing_files, restored);
   if (!missing.empty()) {

@@ -229,7 +229,7 @@ VacuumResult VacuumTable(const std::shared_ptr<TableLog>& log, const VacuumOptio
   if (options.retention) parameters["specifiedRetentionMillis"] = std::to_string(retention_millis);
   RecordInHistory(
       log, WithoutAppVersions(transaction), options.control,
-      {"VACUUM START",
+      {kVacuumStart,
        parameters,
        {{"numFilesToDelete", std::ssize(result.files)}, {"sizeOfDataToDelete", result.bytes}}});
   transaction.max_retries.reset();
@@ -239,7 +239,7 @@ VacuumResult VacuumTable(const std::shared_ptr<TableLog>& log, const VacuumOptio
     try {
       RecordInHistory(
           log, with, {},
-          {"VACUUM END",
+          {kVacuumEnd,
            {{"status", status}},
            {{"numDeletedFiles", deleted}, {"numVacuumedDirectories", FolderCount(listed)}}});
     } catch (const Error& error) {

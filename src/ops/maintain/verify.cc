@@ -10,6 +10,7 @@
 #include "expr/values.h"
 #include "log/checkpoint.h"
 #include "log/file_statistics.h"
+#include "log/log_cleanup.h"
 #include "log/read_ahead.h"
 #include "log/version_checksum.h"
 #include "ops/define/column_names.h"
@@ -77,8 +78,9 @@ std::vector<FileInfo> CommitsAndChecksums(const LogListing& listing) {
 /// Replays the log one version at a time. After damage it goes on from the next checkpoint.
 class LogVerifier {
  public:
-  LogVerifier(const TableLog& log, VerifyResult& result)
-      : hint_(LastCheckpointHint(log.context())),
+  LogVerifier(TableLog& log, VerifyResult& result)
+      : log_(log),
+        hint_(LastCheckpointHint(log.context())),
         listing_(log.ListAll()),
         context_(ReadingAhead(log.context(), CommitsAndChecksums(listing_))),
         result_(result) {}
@@ -119,12 +121,25 @@ class LogVerifier {
 
   void ReportMissing(Version first, Version last) {
     if (first > last) return;
+    state_.reset();
+    if (IsExpired(last)) return;
     const std::string which =
         first == last ? std::format("the commit of version {} is", first)
                       : std::format("the commits of versions {} to {} are", first, last);
     result_.problems.push_back({ErrorCode::kCorruptLog, context_.LogFile(CommitName(first)),
                                 which + " missing. Restore the log from a backup."});
-    state_.reset();
+  }
+
+  /// A cleanup that was cut short leaves gaps among such versions.
+  bool IsExpired(Version version) {
+    if (!retained_from_) {
+      retained_from_ = 0;
+      DamageIn("", [&] {
+        retained_from_ =
+            OldestRetainedVersion(log_.context(), listing_, *log_.Latest()->definition);
+      });
+    }
+    return version < retained_from_;
   }
 
   void CheckCommit(Version version) {
@@ -174,6 +189,8 @@ class LogVerifier {
                      *hint_)});
   }
 
+  TableLog& log_;
+  std::optional<Version> retained_from_;
   const std::optional<Version> hint_;  // Before the listing, which is then as new.
   const LogListing listing_;
   const TableContext context_;

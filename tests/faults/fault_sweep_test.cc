@@ -1,0 +1,158 @@
+#include <iostream>
+
+#include "memory_table.h"
+
+namespace fluvial {
+namespace {
+
+struct Operation {
+  const char* name;
+  std::function<void(const Table&)> run;
+  /// Whether it starts on an empty disk.
+  bool creates = false;
+};
+
+Stream NewRows() { return RowsOf(MemoryTable::kColumns, R"([[2, "a", 0], [20, "d", 0]])"); }
+
+std::vector<Operation> OperationsThatWrite() {
+  return {
+      {"Create", [](const Table& table) { table.Write(NewRows(), kByP); }, true},
+      {"Append",
+       [](const Table& table) {
+         table.Write(NewRows(), {}, {.app_version = AppVersion{"app", 8}});
+       }},
+      {"Overwrite", [](const Table& table) { table.Write(NewRows(), kOverwrite); }},
+      {"Delete", [](const Table& table) { table.Delete({"id IN (2, 4)"}); }},
+      {"Update", [](const Table& table) { table.Update({{{"v", "-v"}}, "id IN (2, 9)"}); }},
+      {"Merge", [](const Table& table) { table.Merge(NewRows(), Upsert()); }},
+      {"AddColumn", [](const Table& table) { table.Alter(alter::AddColumns{{{{"w", "INT"}}}}); }},
+      {"AddConstraint",
+       [](const Table& table) { table.Alter(alter::AddConstraint{"c", "v > 0"}); }},
+      {"Optimize", [](const Table& table) { table.Optimize(); }},
+      {"ZOrder", [](const Table& table) { table.Optimize({.zorder_by = {"id", "v"}}); }},
+      {"Restore", [](const Table& table) { table.Restore({5}); }},
+      {"Checkpoint", [](const Table& table) { table.Checkpoint(); }},
+      {"CleanLog", [](const Table& table) { table.CleanLog(); }},
+      {"Vacuum", [](const Table& table) { table.Vacuum({.dry_run = false}); }},
+  };
+}
+
+enum class Setting { kDisk, kDiskWithVectorsAndFeed, kRemoteWithVectors };
+
+MemoryTable TableIn(Setting setting) {
+  if (setting == Setting::kDisk) return {false, {}};
+  if (setting == Setting::kRemoteWithVectors) return {true, {{kVectors, "true"}}};
+  return {false, {{kVectors, "true"}, {kFeed, "true"}, {"delta.checkpointPolicy", "v2"}}};
+}
+
+/// How the request of some number fails, and how all after it do.
+struct Breakdown {
+  Fault first;
+  Fault later;
+};
+
+class FaultSweep : public testing::TestWithParam<std::tuple<Setting, Operation>> {
+ protected:
+  FaultSweep() {
+    before_ = Facts(start_);
+    const auto done = start_->Copy();
+    operation_.run(table_.Open(done));
+    after_ = Facts(done);
+    EXPECT_NE(done->Contents(), start_->Contents()) << "the operation has nothing to do";
+  }
+
+  Texts Facts(const std::shared_ptr<MemoryStore>& disk) const {
+    const Table table = table_.Open(disk);
+    return table.Exists() ? FactsOf(table.Latest()) : Texts();
+  }
+
+  /// Returns false if the operation makes fewer requests than that.
+  bool RunFailingAt(int step, Breakdown breakdown) const {
+    const auto disk = start_->Copy();
+    std::atomic<int> requests = 0;
+    std::string failed;
+    std::optional<ErrorCode> code;
+    try {
+      operation_.run(table_.Open(disk, [&](const Request& request) {
+        const int number = requests++;
+        if (number != step) return number < step ? Fault::kNone : breakdown.later;
+        failed = request.verb + " " + request.location;
+        return breakdown.first;
+      }));
+    } catch (const Error& error) {
+      code = error.code();
+      EXPECT_THAT(error.code(), testing::AnyOf(kStorageFailure, kCommitStateUnknown))
+          << error.what();
+    }
+    SCOPED_TRACE(std::format("request {} failed: {}", step, failed));
+    RequireAllOrNothing(disk->Copy(), code);
+    if (!table_.is_remote) {
+      disk->CutPower([](std::size_t) { return 0; });
+      SCOPED_TRACE("after a power cut");
+      RequireAllOrNothing(disk, code);
+    }
+    return requests > step;
+  }
+
+ private:
+  void RequireAllOrNothing(const std::shared_ptr<MemoryStore>& disk,
+                           std::optional<ErrorCode> code) const {
+    const Texts facts = Facts(disk);
+    if (code == kCommitStateUnknown) {
+      EXPECT_THAT(facts, testing::AnyOf(before_, after_));
+    } else {
+      EXPECT_EQ(facts, code ? before_ : after_);
+    }
+    const Table table = table_.Open(disk);
+    if (!facts.empty()) {
+      EXPECT_THAT(ProblemsOf(table), IsEmpty());
+    }
+    if (!operation_.creates) {
+      EXPECT_EQ(FactsOf(table.AtVersion(MemoryTable::kNewest)), before_);
+    }
+    table.Write(RowsOf(MemoryTable::kColumns, R"([[99, "z", 1]])"), kByP);
+    EXPECT_THAT(SortedIds(table_.Open(disk).Latest().Scan({.filter = "id > 50"})), ElementsAre(99));
+  }
+
+  const MemoryTable table_ = TableIn(std::get<0>(GetParam()));
+  const Operation& operation_ = std::get<1>(GetParam());
+  const std::shared_ptr<MemoryStore> start_ =
+      operation_.creates ? std::make_shared<MemoryStore>(table_.clock) : table_.disk;
+  Texts before_;
+  Texts after_;
+};
+
+TEST_P(FaultSweep, LeavesAllOfTheChangeOrNone) {
+  using enum Fault;
+  constexpr auto kBreakdowns = std::to_array<Breakdown>({{kRefusal, kNone},
+                                                         {kLostRequest, kLostRequest},
+                                                         {kLostReply, kNone},
+                                                         {kLostReply, kRefusal}});
+  // The slice fails each request in one of these ways.
+  const int stride = IsExhaustive() ? 1 : kBreakdowns.size();
+  int runs = 0;
+  for (int way = 0; way < std::ssize(kBreakdowns); ++way) {
+    SCOPED_TRACE(std::format("breakdown {}", way));
+    for (int step = way % stride; RunFailingAt(step, kBreakdowns.at(way)) && !HasFailure();
+         step += stride)
+      ++runs;
+  }
+  EXPECT_GT(runs, 5);
+  if (IsExhaustive()) std::cout << std::format("{} breakdowns\n", runs);
+}
+
+std::string NameOfSweep(const testing::TestParamInfo<FaultSweep::ParamType>& each) {
+  constexpr std::array kNames = {"OnDisk", "WithVectorsAndFeed", "Remote"};
+  const auto& [setting, operation] = each.param;
+  return std::string(operation.name) + kNames.at(std::to_underlying(setting));
+}
+
+INSTANTIATE_TEST_SUITE_P(EveryRequest, FaultSweep,
+                         testing::Combine(testing::Values(Setting::kDisk,
+                                                          Setting::kDiskWithVectorsAndFeed,
+                                                          Setting::kRemoteWithVectors),
+                                          testing::ValuesIn(OperationsThatWrite())),
+                         NameOfSweep);
+
+}  // namespace
+}  // namespace fluvial
