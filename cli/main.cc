@@ -53,7 +53,7 @@ int main(int argc, char** argv) {
   try {
     return fluvial::cli::Run(argc, argv);
   } catch (const std::exception& error) {
-    std::cerr << "error: " << error.what() << '\n';
+    std::cerr << "error: " << fluvial::cli::Harmless(error.what()) << '\n';
     return fluvial::cli::kFailedStatus;
   }
 }

@@ -3,11 +3,13 @@
 #include <semaphore.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <format>
 
 #include "fluvial/error.h"
 
@@ -123,7 +125,7 @@ void Session::EraseProgress() {
 
 void Session::PrintResult(std::string_view line) {
   EraseProgress();
-  const std::string text = std::string(line) + '\n';
+  const std::string text = Harmless(line) + '\n';
   const bool written =
       std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0;
   // The work is done, so a failure here must not make a script do it again.
@@ -132,10 +134,32 @@ void Session::PrintResult(std::string_view line) {
 
 void Session::PrintMessage(std::string_view label, std::string_view text) {
   EraseProgress();
-  WriteToStandardError(std::string(label).append(": ").append(text) + '\n');
+  WriteToStandardError(std::string(label).append(": ").append(Harmless(text)) + '\n');
 }
 
 bool OutputIsTerminal() { return isatty(STDOUT_FILENO) == 1; }
+
+std::string Harmless(std::string_view text) {
+  std::string shown;
+  while (!text.empty()) {
+    // UTF-8 sorts as its characters do.
+    const auto is_among = [&](std::string_view first, std::string_view last) {
+      const std::string_view start = text.substr(0, first.size());
+      return start >= first && start <= last;
+    };
+    std::size_t bytes = 0;
+    if ((is_among({"\0", 1}, "\x1F") && !is_among("\t", "\n")) || text[0] == '\x7F') bytes = 1;
+    if (is_among("\xC2\x80", "\xC2\x9F")) bytes = 2;
+    // NOLINTNEXTLINE(misc-misleading-bidirectional): these are the marks that reorder a line.
+    if (is_among("\xE2\x80\xA8", "\xE2\x80\xAE") || is_among("\xE2\x81\xA6", "\xE2\x81\xA9"))
+      bytes = 3;
+    if (bytes == 0) shown += text[0];
+    for (const char byte : text.substr(0, bytes))
+      shown += std::format("\\x{:02x}", static_cast<unsigned char>(byte));
+    text.remove_prefix(std::clamp<std::size_t>(bytes, 1, text.size()));
+  }
+  return shown;
+}
 
 std::string Counted(std::int64_t count, std::string_view noun) {
   std::string digits = std::to_string(count);

@@ -64,6 +64,9 @@ class Session {
 
 bool OutputIsTerminal();
 
+/// With escapes for what a terminal would obey, but for tabs and line ends.
+std::string Harmless(std::string_view text);
+
 /// "1 row", "12,000 rows".
 std::string Counted(std::int64_t count, std::string_view noun);
 

@@ -6,6 +6,7 @@
 #include "base/work_queue.h"
 #include "log/checkpoint.h"
 #include "log/json_log.h"
+#include "log/log_cleanup.h"
 #include "log/read_ahead.h"
 #include "log/version_checksum.h"
 
@@ -157,6 +158,22 @@ bool IsSameVersion(const TableState& a, const TableState& b) {
   };
   return a.definition->protocol == b.definition->protocol &&
          a.definition->metadata == b.definition->metadata && digest(a) == digest(b);
+}
+
+/// Whether a cleanup that is running, or was cut short, explains why the version cannot be read.
+bool IsPartlyCleaned(const TableContext& context, const LogListing& listing, Version version,
+                     const Error& failure) {
+  const auto* start = StartingPoints(listing, version).front();
+  const Version first = start != nullptr ? start->version + 1 : 0;
+  const bool has_gap = std::ssize(CommitFilesOf(listing, first, version)) <= version - first;
+  if (!has_gap && failure.code() != ErrorCode::kFileNotFound) return false;
+  try {
+    return version <
+           OldestRetainedVersion(context, listing, *TableLog(context).Latest()->definition);
+  } catch (const Error& error) {
+    if (!IsDamage(error)) throw;
+    return false;
+  }
 }
 
 }  // namespace
@@ -334,6 +351,13 @@ StatePtr TableLog::LoadFromFullListing(std::optional<Version> wanted) const {
       if (!IsDamage(error)) throw;
       if (!first_failure) first_failure = error;
     }
+  }
+  if (wanted && IsPartlyCleaned(context_, listing, version, first_failure.value())) {
+    Fail(ErrorCode::kVersionNotFound,
+         "cannot read version {} of {}: it is older than the log's retention, and a cleanup has "
+         "taken "
+         "some of its files. Choose a newer version.",
+         version, context_.location);
   }
   throw Error(first_failure.value());
 }

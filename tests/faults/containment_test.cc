@@ -65,18 +65,11 @@ TEST_F(Containment, NoPartitionValueOrColumnNameLeadsOutside) {
   rows.push_back({1, std::string("a\0/../..", 8)});
   for (const std::string& column : names) {
     SCOPED_TRACE(column);
-    const auto write = [&] {
-      table_.Write(Rows({arrow::field("id", arrow::int64()), arrow::field(column, arrow::utf8())},
-                        rows.dump()),
-                   {.mode = WriteMode::kOverwrite,
-                    .schema_mode = SchemaMode::kOverwrite,
-                    .partition_by = Texts{column}});
-    };
-    if (column.contains('\n')) {
-      EXPECT_THAT(write, Fails(kInvalidSchema));
-      continue;
-    }
-    write();
+    table_.Write(Rows({arrow::field("id", arrow::int64()), arrow::field(column, arrow::utf8())},
+                      rows.dump()),
+                 {.mode = WriteMode::kOverwrite,
+                  .schema_mode = SchemaMode::kOverwrite,
+                  .partition_by = Texts{column}});
     table_.GenerateManifests();
     EXPECT_THAT(ColumnTexts(Open().Latest().Scan(), column), testing::IsSupersetOf(names));
     for (const std::string& file : LiveFiles())

@@ -99,6 +99,36 @@ TEST_F(Verifying, NamesAMissingCommitAtTheEndOrBefore) {
   EXPECT_THAT(Damaged(), ElementsAre(LogFile(1), LogFile(3)));
 }
 
+TEST_F(Verifying, AGapIsNoProblemAmongTheVersionsThatHaveExpired) {
+  table_.Checkpoint();
+  std::filesystem::remove(LogFile(2));
+  EXPECT_THAT(Damaged(), ElementsAre(LogFile(2)));
+  EXPECT_THAT([&] { Open().AtVersion(2); }, Fails(kCorruptLog, LogFile(2)));
+  environment_->shift_millis += 31 * kDayMillis;
+  EXPECT_THAT(Damaged(), IsEmpty());
+  EXPECT_THAT([&] { Open().AtVersion(2); },
+              Fails(kVersionNotFound, "older than the log's retention"));
+}
+
+TEST_F(Verifying, ACleanupLeavesNoPointerToACheckpointThatItDeletes) {
+  const std::string pointer = path_ + "/_delta_log/_last_checkpoint";
+  const std::string stale = ReadText(pointer);
+  table_.Checkpoint();
+  WriteText(pointer, stale);
+  environment_->shift_millis += 31 * kDayMillis;
+  EXPECT_GT(table_.CleanLog(), 0);
+  EXPECT_THAT(Damaged(), IsEmpty());
+}
+
+TEST_F(OpsTest, ACheckpointOfTheFirstVersionIsVerifiedWithoutItsCommit) {
+  table_.Write(Counted(0, 1));
+  table_.Checkpoint();
+  std::filesystem::remove(LogFile(0));
+  const VerifyResult result = Open().Verify();
+  EXPECT_THAT(result.problems, IsEmpty());
+  EXPECT_EQ(result.data_files, 1);
+}
+
 TEST_F(Verifying, ComparesACheckpointWithTheCommits) {
   std::filesystem::copy_file(LogFile(1, ".checkpoint.parquet"), LogFile(2, ".checkpoint.parquet"));
   const VerifyResult result = Open().Verify();

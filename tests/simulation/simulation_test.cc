@@ -1,5 +1,9 @@
 #include "simulation.h"
 
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
 #include <cstdlib>
 #include <iostream>
 
@@ -13,11 +17,23 @@ std::uint64_t NumberInEnvironment(const char* name, std::uint64_t otherwise) {
   return text == nullptr ? otherwise : std::stoull(text);
 }
 
+std::atomic<std::uint64_t> running_seed = 0;
+
+void NameSeedAndDie(int signal) {
+  std::array<char, 64> line{};
+  const char* end = std::format_to(line.data(), "crashed at seed {}\n", running_seed.load());
+  std::ignore = write(STDERR_FILENO, line.data(), end - line.data());
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
 TEST(Simulation, EveryHistoryIsLegal) {
+  for (const int signal : {SIGSEGV, SIGABRT}) std::signal(signal, NameSeedAndDie);
   const std::uint64_t first = NumberInEnvironment("FLUVIAL_TEST_FIRST_SEED", 0);
   const std::uint64_t seeds = NumberInEnvironment("FLUVIAL_TEST_SEEDS", 300);
   std::map<std::string, std::int64_t> counts;
   for (std::uint64_t seed = first; seed < first + seeds; ++seed) {
+    running_seed = seed;
     const Report report = Simulate(seed);
     EXPECT_FALSE(report.violation)
         << report.violation.value_or("") << "\nReplay it with FLUVIAL_TEST_FIRST_SEED=" << seed

@@ -93,7 +93,7 @@ class LogVerifier {
     const bool is_cleaned =
         !listing_.checkpoints.empty() && !versions.empty() && *versions.begin() > 0;
     Version expected = is_cleaned ? *versions.begin() : 0;
-    if (!is_cleaned) state_.emplace();
+    if (listing_.commits.contains(0)) state_.emplace();
     for (const Version version : versions) {
       ReportProgress(control, {.activity = "checking the log",
                                .bytes_done = version,
