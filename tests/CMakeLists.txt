@@ -42,7 +42,19 @@ fluvial_test(ops api table/observed_store.cc table/table_fixture.cc)
 set(fixtures table/observed_store.cc table/table_fixture.cc ops/ops_fixture.cc)
 fluvial_test(bridge bridge ${fixtures})
 fluvial_test(faults api ${fixtures})
-fluvial_test(simulation api ${fixtures} faults/memory_store.cc faults/faulty_store.cc)
+
+# The soak test runs this one for long, and the linker takes the templates that a test shares with
+# the library from the test. So it alone is optimised, which the shared header does not allow.
+file(GLOB simulation CONFIGURE_DEPENDS simulation/*.cc)
+add_executable(simulation_test ${simulation} ${fixtures} faults/memory_store.cc
+               faults/faulty_store.cc support/main.cc)
+target_include_directories(simulation_test PRIVATE .)
+target_link_libraries(simulation_test PRIVATE fluvial_api GTest::gmock)
+target_compile_options(simulation_test PRIVATE -O2)
+set_target_properties(simulation_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_precompile_headers(simulation_test PRIVATE ${FLUVIAL_COMMON_HEADERS} <gmock/gmock.h>)
+add_test(NAME simulation COMMAND simulation_test --gtest_brief=1)
+
 fluvial_test(fuzz sql)
 
 # Only clang has libFuzzer. With another compiler its entry points are just compiled.

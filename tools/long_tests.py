@@ -1,4 +1,4 @@
-"""Runs the long forms of the tests on all cores. Run it as `./run test sanitize`, `fuzz` or `soak`."""
+"""Runs the long forms of the tests on all cores: `./run test sanitize`, `fuzz` or `soak`."""
 
 from __future__ import annotations
 
@@ -63,7 +63,10 @@ def soak(build: Path) -> Iterator[Job]:
         sweep = gtest(build / "tests/faults_test", f"*FaultSweep*{setting}")
         yield Job(f"sweep-{setting}", sweep, EXHAUSTIVE, "breakdowns")
     for first in range(0, HISTORIES, HISTORIES_PER_JOB):
-        seeds = {"FLUVIAL_TEST_FIRST_SEED": str(first), "FLUVIAL_TEST_SEEDS": str(HISTORIES_PER_JOB)}
+        seeds = {
+            "FLUVIAL_TEST_FIRST_SEED": str(first),
+            "FLUVIAL_TEST_SEEDS": str(HISTORIES_PER_JOB),
+        }
         histories = gtest(build / "tests/simulation_test", "*EveryHistoryIsLegal")
         yield Job(f"histories-{first}", histories, seeds, "histories")
 

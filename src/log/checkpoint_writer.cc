@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include <arrow/builder.h>
 #include <arrow/compute/api.h>
@@ -19,6 +20,8 @@ namespace fluvial {
 namespace {
 
 constexpr std::int64_t kRowGroupActions = 64 << 10;
+/// Up to here, a row group for each kind of action would cost more in footer than it saves readers.
+constexpr std::int64_t kMixedGroupActions = 1 << 10;
 constexpr std::size_t kRowGroupsPerSidecar = 8;
 
 /// Some of a segment's actions, all of one kind.
@@ -27,6 +30,15 @@ struct Run {
   FileBatchPtr files;
   FileMask wanted;
 };
+
+bool FitOneMixedGroup(std::span<const std::vector<Run>> groups) {
+  std::int64_t actions = 0;
+  for (const Run& run : groups | std::views::join) {
+    actions += std::ranges::count(run.wanted, 1);
+    if (actions > kMixedGroupActions) return false;
+  }
+  return true;
+}
 
 class NamedArrays {
  public:
@@ -200,14 +212,21 @@ class CheckpointFiles {
       actions_ += group.row_count;
       writer.Append(std::move(group));
     };
-    if (other_actions) encoding.Push([&] { return encoder_.Encode({&other_actions, 1}); });
-    for (const std::vector<Run>& group : groups) {
-      encoding.Push([this, &group] {
+    const auto encode = [&](const BatchPtr& others, std::span<const std::vector<Run>> some) {
+      encoding.Push([this, others, some] {
         std::vector<BatchPtr> batches;
-        for (const Run& run : group) batches.push_back(contents_.FileActions(run));
+        if (others) batches.push_back(others);
+        for (const Run& run : some | std::views::join)
+          batches.push_back(contents_.FileActions(run));
         return encoder_.Encode(batches);
       });
       if (std::cmp_greater(encoding.size(), context_.resources.threads)) write_oldest();
+    };
+    if (FitOneMixedGroup(groups)) {
+      encode(other_actions, groups);
+    } else {
+      if (other_actions) encode(other_actions, {});
+      for (const std::vector<Run>& group : groups) encode(nullptr, {&group, 1});
     }
     while (!encoding.empty()) write_oldest();
     writer.Close();

@@ -114,6 +114,7 @@ RowSet DecodeInlineVector(const DeletionVectorDescriptor& descriptor) {
 
 RowSet DecodeVector(const DeletionVectorDescriptor& descriptor, std::string_view extent) {
   const auto size = static_cast<std::size_t>(descriptor.size_bytes);
+  if (descriptor.size_bytes < 0) FailDamaged("its size is negative");
   if (extent.size() != size + 2 * kWordBytes) FailDamaged("it is cut short");
   if (BigEndianWord(extent) != size) FailDamaged("its length is not the one in the log");
   const std::string_view bitmap = extent.substr(kWordBytes, size);

@@ -36,12 +36,22 @@ def make(folder: Path):
         table = f"delta.`{name}`"
         settings = features | {"delta.checkpointInterval": "3"}
         properties = ", ".join(f"'{key}' = '{value}'" for key, value in settings.items())
-        fluvial(folder, "sql", "-c", f"CREATE TABLE {table} PARTITIONED BY (p) TBLPROPERTIES ({properties}) AS {ROWS}(6)")
+        fluvial(
+            folder,
+            "sql",
+            "-c",
+            f"CREATE TABLE {table} PARTITIONED BY (p) TBLPROPERTIES ({properties}) AS {ROWS}(6)",
+        )
         if features:
             fluvial(folder, "tail", name, "--change-feed", "--offset-file", "changes.offset")
         fluvial(folder, "sql", "-c", CHANGES.format(table=table, rows=ROWS))
-    fluvial(folder, "sql", "-c", """ALTER TABLE delta.`features` RENAME COLUMN s TO renamed;
-        ALTER TABLE delta.`features` ADD CONSTRAINT positive CHECK (id >= 0)""")
+    fluvial(
+        folder,
+        "sql",
+        "-c",
+        """ALTER TABLE delta.`features` RENAME COLUMN s TO renamed;
+        ALTER TABLE delta.`features` ADD CONSTRAINT positive CHECK (id >= 0)""",
+    )
     (folder / "events.csv").write_text(INGESTED)
     fluvial(folder, "ingest", "events", "events.csv", "--app-id", "loader")
     fluvial(folder, "tail", "events", "--offset-file", "appends.offset")
@@ -68,8 +78,17 @@ def readings(folder: Path):
     }
     found["a lookup"] = rows("show", "plain", "--where", "id = 7")
     found["the renamed column"] = rows("show", "features", "--columns", "id,renamed")
-    found["the change feed"] = rows("changes", "features", "--from-version", "0", "--to-version", "5")
-    found["resumed changes"] = rows("tail", "features", "--change-feed", "--allow-schema-changes", "--offset-file", "changes.offset")
+    found["the change feed"] = rows(
+        "changes", "features", "--from-version", "0", "--to-version", "5"
+    )
+    found["resumed changes"] = rows(
+        "tail",
+        "features",
+        "--change-feed",
+        "--allow-schema-changes",
+        "--offset-file",
+        "changes.offset",
+    )
     (folder / "events.csv").write_text(INGESTED + "3;1.000\n")
     fluvial(folder, "ingest", "events", "events.csv", "--app-id", "loader")
     found["resumed appends"] = rows("tail", "events", "--offset-file", "appends.offset")

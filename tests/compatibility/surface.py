@@ -1,4 +1,4 @@
-"""Lists what programs can depend on, a line for each thing, in C++, Python, Java and the command."""
+"""Lists what programs can depend on, a line each, in C++, Python, Java and the command."""
 
 import ast
 import inspect
@@ -8,7 +8,16 @@ from importlib import import_module
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-PYTHON_MODULES = ["", ".exceptions", ".query", ".schema", ".streaming", ".table", ".transaction", ".writer"]
+PYTHON_MODULES = [
+    "",
+    ".exceptions",
+    ".query",
+    ".schema",
+    ".streaming",
+    ".table",
+    ".transaction",
+    ".writer",
+]
 COMMENT_OR_DIRECTIVE = re.compile(r"//[^\n]*|/\*.*?\*/|^#[^\n]*", re.DOTALL | re.MULTILINE)
 STRING = re.compile(r'"(?:[^"\\\n]|\\.)*"')
 SCOPE = re.compile(r"\b(namespace|class|struct|interface|enum)\s+(?:class\s+)?([\w:]+)")
@@ -16,7 +25,9 @@ SCOPE = re.compile(r"\b(namespace|class|struct|interface|enum)\s+(?:class\s+)?([
 
 def pieces(source):
     """The text before each `;`, `{` and `}` that is not in brackets, with that sign."""
-    text = COMMENT_OR_DIRECTIVE.sub("", STRING.sub(lambda found: re.sub(r"[/*;{}()]", "_", found[0]), source))
+    text = COMMENT_OR_DIRECTIVE.sub(
+        "", STRING.sub(lambda found: re.sub(r"[/*;{}()]", "_", found[0]), source)
+    )
     start = depth = 0
     for sign in re.finditer(r"[;{}()]", text):
         depth += {"(": 1, ")": -1}.get(sign[0], 0)
@@ -66,7 +77,9 @@ def parameters_of(name, function):
     yield name
     for place, each in enumerate(inspect.signature(function).parameters.values()):
         where = "" if each.kind in (each.KEYWORD_ONLY, each.VAR_KEYWORD) else f"{place}: "
-        default = "" if each.default is each.empty else re.sub(r" at 0x\w+", "", f" = {each.default!r}")
+        default = (
+            "" if each.default is each.empty else re.sub(r" at 0x\w+", "", f" = {each.default!r}")
+        )
         yield f"{name}({where}{each.name}{default})"
 
 
@@ -82,7 +95,11 @@ def members_of(name, thing):
         yield from (f"{name} is a {base.__name__}" for base in thing.__mro__[1:-2])
     for member in {key for each in ours for key in [*vars(each), *inspect.get_annotations(each)]}:
         value = getattr(thing, member, None)
-        if not member.startswith("_") or (member.endswith("__") and inspect.isfunction(value) and member not in ("__repr__", "__replace__")):
+        if not member.startswith("_") or (
+            member.endswith("__")
+            and inspect.isfunction(value)
+            and member not in ("__repr__", "__replace__")
+        ):
             yield from members_of(f"{name}.{member}", None if inspect.isclass(value) else value)
 
 
@@ -128,8 +145,16 @@ def command_line():
 
     for command in re.findall(r"^  ([a-z][\w-]+) {2,}", help_of(), re.MULTILINE):
         yield f"fluvial {command}"
-        for flags in re.findall(r"^ {2,10}(-[\w-]+(?:, +-[\w-]+)*)", help_of(command), re.MULTILINE):
+        for flags in re.findall(
+            r"^ {2,10}(-[\w-]+(?:, +-[\w-]+)*)", help_of(command), re.MULTILINE
+        ):
             yield from (f"fluvial {command} {flag.strip()}" for flag in flags.split(","))
 
 
-SURFACES = {"cpp": cpp, "java": java, "python": python, "pyspark": pyspark, "command-line": command_line}
+SURFACES = {
+    "cpp": cpp,
+    "java": java,
+    "python": python,
+    "pyspark": pyspark,
+    "command-line": command_line,
+}

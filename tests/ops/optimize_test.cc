@@ -19,6 +19,16 @@ TEST_F(Optimizing, EachPartitionKeepsItsOwnFilesAndValues) {
   EXPECT_THAT([&] { table_.Optimize({"id = 1"}); }, Fails(kInvalidArgument, "partition columns"));
 }
 
+TEST_F(Optimizing, ItCompressesWithZstandardUnlessTheTableChose) {
+  for (const std::int64_t id : {1, 2}) table_.Write(IdRows({id}));
+  table_.Optimize();
+  EXPECT_THAT(LiveFiles(), ElementsAre(testing::EndsWith(".zstd.parquet")));
+  Set("delta.parquet.compression.codec", "snappy");
+  table_.Write(IdRows({3}));
+  table_.Optimize();
+  EXPECT_THAT(LiveFiles(), ElementsAre(testing::EndsWith(".snappy.parquet")));
+}
+
 TEST_F(Optimizing, OldFilesMayLackANestedField) {
   table_.Write(RowsOf("s STRUCT<a: INT>", "[[[1]], [null]]"));
   table_.Write(RowsOf("s STRUCT<a: INT, b: INT>", "[[[2, 3]]]"),

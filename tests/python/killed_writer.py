@@ -1,6 +1,5 @@
 """An endless series of changes to one table, for a process that is to be killed, and its model."""
 
-
 import pyarrow as pa
 
 from fluvial import CommitProperties, DeltaTable, Transaction, write_deltalake
@@ -48,13 +47,21 @@ def perform(folder, step, configuration=None):
     if kind in (0, 1, 2):
         mode = "append" if kind else "overwrite"
         rows = rows_of(fresh(step))
-        write_deltalake(folder, rows, mode=mode, partition_by="part", configuration=configuration, **options)
+        write_deltalake(
+            folder, rows, mode=mode, partition_by="part", configuration=configuration, **options
+        )
         return
     table = DeltaTable(folder)
     if kind == 3:
         table.update({"value": "value + 1000"}, predicate="id % 2 = 1", **options)
     elif kind == 4:
-        merger = table.merge(rows_of(merged(step)), "target.id = source.id", source_alias="source", target_alias="target", **options)
+        merger = table.merge(
+            rows_of(merged(step)),
+            "target.id = source.id",
+            source_alias="source",
+            target_alias="target",
+            **options,
+        )
         merger.when_matched_update_all().when_not_matched_insert_all().execute()
     elif kind == 5:
         table.delete("id % 4 = 0", **options)

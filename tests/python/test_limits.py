@@ -38,11 +38,28 @@ STATEMENTS = {
     "operators": (lambda: "DELETE FROM {} WHERE 1 = id" + " + 1" * (MILLION // 4), "256"),
     "negations": (lambda: "DELETE FROM {} WHERE " + "NOT " * MILLION + "true", "256"),
     "terms": (lambda: "DELETE FROM {} WHERE id IN (" + "1," * (30 * MILLION) + "1)", "4,000,000"),
-    "a query's brackets": (lambda: "SELECT " + "(" * MILLION + "1" + ")" * MILLION + " FROM {}", "256"),
-    "a statement's length": (lambda: "DELETE FROM {} WHERE s = '" + "x" * (70 * MILLION) + "'", "64 MiB"),
-    "types": (lambda: "ALTER TABLE {} ADD COLUMN a " + "ARRAY<" * 100_000 + "INT" + ">" * 100_000, "64"),
-    "columns": (lambda: "ALTER TABLE {} ADD COLUMNS (" + ",".join(f"c{i} INT" for i in range(200_000)) + ")", "20,000"),
-    "a new table's columns": (lambda: "REPLACE TABLE {} (" + ",".join(f"c{i} INT" for i in range(200_000)) + ")", "20,000"),
+    "a query's brackets": (
+        lambda: "SELECT " + "(" * MILLION + "1" + ")" * MILLION + " FROM {}",
+        "256",
+    ),
+    "a statement's length": (
+        lambda: "DELETE FROM {} WHERE s = '" + "x" * (70 * MILLION) + "'",
+        "64 MiB",
+    ),
+    "types": (
+        lambda: "ALTER TABLE {} ADD COLUMN a " + "ARRAY<" * 100_000 + "INT" + ">" * 100_000,
+        "64",
+    ),
+    "columns": (
+        lambda: (
+            "ALTER TABLE {} ADD COLUMNS (" + ",".join(f"c{i} INT" for i in range(200_000)) + ")"
+        ),
+        "20,000",
+    ),
+    "a new table's columns": (
+        lambda: "REPLACE TABLE {} (" + ",".join(f"c{i} INT" for i in range(200_000)) + ")",
+        "20,000",
+    ),
 }
 
 

@@ -29,9 +29,13 @@ def original(fluvial, tmp_path_factory):
     """Its next commit is due a checkpoint."""
     table = tmp_path_factory.mktemp("original") / "table"
     rows = "SELECT range AS id, range % 4 AS p, 0::BIGINT AS v FROM range"
-    fluvial("sql", "-c", f"""CREATE TABLE delta.`{table}` PARTITIONED BY (p)
+    fluvial(
+        "sql",
+        "-c",
+        f"""CREATE TABLE delta.`{table}` PARTITIONED BY (p)
         TBLPROPERTIES ('delta.checkpointInterval' = '2') AS {rows}(500);
-        INSERT INTO delta.`{table}` {rows}(500, 1000)""")
+        INSERT INTO delta.`{table}` {rows}(500, 1000)""",
+    )
     return table
 
 
@@ -70,11 +74,14 @@ def trial(fluvial, original, change, tmp_path):
 @pytest.fixture
 def small_disk(tmp_path):
     """A file system of 1 MiB, and a function that makes it read-only. No other process sees it."""
-    script = 'mount -t tmpfs -o size=1m small "$0" && echo && read && mount -o remount,ro,bind "$0" && echo && read'
+    script = """mount -t tmpfs -o size=1m small "$0" && echo && read &&
+        mount -o remount,ro,bind "$0" && echo && read"""
     folder = tmp_path / "disk"
     folder.mkdir()
     command = ["unshare", "--map-root-user", "--mount", "bash", "-c", script, folder]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as owner:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+    ) as owner:
         if not owner.stdout.readline():
             pytest.skip("this system lets no user mount a file system of their own")
 
@@ -114,12 +121,37 @@ def test_a_read_only_disk(trial, small_disk, fluvial):
 
 
 @each_change
+@pytest.mark.parametrize("closed", ["**", "_delta_log"])
+def test_a_read_only_folder(trial, closed, tmp_path):
+    table = tmp_path / "table"
+    trial.copy_to(table)
+    before = set(table.rglob("*"))
+    folders = [path for path in table.glob(closed) if path.is_dir()]
+    # Permissions bind root only without its capabilities.
+    as_user = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
+    command = [*as_user, "fluvial", "sql", "-c", trial.statement(table)]
+    for folder in folders:
+        folder.chmod(0o555)
+    done = subprocess.run(command, capture_output=True, text=True, check=False, timeout=300)
+    for folder in folders:
+        folder.chmod(0o755)
+    assert done.returncode == 1
+    trial.require_all_or_nothing(table, done, "Permission denied")
+    assert set(table.rglob("*")) == before
+
+
+@each_change
 def test_any_limit_on_open_files(trial, tmp_path):
     table = tmp_path / "table"
     outcomes = []
     for limit in (4, 5, 6, 7, 8, 10, 14, 24, 64):
         trial.copy_to(table)
-        command = ["bash", "-c", f'ulimit -n {limit} && exec fluvial sql --threads=2 -c "$0"', trial.statement(table)]
+        command = [
+            "bash",
+            "-c",
+            f'ulimit -n {limit} && exec fluvial sql --threads=2 -c "$0"',
+            trial.statement(table),
+        ]
         done = subprocess.run(command, capture_output=True, text=True, check=False, timeout=300)
         trial.require_all_or_nothing(table, done, "Too many open files")
         outcomes.append(done.returncode)

@@ -20,9 +20,20 @@ def hostile(tmp_path_factory):
     table = tmp_path_factory.mktemp("hostile") / "table"
     name = "c" + ESCAPES
     rows = pa.table({name: [ESCAPES], "p": [ESCAPES], "nested": [{name: [ESCAPES]}]})
-    properties = {"delta.enableChangeDataFeed": "true", "delta.columnMapping.mode": "name", ESCAPES: ESCAPES}
-    write_deltalake(table, rows, partition_by="p", name=ESCAPES, description=ESCAPES, configuration=properties,
-                    commit_properties=CommitProperties(custom_metadata={"userMetadata": ESCAPES}))
+    properties = {
+        "delta.enableChangeDataFeed": "true",
+        "delta.columnMapping.mode": "name",
+        ESCAPES: ESCAPES,
+    }
+    write_deltalake(
+        table,
+        rows,
+        partition_by="p",
+        name=ESCAPES,
+        description=ESCAPES,
+        configuration=properties,
+        commit_properties=CommitProperties(custom_metadata={"userMetadata": ESCAPES}),
+    )
     (table / f"{ESCAPES}.parquet").touch()
     (table / f"{ESCAPES}.txt").touch()
     return table
@@ -51,7 +62,9 @@ def test_terminal_escapes_are_shown_and_not_obeyed(fluvial, hostile, arguments):
     assert not CONTROLS.search(done.stdout + done.stderr)
 
 
-@pytest.mark.parametrize("statement", ["SELECT * FROM", "DESCRIBE", "SHOW TBLPROPERTIES", "SELECT p::INT FROM"])
+@pytest.mark.parametrize(
+    "statement", ["SELECT * FROM", "DESCRIBE", "SHOW TBLPROPERTIES", "SELECT p::INT FROM"]
+)
 def test_terminal_escapes_are_harmless_in_sql_too(fluvial, hostile, statement):
     done = fluvial("sql", "-c", f"{statement} delta.`{hostile}`", check=False)
     assert "title" in done.stdout + done.stderr

@@ -106,7 +106,7 @@ class World {
   RowList CreateTable() {
     WriteOptions options;
     if (!chance_.OneIn(3)) options.partition_by = Texts{"p"};
-    options.properties["delta.checkpointInterval"] = chance_.OneOf({"2", "3", "5"});
+    options.properties["delta.checkpointInterval"] = chance_.OneOf({"2", "3", "5", "10", "10"});
     for (const char* feature : {kVectors, kTracking, "delta.enableInCommitTimestamps"}) {
       if (chance_.OneIn(feature == kVectors ? 2 : 5)) options.properties[feature] = "true";
     }

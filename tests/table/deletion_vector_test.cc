@@ -1,3 +1,5 @@
+#include "protocol/deletion_vector.h"
+
 #include <bit>
 #include <filesystem>
 
@@ -111,6 +113,11 @@ TEST_F(DeletionVectors, DamageIsRefusedNamingTheFile) {
   EXPECT_THAT([&] { ReadIds(); }, Fails(kCorruptData, "cut short"));
   std::filesystem::remove(vector_path_);
   EXPECT_THAT([&] { ReadIds(); }, Fails(kFileNotFound, vector_path_));
+}
+
+TEST(DecodeVector, RefusesANegativeSize) {
+  EXPECT_THAT([] { DecodeVector({.size_bytes = -5}, "abc"); },
+              Fails(ErrorCode::kCorruptData, "negative"));
 }
 
 }  // namespace

@@ -160,8 +160,8 @@ void RowChanges::Apply(const RowUpdater& update) {
   const auto run = [&](const ScanTask& task, const BatchHandler& handle) {
     RunTask(indices[task.file_index], task, update, handle);
   };
-  const auto batches = StreamTasks(ReadingContext(context_), nullptr,
-                                   std::move(to_read), run, "changing", control_);
+  const auto batches =
+      StreamTasks(ReadingContext(context_), nullptr, std::move(to_read), run, "changing", control_);
   while (const BatchPtr rows = batches->Next())
     (changes_ && rows->schema() == change_schema_ ? *changes_ : data_).Add(rows);
 }
