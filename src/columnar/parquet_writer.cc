@@ -27,9 +27,9 @@ std::uint32_t ChecksumOfHeaders(const EncodedChunk& chunk) {
   std::string headers;
   for (const BufferPtr& pages : chunk.pages) {
     for (std::string_view rest(*pages); !rest.empty();) {
-      const char* const start = rest.data();
+      const std::string_view page = rest;
       ThriftValue header = ThriftValue::TakeStruct(rest);
-      headers.append(start, rest.data());
+      headers += page.substr(0, page.size() - rest.size());
       rest = rest.substr(header.At(page_field::kStoredSize).number());
     }
   }

@@ -7,7 +7,7 @@ namespace {
 class RestoreBesideVacuum : public testing::Test {
  protected:
   /// A handle that lets `other` run just before its first such request.
-  Table PausingAt(const char* verb, const char* ending, std::function<void()> other) const {
+  Table PausingAt(const char* verb, const char* ending, const std::function<void()>& other) const {
     return table_.Open(table_.disk, [=, is_due = true](const Request& request) mutable {
       if (request.Is(verb, ending) && std::exchange(is_due, false)) other();
       return Fault::kNone;

@@ -5,6 +5,7 @@
 #include "protocol/schema_json.h"
 #include "targets.h"
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): long seeds take several lines.
 namespace fluvial::fuzz {
 
 std::vector<std::string> SqlSeeds() {
@@ -152,3 +153,4 @@ std::vector<std::string> UriSeeds() {
 }
 
 }  // namespace fluvial::fuzz
+// NOLINTEND(bugprone-suspicious-missing-comma)

@@ -1,6 +1,7 @@
 #include "data/partition_buffers.h"
 
 #include <arrow/array/util.h>
+#include <arrow/record_batch.h>
 #include <gmock/gmock.h>
 
 namespace fluvial {
