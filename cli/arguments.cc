@@ -86,6 +86,11 @@ Argument Switch(std::string name, std::string help, bool& target, bool value) {
           [&target, value](const std::string&) { target = value; }};
 }
 
+Argument InertFormulas(bool& target) {
+  return Switch("--inert-formulas",
+                "In CSV and TSV, put ' before text that a spreadsheet would run", target);
+}
+
 Argument PrintFormat(FileFormat& target) {
   return Choice<FileFormat>("--format", "How to print: json is one object a line",
                             {{"table", FileFormat::kTable},

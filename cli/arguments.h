@@ -62,6 +62,7 @@ Argument Switch(std::string name, std::string help, bool& target, bool value = t
 
 /// --format, of a command that prints rows.
 Argument PrintFormat(FileFormat& target);
+Argument InertFormulas(bool& target);
 
 /// The names of the file types, for --format.
 Choices<FileFormat> FileFormats();

@@ -86,7 +86,7 @@ struct Vacuum {
       session.PrintResult("Deleted " + amount + " from " + table.location() + ".");
       return;
     }
-    for (const std::string& file : result.files) session.PrintResult(file);
+    for (const std::string& file : result.files) session.PrintResult(Harmless(file, ""));
     session.PrintMessage("dry run", result.files.empty()
                                         ? "there is nothing to delete."
                                         : "--execute would delete " + amount + ".");

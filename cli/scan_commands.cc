@@ -31,11 +31,6 @@ void PrepareOutput(const std::string& path, std::optional<FileFormat> format, Se
   session.HideProgress();
 }
 
-Argument InertFormulas(bool& target) {
-  return Switch("--inert-formulas",
-                "In CSV and TSV, put ' before text that a spreadsheet would run", target);
-}
-
 /// Which rows of which table.
 struct ScanArguments {
   TableArguments table;

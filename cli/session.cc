@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
@@ -44,6 +45,16 @@ void WriteToStandardError(std::string_view text) {
       "error: ended during a commit, which may or may not have been made. Look at the table's "
       "history before running this again.\n");
   std::_Exit(EXIT_FAILURE);
+}
+
+/// Empty if the text starts with none.
+std::string_view FirstUtf8Character(std::string_view text) {
+  const auto is_continuation = [](char byte) { return (byte & 0xC0) == 0x80; };
+  const std::size_t length = std::countl_one(static_cast<unsigned char>(text[0]));
+  if (length == 0) return text.substr(0, 1);
+  const bool is_whole = length >= 2 && length <= 4 && length <= text.size() &&
+                        std::ranges::all_of(text.substr(1, length - 1), is_continuation);
+  return is_whole ? text.substr(0, length) : "";
 }
 
 }  // namespace
@@ -139,24 +150,27 @@ void Session::PrintMessage(std::string_view label, std::string_view text) {
 
 bool OutputIsTerminal() { return isatty(STDOUT_FILENO) == 1; }
 
-std::string Harmless(std::string_view text) {
+std::string Harmless(std::string_view text, std::string_view allowed) {
   std::string shown;
   while (!text.empty()) {
+    const std::string_view character = FirstUtf8Character(text);
     // UTF-8 sorts as its characters do.
     const auto is_among = [&](std::string_view first, std::string_view last) {
-      const std::string_view start = text.substr(0, first.size());
-      return start >= first && start <= last;
+      return character >= first && character <= last;
     };
-    std::size_t bytes = 0;
-    if ((is_among({"\0", 1}, "\x1F") && !is_among("\t", "\n")) || text[0] == '\x7F') bytes = 1;
-    if (is_among("\xC2\x80", "\xC2\x9F")) bytes = 2;
-    // NOLINTNEXTLINE(misc-misleading-bidirectional): these are the marks that reorder a line.
-    if (is_among("\xE2\x80\xA8", "\xE2\x80\xAE") || is_among("\xE2\x81\xA6", "\xE2\x81\xA9"))
-      bytes = 3;
-    if (bytes == 0) shown += text[0];
-    for (const char byte : text.substr(0, bytes))
-      shown += std::format("\\x{:02x}", static_cast<unsigned char>(byte));
-    text.remove_prefix(std::clamp<std::size_t>(bytes, 1, text.size()));
+    const bool is_control = character < " " || is_among("\x7F", "\xC2\x9F");
+    // NOLINTBEGIN(misc-misleading-bidirectional)
+    const bool reorders_line =
+        is_among("\xE2\x80\xA8", "\xE2\x80\xAE") || is_among("\xE2\x81\xA6", "\xE2\x81\xA9");
+    // NOLINTEND(misc-misleading-bidirectional)
+    const std::string_view bytes = text.substr(0, std::max<std::size_t>(character.size(), 1));
+    if ((is_control || reorders_line) && !allowed.contains(text[0])) {
+      for (const char byte : bytes)
+        shown += std::format("\\x{:02x}", static_cast<unsigned char>(byte));
+    } else {
+      shown += bytes;
+    }
+    text.remove_prefix(bytes.size());
   }
   return shown;
 }

@@ -64,8 +64,9 @@ class Session {
 
 bool OutputIsTerminal();
 
-/// With escapes for what a terminal would obey, but for tabs and line ends.
-std::string Harmless(std::string_view text);
+/// With escapes for what a terminal would obey, but for the `allowed` characters, and for bytes
+/// that are not UTF-8.
+std::string Harmless(std::string_view text, std::string_view allowed = "\t\n");
 
 /// "1 row", "12,000 rows".
 std::string Counted(std::int64_t count, std::string_view noun);

@@ -29,6 +29,7 @@ struct SqlArguments {
   std::optional<std::string> text;
   std::optional<std::string> file;
   FileFormat format = FileFormat::kTable;
+  bool inert_formulas = false;
   TableArguments tables;
 
   void AddTo(Command& command) {
@@ -36,13 +37,17 @@ struct SqlArguments {
     command.arguments.push_back(
         Text("-f", "FILE", "Run the statements in this file, or - for a pipe", file));
     command.arguments.push_back(PrintFormat(format));
+    command.arguments.push_back(InertFormulas(inert_formulas));
     tables.AddResourcesTo(command);
     tables.AddStorageOptionsTo(command);
   }
 
   void Run(Session& session) const {
     if (text && file) throw UsageError("give -c or -f, not both.");
-    SqlRunner runner(session, tables.options(), format);
+    // Before any statement has run.
+    if (inert_formulas && format != FileFormat::kCsv && format != FileFormat::kTsv)
+      throw UsageError("--inert-formulas is only for CSV and TSV. Add --format csv.");
+    SqlRunner runner(session, tables.options(), format, inert_formulas);
     if (!text && !file && isatty(STDIN_FILENO) == 1) {
       RunShell(runner, session);
       return;

@@ -17,10 +17,11 @@ bool DescribesDetail(const SqlStatement& statement) {
 
 }  // namespace
 
-SqlRunner::SqlRunner(Session& session, const TableOptions& tables, FileFormat format)
+SqlRunner::SqlRunner(Session& session, const TableOptions& tables, FileFormat format,
+                     bool inert_formulas)
     : session_(session),
       sql_({.resources = tables.resources, .storage_options = tables.storage_options}),
-      output_{.format = format, .resources = tables.resources} {
+      output_{.format = format, .resources = tables.resources, .inert_formulas = inert_formulas} {
   // No line of ours would wipe it away before the rows.
   if (!IsForPeople() && OutputIsTerminal()) session.HideProgress();
 }

@@ -11,7 +11,7 @@ namespace fluvial::cli {
 /// Runs statements and prints what comes of them.
 class SqlRunner {
  public:
-  SqlRunner(Session& session, const TableOptions& tables, FileFormat format);
+  SqlRunner(Session& session, const TableOptions& tables, FileFormat format, bool inert_formulas);
 
   /// Throws Error: kCancelled also if the reader of the output has left.
   void Run(const SqlStatement& statement, const std::stop_token& stop);

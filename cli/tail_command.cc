@@ -55,6 +55,9 @@ void AwaitDelivery(const Control& control) {
   }
 }
 
+/// Of CSV, or of --inert-formulas.
+bool IsQuote(char c) { return c == '"' || c == '\''; }
+
 /// Without the quotes that some names get.
 std::string BareHeader(const StreamSource& source, char delimiter) {
   ArrowSchema schema{};
@@ -64,7 +67,7 @@ std::string BareHeader(const StreamSource& source, char delimiter) {
   for (const ArrowSchema* column : std::span(schema.children, schema.n_children))
     (header += column->name) += delimiter;
   header.back() = '\n';
-  std::erase(header, '"');
+  std::erase_if(header, IsQuote);
   return header;
 }
 
@@ -74,7 +77,7 @@ void RequireOutputGoesOn(std::string_view bare_header) {
   if (!file) return;  // We may only write to it.
   std::string start;
   for (char c = 0; start.size() < bare_header.size() && file.get(c);) {
-    if (c != '"') start += c;
+    if (!IsQuote(c)) start += c;
   }
   file.clear();
   if (file.seekg(-1, std::ios::end).get() != '\n') {
@@ -102,6 +105,7 @@ struct Tail {
   std::optional<std::string> offset_path;
   FileFormat format = FileFormat::kTable;
   bool prints_header = true;
+  bool inert_formulas = false;
 
   void AddTo(Command& command) {
     table.AddTo(command);
@@ -126,6 +130,7 @@ struct Tail {
            options.poll_interval = std::chrono::milliseconds(ParseCount(text));
          }},
         PrintFormat(format),
+        InertFormulas(inert_formulas),
         Switch("--no-header", "Leave out the header of CSV and TSV", prints_header, false),
     };
     command.arguments.append_range(arguments);
@@ -167,7 +172,8 @@ struct Tail {
                   {.format = format,
                    .resources = table.resources(),
                    .control = options.control,
-                   .header = std::exchange(prints_header, false)});
+                   .header = std::exchange(prints_header, false),
+                   .inert_formulas = inert_formulas});
       }
       if (!offset_file) continue;
       AwaitDelivery(options.control);

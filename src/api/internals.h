@@ -45,7 +45,9 @@ auto AtBoundary(Function&& function) {
     InitializeArrow();
     return std::forward<Function>(function)();
   } catch (const std::bad_alloc&) {
-    Fail(ErrorCode::kOutOfMemory, "out of memory. Lower the memory budget or the threads.");
+    Fail(
+        ErrorCode::kOutOfMemory,
+        "out of memory. Lower the memory budget or the threads, or shorten a very long statement.");
   } catch (const std::system_error& error) {
     if (error.code() != std::errc::resource_unavailable_try_again) throw;
     Fail(ErrorCode::kOutOfMemory, "the system refused to start a thread. Use fewer threads.");

@@ -89,7 +89,9 @@ std::string Quoted(std::string_view text) {
   std::string quoted = "'";
   for (std::size_t shown = 0; !text.empty() && shown < kMaxQuotedCharacters; ++shown) {
     const auto [code_point, bytes] = FirstCharacter(text);
-    if (code_point < 0x20 || (code_point >= 0x7F && code_point < 0xA0)) {
+    const bool reorders_line = (code_point >= 0x2028 && code_point <= 0x202E) ||
+                               (code_point >= 0x2066 && code_point <= 0x2069);
+    if (code_point < 0x20 || (code_point >= 0x7F && code_point < 0xA0) || reorders_line) {
       for (const char byte : text.substr(0, bytes)) {
         quoted += std::format("\\x{:02x}", static_cast<unsigned char>(byte));
       }

@@ -29,8 +29,12 @@ bool BreaksCommitChecksum(std::string_view commit) {
     return false;
   commit.remove_prefix(kInfoStart.size());
   const std::size_t member_bytes = ChecksumMember("").size();
-  return commit.size() < member_bytes ||
-         !commit.starts_with(ChecksumMember(commit.substr(member_bytes)));
+  if (commit.size() < member_bytes) return true;
+  if (commit.starts_with(ChecksumMember(commit.substr(member_bytes)))) return false;
+  // Git, for one, converts line ends. What we write has no carriage return.
+  std::string restored(commit.substr(member_bytes));
+  std::erase(restored, '\r');
+  return !commit.starts_with(ChecksumMember(restored));
 }
 
 }  // namespace fluvial

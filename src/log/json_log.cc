@@ -198,17 +198,6 @@ LogActions ParsePiece(std::string_view piece, const std::string& whole, std::str
   }
 }
 
-/// Deleting a version's checksum file is how a user says that an edit is meant.
-void RequireEditAccepted(Store& store, const std::string& commit) {
-  const std::string checksum = commit.substr(0, commit.rfind('.')) + ".crc";
-  if (!store.Stat(checksum)) return;
-  Fail(ErrorCode::kChecksumMismatch,
-       "the commit {} does not match the checksum inside it: it was cut short or changed. Restore "
-       "it "
-       "from a backup. If it is right as it is, delete the checksum file {}.",
-       commit, checksum);
-}
-
 }  // namespace
 
 LogActions ReadJsonLog(Store& store, const std::string& location, std::optional<std::int64_t> size,
@@ -218,8 +207,11 @@ LogActions ReadJsonLog(Store& store, const std::string& location, std::optional<
   const bool is_changed = BreaksCommitChecksum(text);
   // First, since it can tell where the damage is.
   LogActions actions = ParseJsonLog(std::move(text), location, threads);
-  if (is_changed) RequireEditAccepted(store, location);
-  return actions;
+  if (!is_changed) return actions;
+  Fail(ErrorCode::kChecksumMismatch,
+       "the commit {} does not match the checksum inside it: it was cut short or changed. Restore "
+       "it from a backup. If it is right as it is, take the field {} out of its first line.",
+       location, kCommitChecksumField);
 }
 
 LogActions ParseJsonLog(std::string text, std::string_view name, int threads) {

@@ -34,17 +34,10 @@ std::vector<std::string> NamesBefore(std::vector<FileInfo> files, Version kept) 
   return names;
 }
 
-/// What lies behind a link may be another table's.
-bool HasLinkedSidecars(const TableContext& context) {
-  const auto is_other = [](std::string_view name) { return name != kSidecarFolder; };
-  return !context.is_remote() &&
-         std::ranges::any_of(context.store->ListTree(context.LogFolder(), is_other),
-                             &FileInfo::is_link);
-}
-
 std::vector<std::string> UnusedSidecars(const TableContext& context, const LogListing& listing,
                                         Version kept) {
-  if (HasLinkedSidecars(context)) return {};
+  // What lies behind a link may be another table's.
+  if (context.IsLink(context.LogFile(kSidecarFolder))) return {};
   // A younger one may belong to a checkpoint that is being written.
   const std::int64_t old_before = context.environment->NowMillis() - kDayMillis;
   std::set<std::string> unused;
@@ -83,6 +76,7 @@ const LogListing::Checkpoint* CheckpointToKeep(const TableContext& context,
 
 Version OldestRetainedVersion(const TableContext& context, const LogListing& listing,
                               const TableDefinition& table) {
+  if (!FlagProperty(table.metadata.properties, property::kLogCleanup, true)) return 0;
   const auto* kept =
       CheckpointToKeep(context, listing, table, LogCutoffMillis(context, table, std::nullopt));
   return kept != nullptr ? kept->version : 0;
@@ -128,6 +122,8 @@ std::int64_t CleanLog(const TableLog& log, const TableState& newest,
       names, [](const std::string& name) { return !name.contains(".checkpoint."); });
   context.store->Delete(context.LogFolder(), {names.begin(), checkpoints.begin()});
   context.store->Delete(context.LogFolder(), {checkpoints.begin(), checkpoints.end()});
+  // A power cut must not bring a checkpoint back without its sidecars.
+  if (!sidecars.empty()) context.store->SyncFolder(context.LogFolder());
   context.store->Delete(context.LogFile(kSidecarFolder), sidecars);
   return std::ssize(names) + std::ssize(sidecars);
 }

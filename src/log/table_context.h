@@ -40,6 +40,10 @@ struct TableContext {
 
   bool is_remote() const { return IsRemote(location); }
 
+  bool IsLink(const std::string& path) const {
+    return !is_remote() && store->Stat(path).value_or(FileInfo()).is_link;
+  }
+
   /// For work that mostly waits for the store, and holds an open file or less on each thread.
   int RequestThreads() const {
     if (!is_remote()) return resources.threads;

@@ -160,6 +160,14 @@ bool IsSameVersion(const TableState& a, const TableState& b) {
          a.definition->metadata == b.definition->metadata && digest(a) == digest(b);
 }
 
+/// Whether a checkpoint came or a file went, which may be why the earlier listing led nowhere.
+bool WasMaintainedBetween(const LogListing& earlier, const LogListing& later) {
+  constexpr auto kVersion = &LogListing::Checkpoint::version;
+  return !std::ranges::includes(later.commits | std::views::keys,
+                                earlier.commits | std::views::keys) ||
+         !std::ranges::equal(earlier.checkpoints, later.checkpoints, {}, kVersion, kVersion);
+}
+
 /// Whether a cleanup that is running, or was cut short, explains why the version cannot be read.
 bool IsPartlyCleaned(const TableContext& context, const LogListing& listing, Version version,
                      const Error& failure) {
@@ -323,7 +331,19 @@ StatePtr TableLog::LoadListedFrom(Version first, std::optional<Version> wanted) 
 }
 
 StatePtr TableLog::LoadFromFullListing(std::optional<Version> wanted) const {
-  const LogListing listing = wanted ? ListAll() : context_.committer->List(0);
+  const auto list = [&] { return wanted ? ListAll() : context_.committer->List(0); };
+  for (LogListing listing = list();;) {
+    try {
+      return LoadFrom(listing, wanted);
+    } catch (const Error& error) {
+      if (!IsDamage(error)) throw;
+      const LogListing stale = std::exchange(listing, list());
+      if (!WasMaintainedBetween(stale, listing)) throw;
+    }
+  }
+}
+
+StatePtr TableLog::LoadFrom(const LogListing& listing, std::optional<Version> wanted) const {
   const Version version = wanted ? *wanted : NewestOf(context_, listing);
   if (!wanted && version == kNoVersion) return std::make_shared<const TableState>();
   const Version oldest = listing.oldest_readable().value_or(0);
@@ -354,10 +374,9 @@ StatePtr TableLog::LoadFromFullListing(std::optional<Version> wanted) const {
   }
   if (wanted && IsPartlyCleaned(context_, listing, version, first_failure.value())) {
     Fail(ErrorCode::kVersionNotFound,
-         "cannot read version {} of {}: it is older than the log's retention, and a cleanup has "
-         "taken "
-         "some of its files. Choose a newer version.",
-         version, context_.location);
+         "cannot read version {} of {}: it is older than the log's retention, and some of its "
+         "files are gone, most likely by a cleanup. Choose a newer version. The cause: {}",
+         version, context_.location, first_failure.value().what());
   }
   throw Error(first_failure.value());
 }

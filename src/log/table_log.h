@@ -55,6 +55,7 @@ class TableLog {
   StatePtr Load(std::optional<Version> wanted) const;
   StatePtr LoadListedFrom(Version first, std::optional<Version> wanted) const;
   StatePtr LoadFromFullListing(std::optional<Version> wanted) const;
+  StatePtr LoadFrom(const LogListing& listing, std::optional<Version> wanted) const;
 
   TableContext context_;
   std::mutex mutex_;

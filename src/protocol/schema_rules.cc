@@ -99,9 +99,14 @@ void RequireColumnCount(std::size_t count) {
   if (count <= kMaxTableColumns) return;
   Fail(ErrorCode::kLimitExceeded,
        "a table can have 20,000 columns and nested fields, and this would have at least {}. Put "
-       "some "
-       "into a map, or into another table.",
+       "some into a map, or into another table.",
        count);
+}
+
+std::size_t FieldCount(const Schema& schema) {
+  std::size_t fields = 0;
+  ForEachField(schema, [&](const Field& /*field*/) { ++fields; });
+  return fields;
 }
 
 void ValidateSchema(const Schema& schema, std::span<const std::string> partition_columns) {
@@ -109,9 +114,6 @@ void ValidateSchema(const Schema& schema, std::span<const std::string> partition
     Fail(ErrorCode::kInvalidSchema,
          "a table needs at least one column, and this would leave it none.");
   }
-  std::size_t fields = 0;
-  ForEachField(schema, [&](const Field& /*field*/) { ++fields; });
-  RequireColumnCount(fields);
   ValidateNames(schema, "");
   std::set<int> partitions;
   for (const std::string& name : partition_columns) {

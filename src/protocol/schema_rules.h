@@ -25,6 +25,9 @@ Schema MergeSchemas(const Schema& table, const Schema& incoming);
 /// Throws kLimitExceeded for more columns than a table may have.
 void RequireColumnCount(std::size_t count);
 
+/// Of columns and nested fields.
+std::size_t FieldCount(const Schema& schema);
+
 /// Throws kInvalidSchema unless a table may have these columns and this partitioning.
 void ValidateSchema(const Schema& schema, std::span<const std::string> partition_columns);
 

@@ -168,7 +168,13 @@ class LocalStore final : public Store {
   std::optional<FileInfo> Stat(const std::string& file) override {
     RequirePossiblePath(file);
     struct stat status{};
-    if (stat(file.c_str(), &status) == 0) return InfoOf(NameOf(file), status);
+    const bool exists = lstat(file.c_str(), &status) == 0;
+    const bool is_link = exists && S_ISLNK(status.st_mode);
+    if (exists && (!is_link || stat(file.c_str(), &status) == 0)) {
+      FileInfo info = InfoOf(NameOf(file), status);
+      info.is_link = is_link;
+      return info;
+    }
     if (!IsAbsence(errno)) FailWithErrno(errno, "inspect", file);
     return std::nullopt;
   }

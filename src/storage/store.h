@@ -24,7 +24,7 @@ struct FileInfo {
   std::int64_t modified_millis = 0;
   /// Differs once another file has taken this name.
   std::string tag;
-  /// Only ListTree tells: a symbolic link, which it did not follow.
+  /// A symbolic link. Stat describes what it leads to, and ListTree does not follow it.
   bool is_link = false;
 };
 

@@ -55,6 +55,72 @@ TEST_F(Containment, LogCleanupFollowsNoLinkToSidecars) {
   EXPECT_GT(table_.CleanLog(), 0);
 }
 
+TEST_F(Containment, ManifestsAreWrittenThroughNoLink) {
+  table_.Write(IdRows({1}, "a"), kByP);
+  const std::string folder = path_ + "/_symlink_format_manifest";
+  for (const std::string& link : {folder, folder + "/p=a"}) {
+    fs::create_directories(fs::path(link).parent_path());
+    fs::create_directory_symlink(scratch_ / "table2", link);
+    EXPECT_THAT([&] { table_.GenerateManifests(); },
+                Fails(kUnsupportedFeature, link + " is a link"));
+    fs::remove(link);
+  }
+  WriteText(folder + "/notes.txt", "not ours");
+  table_.GenerateManifests();
+  EXPECT_TRUE(fs::exists(folder + "/notes.txt"));
+}
+
+/// Moves a file or folder of the table, and leaves a link in its place.
+void MoveBehindLink(const fs::path& from, const fs::path& to) {
+  fs::create_directories(to.parent_path());
+  fs::rename(from, to);
+  fs::create_symlink(to, from);
+}
+
+TEST_F(Containment, VacuumKeepsWhatLinksInsideTheTableLeadTo) {
+  table_.Write(Counted(0, 3), {.properties = {{"delta.checkpointPolicy", "v2"}}});
+  table_.Checkpoint();
+  const Table inner(path_ + "/inner");
+  inner.Write(Counted(7, 1));
+  MoveBehindLink(path_ + "/" + LiveFiles()[0], path_ + "/cold/2024.parquet");
+  MoveBehindLink(path_ + "/_delta_log/_sidecars", path_ + "/sidecars");
+  MoveBehindLink(path_ + "/_delta_log", path_ + "/log");
+  MoveBehindLink(path_ + "/inner/_delta_log", path_ + "/.inner_log");
+  fs::create_directory_symlink(path_, path_ + "/self");
+  WriteText(path_ + "/cold/leftover.parquet", "ours");
+  EXPECT_THAT(VacuumAll().files, ElementsAre("cold/leftover.parquet"));
+  EXPECT_THAT(ReadIds(), ElementsAre(0, 1, 2));
+  EXPECT_THAT(SortedIds(inner.Latest().Scan()), ElementsAre(7));
+}
+
+TEST_F(Containment, VacuumKeepsWhatAHiddenLinkInTheLogLeadsTo) {
+  table_.Write(Counted(0, 3));
+  fs::rename(path_ + "/" + LiveFiles()[0], path_ + "/real.parquet");
+  fs::create_symlink("real.parquet", path_ + "/_link.parquet");
+  EditCommit(0, "add", [](Json& add) { add["path"] = "_link.parquet"; });
+  table_ = Open();
+  EXPECT_THAT(VacuumAll().files, IsEmpty());
+}
+
+TEST_F(Containment, VacuumKeepsLeftoversWhileTheTableLacksAFile) {
+  table_.Write(Counted(0, 3));
+  const Texts removed = LiveFiles();
+  table_.Write(Counted(3, 3), kOverwrite);
+  EditCommit(1, "add", [](Json& add) { add["path"] = "misspelt.parquet"; });
+  table_ = Open();
+  const VacuumResult result = VacuumAll();
+  EXPECT_EQ(result.files, removed);
+  EXPECT_THAT(result.notices, ElementsAre(HasSubstr("misspelt.parquet is missing")));
+}
+
+TEST_F(Containment, VacuumEntersThePartitionsOfAColumnWithAHiddenName) {
+  table_.Write(RowsOf("id BIGINT, `.p` INT", "[[1, 1]]"), {.partition_by = Texts{".p"}});
+  const Texts removed = DataFilesOnDisk();
+  table_.Delete({"id = 1"});
+  WriteText(path_ + "/.other=1/kept.parquet", "hidden");
+  EXPECT_EQ(VacuumAll().files, removed);
+}
+
 TEST_F(Containment, NoPartitionValueOrColumnNameLeadsOutside) {
   const Texts names = {"..",        ".",          "../table2",
                        "/tmp",      "a/../../..", "..\\..",

@@ -67,7 +67,7 @@ class FaultSweep : public testing::TestWithParam<std::tuple<Setting, Operation>>
   }
 
   /// Returns false if the operation makes fewer requests than that.
-  bool RunFailingAt(int step, Breakdown breakdown) const {
+  bool RunFailingAt(int step, Breakdown breakdown) {
     const auto disk = start_->Copy();
     std::atomic<int> requests = 0;
     std::string failed;
@@ -96,7 +96,9 @@ class FaultSweep : public testing::TestWithParam<std::tuple<Setting, Operation>>
 
  private:
   void RequireAllOrNothing(const std::shared_ptr<MemoryStore>& disk,
-                           std::optional<ErrorCode> code) const {
+                           std::optional<ErrorCode> code) {
+    // Most failures leave the same files, and checking them is what takes the time.
+    if (!checked_.emplace(code, disk->Contents()).second) return;
     const Texts facts = Facts(disk);
     if (code == kCommitStateUnknown) {
       EXPECT_THAT(facts, testing::AnyOf(before_, after_));
@@ -120,6 +122,7 @@ class FaultSweep : public testing::TestWithParam<std::tuple<Setting, Operation>>
       operation_.creates ? std::make_shared<MemoryStore>(table_.clock) : table_.disk;
   Texts before_;
   Texts after_;
+  std::set<std::pair<std::optional<ErrorCode>, std::map<std::string, std::string>>> checked_;
 };
 
 TEST_P(FaultSweep, LeavesAllOfTheChangeOrNone) {

@@ -37,6 +37,28 @@ TEST_F(RestoreBesideVacuum, FailsIfTheVacuumIsAboutToDelete) {
   EXPECT_TRUE(has_tried);
 }
 
+TEST_F(RestoreBesideVacuum, GoesByTheRetentionWithWhichTheVacuumBegan) {
+  bool has_tried = false;
+  Vacuum(PausingAt("delete", ".parquet", [&] {
+    has_tried = true;
+    Open().Alter(alter::SetProperties{{{"delta.deletedFileRetentionDuration", "interval 90 days"}}},
+                 {}, {.clean_log = false});
+    EXPECT_THAT([&] { Restore(Open()); }, Fails(kConcurrentDeleteRead, "may be deleting"));
+  }));
+  EXPECT_TRUE(has_tried);
+}
+
+TEST_F(RestoreBesideVacuum, FailsBesideAForcedOneEvenWithinTheRetention) {
+  table_.clock->shift_millis += 1000;
+  bool has_tried = false;
+  PausingAt("delete", ".parquet", [&] {
+    has_tried = true;
+    EXPECT_THAT([&] { Open().Restore({MemoryTable::kNewest - 1}); },
+                Fails(kConcurrentDeleteRead, "may be deleting"));
+  }).Vacuum({.dry_run = false, .retention = std::chrono::milliseconds(0), .force = true});
+  EXPECT_TRUE(has_tried);
+}
+
 TEST_F(RestoreBesideVacuum, KeepsItsFilesIfItCommitsFirst) {
   Vacuum(PausingAt("put", ".json", [&] { Restore(Open()); }));
   EXPECT_THAT(SortedIds(Open().Latest().Scan()), ElementsAre(1, 2, 3, 4, 5));

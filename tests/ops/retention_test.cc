@@ -126,6 +126,34 @@ TEST_F(LogCleanup, DeletesOnlyBelowTheLastExpiredCheckpoint) {
   EXPECT_THAT(Open().Verify().problems, IsEmpty());
 }
 
+TEST_F(OpsTest, AReaderOutlastsACheckpointAndCleanupAfterItsListing) {
+  for (const std::int64_t id : {1, 2, 3}) table_.Write(IdRows({id}));
+  environment_->shift_millis += 40 * kDayMillis;
+  bool is_due = true;
+  store_->before = [&](const Request& request) {
+    if (!request.Is("open", "0.json") || !std::exchange(is_due, false)) return;
+    table_.Checkpoint();
+    EXPECT_GT(table_.CleanLog(), 0);
+  };
+  EXPECT_THAT(SortedIds(Open({.threads = 1}).Latest().Scan()), ElementsAre(1, 2, 3));
+  EXPECT_FALSE(is_due);
+}
+
+TEST_F(OpsTest, ACleanupSyncsAwayACheckpointBeforeItsSidecars) {
+  for (const std::int64_t id : {1, 2}) {
+    table_.Write(IdRows({id}), {.properties = {{"delta.checkpointPolicy", "v2"}}});
+    table_.Checkpoint();
+  }
+  environment_->shift_millis += 40 * kDayMillis;
+  store_->TakeRequests();
+  table_.CleanLog();
+  const std::vector<Request> requests = store_->TakeRequests();
+  const auto last = std::span(requests).last(3);
+  EXPECT_TRUE(last[0].Is("delete", ".checkpoint.parquet"));
+  EXPECT_TRUE(last[1].Is("sync", "_delta_log"));
+  EXPECT_THAT(last[2].location, HasSubstr("_sidecars/"));
+}
+
 TEST_F(LogCleanup, KeepsTheCommitsWhenTheCheckpointIsDamaged) {
   ExpireUpTo(14);
   WriteText(LogFile(10, ".checkpoint.parquet"), "garbage");

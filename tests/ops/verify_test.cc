@@ -108,6 +108,8 @@ TEST_F(Verifying, AGapIsNoProblemAmongTheVersionsThatHaveExpired) {
   EXPECT_THAT(Damaged(), IsEmpty());
   EXPECT_THAT([&] { Open().AtVersion(2); },
               Fails(kVersionNotFound, "older than the log's retention"));
+  Set("delta.enableExpiredLogCleanup", "false");
+  EXPECT_THAT(Damaged(), ElementsAre(LogFile(2)));
 }
 
 TEST_F(Verifying, ACleanupLeavesNoPointerToACheckpointThatItDeletes) {

@@ -110,6 +110,18 @@ def test_a_list_of_100_000_values_works(table, tmp_path):
     assert done.stdout.endswith("total\n7\n"), done.stderr
 
 
+def test_another_writers_wider_table_can_be_altered_but_not_widened(fluvial, tmp_path):
+    fluvial("import", tmp_path, "-", input="a\n1\n")
+    commit = (tmp_path / f"_delta_log/{0:020}.json").read_text().splitlines()
+    action = next(json.loads(line) for line in commit if line.startswith('{"metaData"'))
+    fields = [{"name": f"c{i}", "type": "long", "nullable": True} for i in range(20_005)]
+    action["metaData"]["schemaString"] = json.dumps({"type": "struct", "fields": fields})
+    (tmp_path / f"_delta_log/{1:020}.json").write_text(json.dumps(action))
+    alter = f"ALTER TABLE delta.`{tmp_path}`"
+    fluvial("sql", "-c", f"{alter} SET TBLPROPERTIES ('a' = 'b')")
+    assert "20,000" in fluvial("sql", "-c", f"{alter} ADD COLUMN z INT", check=False).stderr
+
+
 def test_5_000_columns_work(tmp_path):
     names = [f"c{i}" for i in range(5000)]
     lines = [names, *([str(row + i) for i in range(5000)] for row in range(20))]

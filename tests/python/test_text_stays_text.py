@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import re
 
 import pyarrow as pa
@@ -83,6 +84,19 @@ def test_an_export_can_make_formulas_inert(fluvial, tmp_path, kind, delimiter):
     assert cells() == [["@name", "number"], *([text, "-1.5"] for text in texts)]
     marked = ["'" + text if text in FORMULAS else text for text in texts]
     assert cells("--inert-formulas") == [["'@name", "number"], *([text, "-1.5"] for text in marked)]
+
+
+def test_sql_and_tail_can_too(fluvial, tmp_path):
+    write_deltalake(tmp_path, pa.table({"a": ["=1"]}))
+    for command in (["sql", "-c", f"FROM delta.`{tmp_path}`"], ["tail", tmp_path]):
+        assert fluvial(*command, "--format=csv", "--inert-formulas").stdout == "a\n'=1\n"
+
+
+def test_a_file_name_takes_one_line_of_utf8(fluvial, tmp_path):
+    write_deltalake(tmp_path, pa.table({"a": [1]}))
+    (tmp_path / os.fsdecode("é\n".encode() + b"\x9b\xe2\x80.parquet")).touch()
+    listed = fluvial("vacuum", tmp_path, "--retain-hours=0", "--force").stdout
+    assert listed == "é\\x0a\\x9b\\xe2\\x80.parquet\n"
 
 
 def test_inert_formulas_are_refused_for_other_formats(fluvial, hostile, tmp_path):

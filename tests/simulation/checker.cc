@@ -112,9 +112,15 @@ void Checker::CheckError(const Call& call, const Error& error, Version retained_
   const ErrorCode code = error.code();
   const bool wants_expired =
       (kind == Kind::kRestore || kind == Kind::kReadVersion) && call.work.version < retained_from;
-  const bool is_allowed = error.is_conflict() || (code == kStorageFailure && call.met_fault) ||
-                          code == kCommitStateUnknown ||
-                          (wants_expired && (code == kVersionNotFound || code == kFileNotFound));
+  const auto says = [&](const char* words) {
+    return std::string_view(error.what()).contains(words);
+  };
+  const bool is_allowed =
+      (error.is_conflict() && call.had_rival) ||
+      (kind == Kind::kRestore && says("a vacuum that began")) ||
+      ((code == kStorageFailure || code == kCommitStateUnknown) && call.met_fault) ||
+      (code == kCommitStateUnknown && call.had_rival && says("cleaned up")) ||
+      (wants_expired && (code == kVersionNotFound || code == kFileNotFound));
   Require(is_allowed, call, std::format("failed without cause: {}", error.what()));
 }
 

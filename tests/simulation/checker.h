@@ -20,6 +20,8 @@ struct Call {
   std::optional<Error> error;
   bool was_killed = false;
   bool met_fault = false;
+  /// Whether another process tried to commit while it ran.
+  bool had_rival = false;
 
   /// Whether it may have committed, though it did not say so.
   bool is_in_doubt() const {

@@ -60,6 +60,7 @@ struct Process {
   std::atomic<std::uint64_t> fault_seed = 0;
   std::atomic<bool> is_dead = false;
   std::atomic<bool> met_fault = false;
+  bool had_rival = false;
 };
 
 class World {
@@ -80,7 +81,7 @@ class World {
   Report Run() {
     try {
       Checker checker(CreateTable());
-      disk_->ignores_folder_syncs = sabotage_ == Sabotage::kSync;
+      disk_->ignores_folder_syncs = sabotage_ == Sabotage::kFolderSync;
       Version retained_from = 0;
       for (int round = 0; round < kRounds; ++round) {
         if (const int days = round == 0 ? 0 : chance_.OneOf({0, 8, 31}); days > 0) {
@@ -160,7 +161,7 @@ class World {
     Call& call = calls_.emplace_back(Work::Make(std::ssize(calls_), kind, acknowledged_, chance_),
                                      acknowledged_);
     process.fault_seed = chance_.Bits();
-    process.is_dead = process.met_fault = false;
+    process.is_dead = process.met_fault = process.had_rival = false;
     report_.transcript += call.work.Describe() + "\n";
     std::string outcome;
     try {
@@ -174,6 +175,7 @@ class World {
     }
     call.was_killed = process.is_dead;
     call.met_fault = process.met_fault;
+    call.had_rival = process.had_rival;
     if (call.was_killed) process.table.reset();
     report_.transcript +=
         std::format("  #{} {}\n", call.work.number, call.was_killed ? "was killed" : outcome);
@@ -207,6 +209,10 @@ class World {
       process.is_dead = --steps_to_power_cut_ <= 0 || chance_.OneIn(kill_odds_);
     }
     if (process.is_dead) return Fault::kRefusal;
+    if (request.Is("put", ".json")) {
+      for (Process& other : processes_) other.had_rival |= &other != &process;
+      if (sabotage_ == Sabotage::kCommitSync && !is_remote_) disk_->skips_next_put_sync = true;
+    }
     Chance& chance = is_step ? chance_ : unordered;
     // A commit is one request in many, but the one that matters.
     if (!chance.OneIn(request.Is("put") ? (fault_odds_ + 19) / 20 : fault_odds_))

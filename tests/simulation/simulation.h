@@ -8,7 +8,7 @@
 namespace fluvial::simulation {
 
 /// A safeguard to switch off, to show that the checker notices.
-enum class Sabotage { kNone, kConflictCheck, kSync, kLostReplyCheck };
+enum class Sabotage { kNone, kConflictCheck, kFolderSync, kCommitSync, kLostReplyCheck };
 
 struct Report {
   /// Absent if the history is legal.

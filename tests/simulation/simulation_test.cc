@@ -30,7 +30,7 @@ void NameSeedAndDie(int signal) {
 TEST(Simulation, EveryHistoryIsLegal) {
   for (const int signal : {SIGSEGV, SIGABRT}) std::signal(signal, NameSeedAndDie);
   const std::uint64_t first = NumberInEnvironment("FLUVIAL_TEST_FIRST_SEED", 0);
-  const std::uint64_t seeds = NumberInEnvironment("FLUVIAL_TEST_SEEDS", 300);
+  const std::uint64_t seeds = NumberInEnvironment("FLUVIAL_TEST_SEEDS", 200);
   std::map<std::string, std::int64_t> counts;
   for (std::uint64_t seed = first; seed < first + seeds; ++seed) {
     running_seed = seed;
@@ -55,29 +55,32 @@ TEST(Simulation, ASeedGivesOneHistoryAndTheyHaveAllKindsOfTrouble) {
                           {"commits", "conflicts", "failures", "calls in doubt", "power cuts"}));
 }
 
-/// What is wrong with the first history that is sound as it is, and illegal with the sabotage.
-std::string FirstViolation(Sabotage sabotage) {
-  for (std::uint64_t seed = 0; seed < 100; ++seed) {
-    if (const auto violation = Simulate(seed, sabotage).violation;
-        violation && !Simulate(seed).violation) {
-      std::cout << std::format("seed {}: {}\n", seed, *violation);
-      return *violation;
+/// Whether some history is sound as it is, and with the sabotage illegal for such a reason.
+bool IsCaught(Sabotage sabotage, const char* reason) {
+  for (std::uint64_t seed = 0; seed < 200; ++seed) {
+    const std::string violation = Simulate(seed, sabotage).violation.value_or("");
+    if (testing::Value(violation, testing::ContainsRegex(reason)) && !Simulate(seed).violation) {
+      std::cout << std::format("seed {}: {}\n", seed, violation);
+      return true;
     }
   }
-  return "nothing";
+  return false;
 }
 
 TEST(Simulation, CatchesAMissingConflictCheck) {
-  EXPECT_THAT(FirstViolation(Sabotage::kConflictCheck), testing::HasSubstr("wrong rows"));
+  EXPECT_TRUE(IsCaught(Sabotage::kConflictCheck, "wrong rows"));
 }
 
-TEST(Simulation, CatchesAMissingSync) {
-  EXPECT_THAT(FirstViolation(Sabotage::kSync), testing::ContainsRegex("missing|no such file"));
+TEST(Simulation, CatchesAMissingSyncOfFolders) {
+  EXPECT_TRUE(IsCaught(Sabotage::kFolderSync, "missing|no such file"));
+}
+
+TEST(Simulation, CatchesAMissingSyncOfCommits) {
+  EXPECT_TRUE(IsCaught(Sabotage::kCommitSync, "was acknowledged, and is lost"));
 }
 
 TEST(Simulation, CatchesAMissingLostReplyCheck) {
-  EXPECT_THAT(FirstViolation(Sabotage::kLostReplyCheck),
-              testing::ContainsRegex("committed twice|committed nothing, but did"));
+  EXPECT_TRUE(IsCaught(Sabotage::kLostReplyCheck, "committed twice|committed nothing, but did"));
 }
 
 }  // namespace

@@ -108,8 +108,12 @@ TEST_F(Log, ACheckpointKeepsTransactionsDomainsTagsAndFreshTombstones) {
   EXPECT_EQ(state->app_transactions.at("job").version, 4);
   EXPECT_THAT(state->domains, ElementsAre(testing::Key("d1")));
   EXPECT_EQ(Tombstones(), Texts{"fresh"});
-  EXPECT_EQ(state->files.segments()[0].files->Action(0).tags,
-            (NullableStringMap{{"origin", "elsewhere"}, {"empty", std::nullopt}}));
+  std::vector<std::optional<NullableStringMap>> tags;
+  state->files.ForEachLive({}, 1, [&](const FileBatchPtr& files, std::int64_t row) {
+    tags.push_back(files->Action(row).tags);
+  });
+  EXPECT_THAT(tags,
+              ElementsAre(NullableStringMap{{"origin", "elsewhere"}, {"empty", std::nullopt}}));
   EXPECT_EQ(Open().Write(IdRows({3})).version, 3);
   EXPECT_EQ(ReadIds(), (Ids{0, 3}));
 }
@@ -229,8 +233,9 @@ TEST_F(Log, AGarbledCommitIsNamedWithItsLine) {
   EXPECT_THAT([&] { Open().Latest(); }, Fails(kCorruptLog, "empty"));
 }
 
-TEST_F(Log, TheChecksumCatchesACommitCutAtALineEnd) {
+TEST_F(Log, TheChecksumCatchesAnotherWritersCommitCutAtALineEnd) {
   AppendUpTo(2);
+  EditCommit(1, "add", [](Json&) {});
   const std::string whole = ReadText(LogFile(1));
   WriteText(LogFile(1), whole.substr(0, whole.find('\n') + 1));
   EXPECT_THAT([&] { Open().Latest(); },

@@ -8,6 +8,7 @@
 #include <arrow/scalar.h>
 
 #include "base/control.h"
+#include "log/commit_checksum.h"
 
 namespace fluvial {
 namespace {
@@ -103,6 +104,7 @@ void TableTest::EditCommit(Version version, std::string_view kind,
                            const std::function<void(Json&)>& edit) const {
   std::vector<Json> lines = LinesOf(LogFile(version));
   for (Json& line : lines) {
+    if (line.contains("commitInfo")) line["commitInfo"].erase(kCommitChecksumField);
     if (line.contains(kind)) edit(line[kind]);
   }
   CommitLines(version, lines);

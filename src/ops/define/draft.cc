@@ -243,6 +243,10 @@ DefinitionPtr DefinitionDraft::Finish(Change& change) {
                             clustering == ClusteringOf(*state_);
   if (is_untouched) return current;
 
+  // Another writer may have made the table wider than we would.
+  if (const std::size_t fields = FieldCount(schema);
+      !current || fields > FieldCount(current->schema))
+    RequireColumnCount(fields);
   ValidateSchema(schema, metadata.partition_columns);
   if (keeps_files_) RequireStoredValuesStillFit(current->schema, schema);
   for (std::string& name : metadata.partition_columns)

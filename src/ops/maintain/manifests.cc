@@ -9,6 +9,13 @@
 namespace fluvial {
 namespace {
 
+[[noreturn]] void FailLinkedManifests(const std::string& link) {
+  Fail(ErrorCode::kUnsupportedFeature,
+       "{} is a link, so writing manifests could replace or delete files outside the table. Remove "
+       "the link.",
+       link);
+}
+
 void WriteManifestsOf(const TableContext& context, const TableState& state) {
   const TableDefinition& table = *state.definition;
   if (table.mapping != ColumnMapping::kNone)
@@ -39,10 +46,12 @@ void WriteManifestsOf(const TableContext& context, const TableState& state) {
   }
 
   const std::string folder = context.location + "/_symlink_format_manifest";
+  if (context.IsLink(folder)) FailLinkedManifests(folder);
   std::vector<std::string> stale;
-  for (FileInfo& file : context.store->ListTree(
-           folder, [](std::string_view name) { return name.starts_with('.'); })) {
-    if (!lists.contains(file.name)) stale.push_back(std::move(file.name));
+  for (FileInfo& file : context.store->ListTree(folder, [](std::string_view) { return false; })) {
+    if (file.is_link) FailLinkedManifests(folder + "/" + file.name);
+    if ((file.name == "manifest" || file.name.ends_with("/manifest")) && !lists.contains(file.name))
+      stale.push_back(std::move(file.name));
   }
   const std::vector<std::pair<std::string, std::string>> work(lists.begin(), lists.end());
   ParallelFor(work.size(), context.RequestThreads(), [&](std::size_t i) {

@@ -86,11 +86,6 @@ void KeepIdentityMarksSince(const TableState& wanted, const TableState& current,
   }
 }
 
-std::string LogicalFileId(const FileAction& file) {
-  return DecodeLogPath(file.path) + '\0' +
-         (file.deletion_vector ? file.deletion_vector->UniqueId() : "");
-}
-
 std::vector<FileAction> ActionsOf(const std::vector<FileRef>& files) {
   return files | std::views::transform(&FileRef::action) | std::ranges::to<std::vector>();
 }
@@ -101,9 +96,10 @@ std::vector<FileAction> RemoveAllBut(std::vector<FileAction> wanted, LogTransact
                                      Change& change) {
   const std::int64_t now = transaction.context().environment->NowMillis();
   std::unordered_map<std::string, const FileAction*> lacking;
-  for (const FileAction& file : wanted) lacking.emplace(LogicalFileId(file), &file);
+  for (const FileAction& file : wanted)
+    lacking.emplace(LogicalFileId(file.path, file.deletion_vector), &file);
   for (const FileAction& file : ActionsOf(ReadFiles({}, transaction, change))) {
-    const auto kept = lacking.extract(LogicalFileId(file));
+    const auto kept = lacking.extract(LogicalFileId(file.path, file.deletion_vector));
     if (!kept) {
       change.files.push_back(file.AsRemoval(now));
     } else if (kept.mapped()->base_row_id && kept.mapped()->base_row_id != file.base_row_id) {
@@ -111,8 +107,9 @@ std::vector<FileAction> RemoveAllBut(std::vector<FileAction> wanted, LogTransact
       change.restated_files.emplace_back(*kept.mapped()).data_change = false;
     }
   }
-  std::erase_if(wanted,
-                [&](const FileAction& file) { return !lacking.contains(LogicalFileId(file)); });
+  std::erase_if(wanted, [&](const FileAction& file) {
+    return !lacking.contains(LogicalFileId(file.path, file.deletion_vector));
+  });
   return wanted;
 }
 

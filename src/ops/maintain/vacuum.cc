@@ -5,11 +5,15 @@
 #include "base/text.h"
 #include "base/uri.h"
 #include "data/data_files.h"
+#include "log/checkpoint.h"
 #include "log/read_ahead.h"
 #include "ops/commit.h"
+#include "ops/maintain/link_targets.h"
+#include "ops/maintain/running_vacuum.h"
 #include "ops/watch.h"
 #include "protocol/deletion_vector.h"
 #include "protocol/features.h"
+#include "protocol/partition_values.h"
 #include "protocol/properties.h"
 
 namespace fluvial {
@@ -20,21 +24,31 @@ constexpr std::string_view kLogFolderName = "_delta_log";
 
 std::string_view LastPart(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
-bool IsHiddenFromVacuum(std::string_view name) {
-  return IsHiddenName(name) && name != "_change_data" && name != kLogFolderName;
+bool IsHiddenFromVacuum(std::string_view name, const TableDefinition& table) {
+  const auto is_its_folder = [&](const std::string& column) {
+    const std::string folder = PartitionFolder({{column, ""}});
+    return name.starts_with(folder.substr(0, folder.size() - 1));
+  };
+  return IsHiddenName(name) && name != "_change_data" && name != kLogFolderName &&
+         std::ranges::none_of(table.metadata.partition_columns, is_its_folder);
 }
 
-/// The files of this table: not its log, and not those of tables that lie in its folder.
-std::vector<FileInfo> ListOwnFiles(const TableContext& context, const Control& control) {
+/// The files of this table: not its log, not those of tables that lie in its folder, and neither
+/// links nor what they lead to.
+std::vector<FileInfo> ListOwnFiles(const TableContext& context, const TableDefinition& table,
+                                   const Control& control) {
   std::vector<FileInfo> files =
       context.store->ListTree(context.location, [&](std::string_view name) {
         CheckStop(control);
-        return IsHiddenFromVacuum(name);
+        return IsHiddenFromVacuum(name, table);
       });
   std::set<std::string> foreign = {std::string(kLogFolderName) + "/"};
+  LinkTargets linked(context);
+  linked.Follow(context.LogFile(kSidecarFolder));
+  const std::string inner_log = std::format("/{}/", kLogFolderName);
   for (const FileInfo& file : files) {
-    if (const auto end = file.name.find(std::format("/{}/", kLogFolderName));
-        end != std::string::npos)
+    if (file.is_link) linked.Follow(context.location + "/" + file.name);
+    if (const auto end = (file.name + "/").find(inner_log); end != std::string::npos)
       foreign.insert(file.name.substr(0, end + 1));
   }
   std::erase_if(files, [&](const FileInfo& file) {
@@ -42,7 +56,7 @@ std::vector<FileInfo> ListOwnFiles(const TableContext& context, const Control& c
          end = file.name.find('/', end + 1)) {
       if (foreign.contains(file.name.substr(0, end + 1))) return true;
     }
-    return file.is_link;
+    return file.is_link || linked.Covers(file.name);
   });
   return files;
 }
@@ -52,7 +66,10 @@ class FileReferences {
  public:
   FileReferences(const TableLog& log, const TableState& state, const std::vector<FileInfo>& listed,
                  std::int64_t cutoff_millis, const Control& control)
-      : table_(log.context().location), cutoff_millis_(cutoff_millis), control_(control) {
+      : table_(log.context().location),
+        cutoff_millis_(cutoff_millis),
+        control_(control),
+        linked_(log.context()) {
     for (const FileInfo& file : listed) listed_.insert(file.name);
     for (const FileSet::Segment& segment : state.files.segments()) {
       for (std::int64_t row = 0; row < segment.files->size(); ++row) {
@@ -75,7 +92,16 @@ class FileReferences {
 
   bool IsNeeded(const FileInfo& file) const {
     return file.modified_millis > cutoff_millis_ || needed_.contains(file.name) ||
-           needed_names_.contains(std::string(LastPart(file.name)));
+           needed_names_.contains(std::string(LastPart(file.name))) || linked_.Covers(file.name);
+  }
+
+  /// One that the table needs in its own folder, if there is any.
+  std::optional<std::string> MissingFile(Store& store) const {
+    for (const std::string& location : unlisted_live_) {
+      CheckStop(control_);
+      if (!store.Stat(location)) return location;
+    }
+    return std::nullopt;
   }
 
   /// Whether the table once had it, or a writer of the table might have left it.
@@ -102,29 +128,33 @@ class FileReferences {
 
   void Add(const FileBatch& files, std::int64_t row) {
     CheckStop(control_);
-    const bool is_needed =
-        files.kind(row) == FileActionKind::kAdd || files.time_millis(row) > cutoff_millis_;
-    AddLocation(ResolveLogPath(table_, files.path(row)), is_needed);
+    const bool is_live = files.kind(row) == FileActionKind::kAdd;
+    const bool is_needed = is_live || files.time_millis(row) > cutoff_millis_;
+    AddLocation(ResolveLogPath(table_, files.path(row)), is_needed, is_live);
     if (const auto vector = files.deletion_vector(row)) {
       if (const auto extent = LocateVector(*vector, table_))
-        AddLocation(extent->location, is_needed);
+        AddLocation(extent->location, is_needed, is_live);
     }
   }
 
-  void AddLocation(const std::string& location, bool is_needed) {
+  void AddLocation(const std::string& location, bool is_needed, bool is_live) {
     const std::string path =
         location.starts_with(table_ + "/") ? location.substr(table_.size() + 1) : "";
     if (listed_.contains(path)) {
       (is_needed ? needed_ : expired_).insert(path);
     } else if (is_needed) {
-      // It may be one of the listed files by another way, such as a link.
+      // It may be one of the listed files by another way, such as a link or a second mount.
       needed_names_.emplace(LastPart(location));
+      linked_.Follow(location);
+      if (is_live && !path.empty()) unlisted_live_.push_back(location);
     }
   }
 
   std::string table_;
   std::int64_t cutoff_millis_;
   const Control& control_;
+  LinkTargets linked_;
+  std::vector<std::string> unlisted_live_;
   std::unordered_set<std::string_view> listed_;
   std::unordered_set<std::string> needed_;
   std::unordered_set<std::string> needed_names_;
@@ -150,10 +180,18 @@ VacuumResult ExpiredFiles(TableLog& log, const TableState& state,
   FileReferences references(log, state, listed, cutoff_millis, control);
   for (const Version version : options.keep_versions) references.KeepFilesOf(*log.At(version));
   VacuumResult result{.notices = state.notices};
+  // A leftover may then be that very file, if its name was changed here or in the log.
+  const auto missing = references.MissingFile(*log.context().store);
+  if (missing && options.unlisted_files) {
+    result.notices.push_back(std::format(
+        "the table's file {} is missing, so files that the log does not know are left alone. Look "
+        "for the damage (fluvial verify).",
+        *missing));
+  }
   std::vector<std::string> strangers;
   for (const FileInfo& file : listed) {
     if (references.IsNeeded(file)) continue;
-    if (!options.unlisted_files && !references.WasRemoved(file.name)) continue;
+    if ((!options.unlisted_files || missing) && !references.WasRemoved(file.name)) continue;
     const bool is_ours = references.IsTableFile(file.name);
     (is_ours ? result.files : strangers).push_back(file.name);
     if (is_ours) result.bytes += file.size;
@@ -210,8 +248,9 @@ VacuumResult VacuumTable(const std::shared_ptr<TableLog>& log, const VacuumOptio
   const std::int64_t retention_millis = RetentionMillis(options, default_millis);
   const std::int64_t cutoff_millis = context.environment->NowMillis() - retention_millis;
   std::vector<FileInfo> listed;
-  RunWatched(options.control, "listing files",
-             [&](const Control& control) { listed = ListOwnFiles(context, control); });
+  RunWatched(options.control, "listing files", [&](const Control& control) {
+    listed = ListOwnFiles(context, *start.definition(), control);
+  });
   VacuumResult result;
   const auto judge_by = [&](const TableState& newest) {
     RunWatched(options.control, "choosing files", [&](const Control& control) {
@@ -225,8 +264,8 @@ VacuumResult VacuumTable(const std::shared_ptr<TableLog>& log, const VacuumOptio
   if (options.dry_run) return result;
 
   Properties parameters = {{"retentionCheckEnabled", options.force ? "false" : "true"},
-                           {"defaultRetentionMillis", std::to_string(default_millis)}};
-  if (options.retention) parameters["specifiedRetentionMillis"] = std::to_string(retention_millis);
+                           {kDefaultRetentionParameter, std::to_string(default_millis)}};
+  if (options.retention) parameters[kGivenRetentionParameter] = std::to_string(retention_millis);
   RecordInHistory(
       log, WithoutAppVersions(transaction), options.control,
       {kVacuumStart,
