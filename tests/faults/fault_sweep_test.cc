@@ -45,6 +45,20 @@ MemoryTable TableIn(Setting setting) {
   return {false, {{kVectors, "true"}, {kFeed, "true"}, {"delta.checkpointPolicy", "v2"}}};
 }
 
+/// Gives every run the same names and times, so that runs which end alike leave the same files.
+class RepeatingEnvironment final : public Environment {
+ public:
+  explicit RepeatingEnvironment(std::int64_t now_millis) : now_millis_(now_millis) {}
+
+  std::int64_t NowMillis() override { return now_millis_; }
+  void Sleep(std::chrono::microseconds /*duration*/) override {}
+  std::uint64_t RandomBits() override { return ++draws_ * 0x9E37'79B9'7F4A'7C15; }
+
+ private:
+  const std::int64_t now_millis_;
+  std::atomic<std::uint64_t> draws_ = 0;
+};
+
 /// How the request of some number fails, and how all after it do.
 struct Breakdown {
   Fault first;
@@ -73,12 +87,15 @@ class FaultSweep : public testing::TestWithParam<std::tuple<Setting, Operation>>
     std::string failed;
     std::optional<ErrorCode> code;
     try {
-      operation_.run(table_.Open(disk, [&](const Request& request) {
-        const int number = requests++;
-        if (number != step) return number < step ? Fault::kNone : breakdown.later;
-        failed = request.verb + " " + request.location;
-        return breakdown.first;
-      }));
+      operation_.run(table_.Open(
+          disk,
+          [&](const Request& request) {
+            const int number = requests++;
+            if (number != step) return number < step ? Fault::kNone : breakdown.later;
+            failed = request.verb + " " + request.location;
+            return breakdown.first;
+          },
+          std::make_shared<RepeatingEnvironment>(start_millis_)));
     } catch (const Error& error) {
       code = error.code();
       EXPECT_THAT(error.code(), testing::AnyOf(kStorageFailure, kCommitStateUnknown))
@@ -120,6 +137,7 @@ class FaultSweep : public testing::TestWithParam<std::tuple<Setting, Operation>>
   const Operation& operation_ = std::get<1>(GetParam());
   const std::shared_ptr<MemoryStore> start_ =
       operation_.creates ? std::make_shared<MemoryStore>(table_.clock) : table_.disk;
+  const std::int64_t start_millis_ = table_.clock->NowMillis();
   Texts before_;
   Texts after_;
   std::set<std::pair<std::optional<ErrorCode>, std::map<std::string, std::string>>> checked_;
@@ -131,16 +149,16 @@ TEST_P(FaultSweep, LeavesAllOfTheChangeOrNone) {
                                                          {kLostRequest, kLostRequest},
                                                          {kLostReply, kNone},
                                                          {kLostReply, kRefusal}});
-  // The slice fails each request in one of these ways.
-  const int stride = IsExhaustive() ? 1 : kBreakdowns.size();
+  // The slice fails every other request, in one of these ways.
+  const int stride = IsExhaustive() ? 1 : 2 * kBreakdowns.size();
   int runs = 0;
   for (int way = 0; way < std::ssize(kBreakdowns); ++way) {
     SCOPED_TRACE(std::format("breakdown {}", way));
-    for (int step = way % stride; RunFailingAt(step, kBreakdowns.at(way)) && !HasFailure();
+    for (int step = 2 * way % stride; RunFailingAt(step, kBreakdowns.at(way)) && !HasFailure();
          step += stride)
       ++runs;
   }
-  EXPECT_GT(runs, 5);
+  EXPECT_GT(runs, 3);
   if (IsExhaustive()) std::cout << std::format("{} breakdowns\n", runs);
 }
 

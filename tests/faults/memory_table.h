@@ -35,10 +35,11 @@ struct MemoryTable {
 
   /// A handle that knows nothing yet, on this disk or a copy of it.
   Table Open(const std::shared_ptr<MemoryStore>& on,
-             std::function<Fault(const Request&)> decide = NoFault) const {
-    return Internals::MakeTable(TableContext::AtPath(TableLocation(is_remote),
-                                                     MakeFaultyStore(on, std::move(decide)), clock,
-                                                     Resolve({.threads = 1})));
+             std::function<Fault(const Request&)> decide = NoFault,
+             const std::shared_ptr<Environment>& environment = nullptr) const {
+    return Internals::MakeTable(
+        TableContext::AtPath(TableLocation(is_remote), MakeFaultyStore(on, std::move(decide)),
+                             environment ? environment : clock, Resolve({.threads = 1})));
   }
 
   bool is_remote;
