@@ -71,6 +71,7 @@ TEST_F(RestoreBesideVacuum, WorksADayAfterAVacuumWasKilled) {
   });
   EXPECT_THAT([&] { Vacuum(killed); }, Fails(kStorageFailure));
   EXPECT_THAT([&] { Restore(Open()); }, Fails(kConcurrentDeleteRead, "a day after"));
+  Open().Restore({MemoryTable::kNewest - 1}, {.clean_log = false});
   table_.clock->shift_millis += kDayMillis + kHourMillis;
   Restore(Open());
   EXPECT_THAT(SortedIds(Open().Latest().Scan()), ElementsAre(1, 2, 3, 4, 5));

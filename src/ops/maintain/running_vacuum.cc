@@ -14,7 +14,7 @@ namespace {
 
 /// A vacuum that has recorded no end after this long is taken to have been killed.
 constexpr std::chrono::milliseconds kLongestVacuum = std::chrono::hours(24);
-/// The vacuum's clock may be off from ours and the store's.
+/// The vacuum's clock may be ahead of the store's.
 constexpr std::chrono::milliseconds kVacuumClockSlack = std::chrono::hours(1);
 
 /// A removal that the log has forgotten counts as infinitely old.
@@ -86,7 +86,7 @@ void RequireNoVacuumOf(std::span<const FileAction> files, const TableContext& co
                        const TableState& current) {
   if (files.empty()) return;
   const std::int64_t removed_millis =
-      std::max<std::int64_t>(OldestRemovalMillis(files, current), 0) - kVacuumClockSlack.count();
+      std::max<std::int64_t>(OldestRemovalMillis(files, current), 0);
   const auto may_delete = [&](const VacuumEvent& event) {
     return event.is_start && event.cutoff_millis >= removed_millis;
   };
@@ -94,8 +94,9 @@ void RequireNoVacuumOf(std::span<const FileAction> files, const TableContext& co
   const std::vector<FileInfo> commits =
       CommitFilesOf(context.committer->List(0), 0, current.version);
   // Going back a little in a busy table need not read a day of its commits.
-  if (removed_millis > earliest &&
-      std::ranges::none_of(VacuumEventsSince(removed_millis, context, commits), may_delete))
+  if (const std::int64_t since = removed_millis - kVacuumClockSlack.count();
+      since > earliest &&
+      std::ranges::none_of(VacuumEventsSince(since, context, commits), may_delete))
     return;
 
   // An end does not say which of several vacuums it is of.

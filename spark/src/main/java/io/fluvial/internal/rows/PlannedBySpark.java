@@ -147,6 +147,12 @@ record PlannedBySpark(FluvialTable table, RowLevelOperation.Command command)
       return (index, attempt) -> new Writer(told, index, count);
     }
 
+    /** As for any write: see FluvialWrite. */
+    @Override
+    public boolean useCommitCoordinator() {
+      return false;
+    }
+
     @Override
     public void commit(WriterCommitMessage[] messages) {
       try (job) {

@@ -104,6 +104,15 @@ final class FluvialWrite implements RequiresDistributionAndOrdering {
         return job.writers(rows, info.numPartitions());
       }
 
+      /**
+       * The commit takes one attempt of each task anyway. The coordinator may deny the retry of
+       * one that failed on its last rows, and so hide the cause or fail a job that would succeed.
+       */
+      @Override
+      public boolean useCommitCoordinator() {
+        return false;
+      }
+
       @Override
       public void commit(WriterCommitMessage[] messages) {
         finish.accept(job, messages);

@@ -25,6 +25,11 @@ record StreamedWrite(BatchWrite write, Long plannedEpoch) implements StreamingWr
   }
 
   @Override
+  public boolean useCommitCoordinator() {
+    return write.useCommitCoordinator();
+  }
+
+  @Override
   public void commit(long epoch, WriterCommitMessage[] messages) {
     if (!Long.valueOf(epoch).equals(plannedEpoch)) {
       throw Errors.of(
