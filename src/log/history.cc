@@ -6,6 +6,7 @@
 #include "base/calendar.h"
 #include "base/work_queue.h"
 #include "columnar/json_rows.h"
+#include "log/beside_cleanup.h"
 #include "log/checkpoint.h"
 #include "log/json_log.h"
 #include "protocol/properties.h"
@@ -75,22 +76,7 @@ Schema HistoryColumns() {
                        {"engineInfo", text}});
 }
 
-}  // namespace
-
-RecentLog ListRecent(const TableContext& context, std::int64_t count) {
-  const bool may_pay = context.is_remote() && count < INT64_MAX;
-  const Version timed_from = may_pay ? LastCheckpointHint(context).value_or(0) - count : 0;
-  if (timed_from > kLeadInCommits) {
-    LogListing listing = context.committer->List(timed_from - kLeadInCommits);
-    // The pointer is only a hint, and may be ahead of the log.
-    if (HasSettledTimes(listing, timed_from) &&
-        std::distance(listing.commits.find(timed_from), listing.commits.end()) >= count)
-      return {std::move(listing), timed_from};
-  }
-  return {context.committer->List(0)};
-}
-
-BatchPtr ReadHistory(const TableLog& log, std::optional<std::int64_t> limit) {
+BatchPtr ListAndReadHistory(const TableLog& log, std::optional<std::int64_t> limit) {
   if (limit < 0 && limit)
     Fail(ErrorCode::kInvalidArgument, "the limit is {}. Give 0 or more.", *limit);
   const LogListing listing = ListRecent(log.context(), limit.value_or(INT64_MAX)).listing;
@@ -110,6 +96,55 @@ BatchPtr ReadHistory(const TableLog& log, std::optional<std::int64_t> limit) {
     rows[i]["timestamp"] = inside.value_or(commits[commits.size() - 1 - i].file_millis);
   }
   return BatchOfJson(rows, HistoryColumns());
+}
+
+Version ListAndFindTime(TableLog& log, std::int64_t millis) {
+  const TableContext& context = log.context();
+  const DefinitionPtr table = log.Latest()->definition;
+  RecentLog recent = ListRecent(context, kRecentCommits);
+  if (recent.timed_from > 0 && millis <= context.environment->NowMillis()) {
+    const auto version = CommitTimes(context, recent.listing, *table).LastUntil(millis);
+    if (version >=
+        std::max(recent.timed_from, recent.listing.oldest_readable().value_or(INT64_MAX)))
+      return version.value();
+  }
+  const LogListing listing = recent.timed_from > 0 ? log.ListAll() : std::move(recent.listing);
+  const CommitTimes times(context, listing, *table);
+  const auto fail = [&](const std::string& why) {
+    Fail(ErrorCode::kVersionNotFound, "cannot read {} as of {}: {}.", context.location,
+         FormatMillis(millis), why);
+  };
+  const auto oldest = listing.commits.lower_bound(listing.oldest_readable().value_or(0));
+  if (oldest == listing.commits.end())
+    fail("the log has no commit left to tell the time by. Choose a version instead");
+  const std::int64_t newest_millis = times.MillisOf(listing.commits.rbegin()->first);
+  if (millis > context.environment->NowMillis() && millis > newest_millis)
+    fail("that is in the future. The newest version is of " + FormatMillis(newest_millis));
+  const Version version = times.LastUntil(millis).value_or(kNoVersion);
+  if (version < oldest->first) {
+    fail(std::format("the oldest readable version, {}, is of {}. Choose that time or a later one",
+                     oldest->first, FormatMillis(times.MillisOf(oldest->first))));
+  }
+  return version;
+}
+
+}  // namespace
+
+RecentLog ListRecent(const TableContext& context, std::int64_t count) {
+  const bool may_pay = context.is_remote() && count < INT64_MAX;
+  const Version timed_from = may_pay ? LastCheckpointHint(context).value_or(0) - count : 0;
+  if (timed_from > kLeadInCommits) {
+    LogListing listing = context.committer->List(timed_from - kLeadInCommits);
+    // The pointer is only a hint, and may be ahead of the log.
+    if (HasSettledTimes(listing, timed_from) &&
+        std::distance(listing.commits.find(timed_from), listing.commits.end()) >= count)
+      return {std::move(listing), timed_from};
+  }
+  return {context.committer->List(0)};
+}
+
+BatchPtr ReadHistory(const TableLog& log, std::optional<std::int64_t> limit) {
+  return RelistingIfGone([&] { return ListAndReadHistory(log, limit); });
 }
 
 CommitTimes::CommitTimes(const TableContext& context, const LogListing& listing,
@@ -143,33 +178,7 @@ std::optional<Version> CommitTimes::LastUntil(std::int64_t millis) const {
 }
 
 Version VersionAtTime(TableLog& log, std::int64_t millis) {
-  const TableContext& context = log.context();
-  const DefinitionPtr table = log.Latest()->definition;
-  RecentLog recent = ListRecent(context, kRecentCommits);
-  if (recent.timed_from > 0 && millis <= context.environment->NowMillis()) {
-    const auto version = CommitTimes(context, recent.listing, *table).LastUntil(millis);
-    if (version >=
-        std::max(recent.timed_from, recent.listing.oldest_readable().value_or(INT64_MAX)))
-      return version.value();
-  }
-  const LogListing listing = recent.timed_from > 0 ? log.ListAll() : std::move(recent.listing);
-  const CommitTimes times(context, listing, *table);
-  const auto fail = [&](const std::string& why) {
-    Fail(ErrorCode::kVersionNotFound, "cannot read {} as of {}: {}.", context.location,
-         FormatMillis(millis), why);
-  };
-  const auto oldest = listing.commits.lower_bound(listing.oldest_readable().value_or(0));
-  if (oldest == listing.commits.end())
-    fail("the log has no commit left to tell the time by. Choose a version instead");
-  const std::int64_t newest_millis = times.MillisOf(listing.commits.rbegin()->first);
-  if (millis > context.environment->NowMillis() && millis > newest_millis)
-    fail("that is in the future. The newest version is of " + FormatMillis(newest_millis));
-  const Version version = times.LastUntil(millis).value_or(kNoVersion);
-  if (version < oldest->first) {
-    fail(std::format("the oldest readable version, {}, is of {}. Choose that time or a later one",
-                     oldest->first, FormatMillis(times.MillisOf(oldest->first))));
-  }
-  return version;
+  return RelistingIfGone([&] { return ListAndFindTime(log, millis); });
 }
 
 std::optional<std::int64_t> CommitMillis(const TableContext& context, const TableState& state) {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "log/beside_cleanup.h"
 #include "log/checkpoint.h"
 #include "log/history.h"
 #include "log/version_checksum.h"
@@ -72,18 +73,8 @@ const LogListing::Checkpoint* CheckpointToKeep(const TableContext& context,
   return after == listing.checkpoints.begin() ? nullptr : &*std::prev(after);
 }
 
-}  // namespace
-
-Version OldestRetainedVersion(const TableContext& context, const LogListing& listing,
-                              const TableDefinition& table) {
-  if (!FlagProperty(table.metadata.properties, property::kLogCleanup, true)) return 0;
-  const auto* kept =
-      CheckpointToKeep(context, listing, table, LogCutoffMillis(context, table, std::nullopt));
-  return kept != nullptr ? kept->version : 0;
-}
-
-std::int64_t CleanLog(const TableLog& log, const TableState& newest,
-                      std::optional<std::int64_t> retention_millis) {
+std::int64_t ListAndClean(const TableLog& log, const TableState& newest,
+                          std::optional<std::int64_t> retention_millis) {
   const TableContext& context = log.context();
   const TableDefinition& table = *newest.definition;
   const Properties& properties = table.metadata.properties;
@@ -126,6 +117,21 @@ std::int64_t CleanLog(const TableLog& log, const TableState& newest,
   if (!sidecars.empty()) context.store->SyncFolder(context.LogFolder());
   context.store->Delete(context.LogFile(kSidecarFolder), sidecars);
   return std::ssize(names) + std::ssize(sidecars);
+}
+
+}  // namespace
+
+Version OldestRetainedVersion(const TableContext& context, const LogListing& listing,
+                              const TableDefinition& table) {
+  if (!FlagProperty(table.metadata.properties, property::kLogCleanup, true)) return 0;
+  const auto* kept =
+      CheckpointToKeep(context, listing, table, LogCutoffMillis(context, table, std::nullopt));
+  return kept != nullptr ? kept->version : 0;
+}
+
+std::int64_t CleanLog(const TableLog& log, const TableState& newest,
+                      std::optional<std::int64_t> retention_millis) {
+  return RelistingIfGone([&] { return ListAndClean(log, newest, retention_millis); });
 }
 
 bool IsWorthCleaningAgain(const TableContext& context, Version last) {

@@ -126,18 +126,40 @@ TEST_F(LogCleanup, DeletesOnlyBelowTheLastExpiredCheckpoint) {
   EXPECT_THAT(Open().Verify().problems, IsEmpty());
 }
 
-TEST_F(OpsTest, AReaderOutlastsACheckpointAndCleanupAfterItsListing) {
-  for (const std::int64_t id : {1, 2, 3}) table_.Write(IdRows({id}));
-  environment_->shift_millis += 40 * kDayMillis;
-  bool is_due = true;
-  store_->before = [&](const Request& request) {
-    if (!request.Is("open", "0.json") || !std::exchange(is_due, false)) return;
-    table_.Checkpoint();
-    EXPECT_GT(table_.CleanLog(), 0);
-  };
+/// Another process checkpoints and cleans the log just before one of its commits is opened.
+class BesideCleanup : public OpsTest {
+ protected:
+  BesideCleanup() {
+    for (const std::int64_t id : {1, 2, 3})
+      table_.Write(IdRows({id}), {.properties = {{"delta.enableInCommitTimestamps", "true"}}});
+    reader_.Latest();
+    environment_->shift_millis += 40 * kDayMillis;
+    store_->before = [this](const Request& request) {
+      if (!request.Is("open", "0.json") || !std::exchange(is_due_, false)) return;
+      table_.Checkpoint();
+      EXPECT_GT(table_.CleanLog(), 0);
+    };
+  }
+  void TearDown() override { EXPECT_FALSE(is_due_); }
+
+  const Table reader_ = Open({.threads = 1});
+  bool is_due_ = true;
+};
+
+TEST_F(BesideCleanup, TheNewestVersionIsRead) {
   EXPECT_THAT(SortedIds(Open({.threads = 1}).Latest().Scan()), ElementsAre(1, 2, 3));
-  EXPECT_FALSE(is_due);
 }
+
+TEST_F(BesideCleanup, TheHistoryHasWhatIsLeft) {
+  EXPECT_THAT(SortedIds(reader_.History()), ElementsAre(2));
+}
+
+TEST_F(BesideCleanup, ATimeIsFound) {
+  const Timestamp now{std::chrono::milliseconds(environment_->NowMillis())};
+  EXPECT_EQ(reader_.AtTimestamp(now).version(), 2);
+}
+
+TEST_F(BesideCleanup, AnotherCleanupFindsNothingToDo) { EXPECT_EQ(reader_.CleanLog(), 0); }
 
 TEST_F(OpsTest, ACleanupSyncsAwayACheckpointBeforeItsSidecars) {
   for (const std::int64_t id : {1, 2}) {

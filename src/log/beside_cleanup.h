@@ -1,0 +1,21 @@
+#pragma once
+
+#include "base/error.h"
+
+namespace fluvial {
+
+/// Runs work that lists the log and then reads from it, and runs it again if a file was gone by
+/// then. A cleanup may have taken that, and the next listing will not have it.
+template <typename Work>
+auto RelistingIfGone(const Work& work) {
+  constexpr int kMaxListings = 8;
+  for (int listings = 1;; ++listings) {
+    try {
+      return work();
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kFileNotFound || listings == kMaxListings) throw;
+    }
+  }
+}
+
+}  // namespace fluvial
