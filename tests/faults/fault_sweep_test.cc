@@ -158,7 +158,7 @@ TEST_P(FaultSweep, LeavesAllOfTheChangeOrNone) {
          step += stride)
       ++runs;
   }
-  EXPECT_GT(runs, 3);
+  EXPECT_GT(runs, 5);
   if (IsExhaustive()) std::cout << std::format("{} breakdowns\n", runs);
 }
 
