@@ -181,8 +181,9 @@ VacuumResult ExpiredFiles(TableLog& log, const TableState& state,
   for (const Version version : options.keep_versions) references.KeepFilesOf(*log.At(version));
   VacuumResult result{.notices = state.notices};
   // A leftover may then be that very file, if its name was changed here or in the log.
-  const auto missing = references.MissingFile(*log.context().store);
-  if (missing && options.unlisted_files) {
+  const auto missing =
+      options.unlisted_files ? references.MissingFile(*log.context().store) : std::nullopt;
+  if (missing) {
     result.notices.push_back(std::format(
         "the table's file {} is missing, so files that the log does not know are left alone. Look "
         "for the damage (fluvial verify).",
