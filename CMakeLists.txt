@@ -56,6 +56,8 @@ find_package(OpenSSL 3 REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(azure-identity-cpp REQUIRED)
 find_package(CLI11 REQUIRED)
+find_package(SQLite3 3.35 REQUIRED)
+find_path(LIBPQ_HEADERS libpq-fe.h PATH_SUFFIXES postgresql REQUIRED)
 find_library(ICONV_LIBRARY iconv REQUIRED)
 
 # CMake would leave out the dependencies' folder where it lies inside this tree, as ./run's does.
@@ -66,7 +68,7 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 include(cmake/Layers.cmake)
 
-fluvial_layer(base utf8proc::utf8proc simdjson::simdjson)
+fluvial_layer(base utf8proc::utf8proc simdjson::simdjson ${CMAKE_DL_LIBS})
 fluvial_layer(storage fluvial_base)
 target_link_libraries(fluvial_storage PRIVATE CURL::libcurl OpenSSL::SSL pugixml::pugixml
                                               Azure::azure-identity)
@@ -77,8 +79,12 @@ fluvial_layer(log fluvial_columnar fluvial_expr)
 fluvial_layer(data fluvial_log)
 fluvial_layer(ops fluvial_data)
 fluvial_layer(formats fluvial_columnar ${ICONV_LIBRARY})
-fluvial_layer(api fluvial_ops fluvial_formats)
-fluvial_layer(sql fluvial_api ${CMAKE_DL_LIBS})
+fluvial_layer(catalog fluvial_ops)
+target_link_libraries(fluvial_catalog PRIVATE SQLite3::SQLite3)
+# libpq is loaded when it is needed.
+target_include_directories(fluvial_catalog SYSTEM PRIVATE ${LIBPQ_HEADERS})
+fluvial_layer(api fluvial_catalog fluvial_formats)
+fluvial_layer(sql fluvial_api)
 fluvial_layer(bridge fluvial_api)
 fluvial_layer(cluster fluvial_api)
 set_property(SOURCE src/base/version.cc PROPERTY COMPILE_DEFINITIONS FLUVIAL_VERSION="${PROJECT_VERSION}")

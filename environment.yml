@@ -14,6 +14,8 @@ dependencies:
   - re2
   - zlib=1.3
   - libduckdb=1.5.1
+  - libsqlite=3
+  - libpq=18
   - libcurl>=8.14
   - openssl=3
   - pugixml=1.15

@@ -169,6 +169,23 @@ def bench_stream(scratch: Path, _options: argparse.Namespace) -> None:
         )
 
 
+def bench_catalog(scratch: Path, options: argparse.Namespace) -> None:
+    # Imported here, since the others must stay small: a child's peak memory starts at its parent's.
+    from lake_workloads import compare_commits, compare_key_checks, compare_listing
+
+    from fluvial import Catalog
+    from stores.postgres import start_postgres
+
+    with start_postgres() as server:
+        catalogs = {"SQLite": Catalog(scratch / "lake.db"), "PostgreSQL": Catalog(server.uri())}
+        for label, catalog in catalogs.items():
+            catalog.sql(f"ALTER CATALOG SET LOCATION '{scratch / label}-tables'")
+            compare_commits(label, catalog, scratch, options.runs)
+        compare_key_checks(catalogs["SQLite"], options.runs)
+        for label, catalog in catalogs.items():
+            compare_listing(label, catalog, scratch, options.runs)
+
+
 def bench_stores(scratch: Path, options: argparse.Namespace) -> None:
     # Imported here, so that the other benchmarks need no servers' clients.
     from remote_tables import SlowStore, slow_stores, write_local
@@ -249,6 +266,7 @@ BENCHMARKS = {
     "import": bench_import,
     "merge": bench_merge,
     "stream": bench_stream,
+    "catalog": bench_catalog,
     "stores": bench_stores,
     "spark": bench_spark,
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <cstdlib>
+#include <filesystem>
 #include <limits>
 
 #include "session.h"
@@ -91,6 +93,11 @@ Argument InertFormulas(bool& target) {
                 "In CSV and TSV, put ' before text that a spreadsheet would run", target);
 }
 
+void RequireCsvIfInert(bool inert_formulas, FileFormat format) {
+  if (inert_formulas && format != FileFormat::kCsv && format != FileFormat::kTsv)
+    throw UsageError("--inert-formulas is only for CSV and TSV. Add --format csv.");
+}
+
 Argument PrintFormat(FileFormat& target) {
   return Choice<FileFormat>("--format", "How to print: json is one object a line",
                             {{"table", FileFormat::kTable},
@@ -109,6 +116,20 @@ Choices<FileFormat> FileFormats() {
 }
 
 void TableArguments::AddTo(Command& command) {
+  command.arguments.push_back(
+      Text("TABLE", "", "The table's folder or URI, or its name in the catalog", location_));
+  AddCatalogTo(command);
+}
+
+void TableArguments::AddCatalogTo(Command& command) {
+  if (const char* uri = std::getenv("FLUVIAL_CATALOG")) catalog_uri_ = uri;
+  command.arguments.push_back(Text(
+      "--catalog", "URI", "A file such as lake.db, or postgresql://... (default: $FLUVIAL_CATALOG)",
+      catalog_uri_));
+  AddStorageOptionsTo(command);
+}
+
+void TableArguments::AddFolderTo(Command& command) {
   command.arguments.push_back(
       Text("TABLE", "", "The table's folder, or a URI such as s3://bucket/table", location_));
   AddStorageOptionsTo(command);
@@ -147,7 +168,39 @@ void TableArguments::AddResourcesTo(Command& command) {
       {"--memory-budget", "SIZE", "Memory for rows in flight (default: 512MB)", take_budget});
 }
 
-Table TableArguments::Open() const { return Table(location_, options_); }
+std::optional<Catalog> TableArguments::OpenCatalog() const {
+  return catalog_uri_.empty() ? std::nullopt : std::optional(Catalog(catalog_uri_, options_));
+}
+
+Catalog TableArguments::RequireCatalog() const {
+  if (auto catalog = OpenCatalog()) return *std::move(catalog);
+  throw UsageError("name a catalog, with --catalog or FLUVIAL_CATALOG.");
+}
+
+Table TableArguments::Open() const { return Open(location_, /*may_be_new=*/false); }
+
+Table TableArguments::OpenTarget(const std::string& table) const {
+  return Open(table, /*may_be_new=*/true);
+}
+
+Table TableArguments::Open(const std::string& table, bool may_be_new) const {
+  if (catalog_uri_.empty() || table.starts_with('.') ||
+      table.find_first_of("/:") != std::string::npos)
+    return Table(table, options_);
+  const Catalog catalog = RequireCatalog();
+  try {
+    return catalog.Open(table);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kTableNotFound) throw;
+    // Rows that were meant for that table must not start another.
+    if (std::error_code ignored; std::filesystem::is_directory(table + "/_delta_log", ignored)) {
+      throw Error(error.code(),
+                  error.what() + (" For the table in the folder of that name, write ./" + table));
+    }
+    if (!may_be_new) throw;
+  }
+  return catalog.Target(table);
+}
 
 Snapshot TableArguments::OpenSnapshot(Session& session) const {
   if (version_ && timestamp_) throw UsageError("give --version or --timestamp, not both.");

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "command.h"
+#include "fluvial/catalog.h"
 #include "fluvial/files.h"
-#include "fluvial/table.h"
 
 // Arguments that several commands have, and parsers of values, which throw UsageError.
 
@@ -63,6 +63,8 @@ Argument Switch(std::string name, std::string help, bool& target, bool value = t
 /// --format, of a command that prints rows.
 Argument PrintFormat(FileFormat& target);
 Argument InertFormulas(bool& target);
+/// For a command that does something before it prints.
+void RequireCsvIfInert(bool inert_formulas, FileFormat format);
 
 /// The names of the file types, for --format.
 Choices<FileFormat> FileFormats();
@@ -70,25 +72,41 @@ Choices<FileFormat> FileFormats();
 /// TABLE, and how it is opened.
 class TableArguments {
  public:
-  /// Adds TABLE and --storage-option, so call it before adding other positional arguments.
+  /// Adds TABLE, --catalog and --storage-option, so call it before adding other positional
+  /// arguments.
   void AddTo(Command& command);
-  /// Adds --storage-option alone.
-  void AddStorageOptionsTo(Command& command);
+  /// As that, for a TABLE that can only be a path.
+  void AddFolderTo(Command& command);
+  /// Adds --catalog and --storage-option alone.
+  void AddCatalogTo(Command& command);
   /// Adds --version and --timestamp.
   void AddTimeTravelTo(Command& command);
   /// Adds --threads and --memory-budget.
   void AddResourcesTo(Command& command);
 
+  /// As it was typed: a path, or a name.
   const std::string& location() const { return location_; }
   const TableOptions& options() const { return options_; }
   const Resources& resources() const { return options_.resources; }
 
+  /// Absent if none is given.
+  std::optional<Catalog> OpenCatalog() const;
+  /// Throws UsageError instead.
+  Catalog RequireCatalog() const;
+
   Table Open() const;
+  /// One that may not exist yet.
+  Table OpenTarget(const std::string& table) const;
   /// Warns of any damage that the log has.
   Snapshot OpenSnapshot(Session& session) const;
 
  private:
+  void AddStorageOptionsTo(Command& command);
+  Table Open(const std::string& table, bool may_be_new) const;
+
   std::string location_;
+  /// Empty for none.
+  std::string catalog_uri_;
   TableOptions options_;
   std::optional<Version> version_;
   std::optional<Timestamp> timestamp_;

@@ -79,5 +79,9 @@ Command ConvertCommand();
 Command CloneCommand();
 Command VerifyCommand();
 Command SqlCommand();
+Command RegisterCommand();
+Command RebuildLogCommand();
+Command BackupCatalogCommand();
+Command RestoreCatalogCommand();
 
 }  // namespace fluvial::cli

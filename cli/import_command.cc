@@ -56,7 +56,7 @@ class Import {
   void Run(Session& session) {
     SettleOptions();
     const TransactionOptions transaction = commit_.options();
-    const Table table = table_.Open();
+    const Table table = table_.OpenTarget(table_.location());
     if (table.Exists()) {
       // Said before the files are read, which can take long.
       if (write_.mode == WriteMode::kErrorIfExists) {

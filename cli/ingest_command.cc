@@ -84,7 +84,7 @@ class IngestRows {
 
   void Run(Session& session) {
     SettleOptions();
-    const Table table = table_.Open();
+    const Table table = table_.OpenTarget(table_.location());
     options_.read.resources = table_.resources();
     options_.read.on_notice = [&](std::string_view text) { session.PrintMessage("note", text); };
     options_.control = session.control();

@@ -21,10 +21,12 @@ std::string HelpCommand(std::span<const Command> commands, int argc, char** argv
 
 int Run(int argc, char** argv) {
   const std::vector<Command> commands = {
-      ImportCommand(),   IngestCommand(),  ShowCommand(),       ExportCommand(),   HistoryCommand(),
-      DescribeCommand(), FilesCommand(),   CheckpointCommand(), DeleteCommand(),   UpdateCommand(),
-      MergeCommand(),    ChangesCommand(), TailCommand(),       OptimizeCommand(), VacuumCommand(),
-      RestoreCommand(),  ConvertCommand(), CloneCommand(),      VerifyCommand(),   SqlCommand(),
+      ImportCommand(),   IngestCommand(),     ShowCommand(),          ExportCommand(),
+      HistoryCommand(),  DescribeCommand(),   FilesCommand(),         CheckpointCommand(),
+      DeleteCommand(),   UpdateCommand(),     MergeCommand(),         ChangesCommand(),
+      TailCommand(),     OptimizeCommand(),   VacuumCommand(),        RestoreCommand(),
+      ConvertCommand(),  CloneCommand(),      VerifyCommand(),        SqlCommand(),
+      RegisterCommand(), RebuildLogCommand(), BackupCatalogCommand(), RestoreCatalogCommand(),
   };
   Session session;
   try {

@@ -123,7 +123,7 @@ struct Convert {
   ConvertOptions options;
 
   void AddTo(Command& command) {
-    table.AddTo(command);
+    table.AddFolderTo(command);
     const auto take_column = [this](const std::string& text) {
       auto [name, type] = ParseAssignment(text, text.rfind('='));
       if (!options.partition_by) options.partition_by.emplace();
@@ -157,7 +157,7 @@ struct Clone {
 
   void AddTo(Command& command) {
     source.AddTo(command);
-    command.arguments.push_back(Text("CLONE", "", "The folder or URI of the new table", target));
+    command.arguments.push_back(Text("CLONE", "", "The new table, given as TABLE is", target));
     source.AddTimeTravelTo(command);
     command.arguments.push_back(
         Switch("--replace", "Replace the table that is there, in a new version", replace));
@@ -169,7 +169,7 @@ struct Clone {
     options.control = session.control();
     if (replace) options.if_exists = IfExists::kReplace;
     const Snapshot snapshot = source.OpenSnapshot(session);
-    PrintCommit(Table(target, source.options()).CloneFrom(snapshot, options, commit.options()),
+    PrintCommit(source.OpenTarget(target).CloneFrom(snapshot, options, commit.options()),
                 "Cloned version " + std::to_string(snapshot.version()) + " of " + source.location(),
                 "Cloned nothing", target, session);
   }

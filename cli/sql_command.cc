@@ -10,12 +10,15 @@ namespace {
 
 constexpr const char* kSqlFooter =
     R"(Without -c or -f it reads a pipe, or on a terminal starts a shell. A script stops at its first
-error. Each statement commits by itself.
+error. Each statement commits by itself, unless it stands between BEGIN and COMMIT.
 
 A table is named by its path or URI: delta.`PATH`. The statements are Delta Spark's:
   CREATE [OR REPLACE] TABLE, REPLACE TABLE, ALTER TABLE, COMMENT ON TABLE, CONVERT TO DELTA,
   INSERT, UPDATE, DELETE, MERGE, TRUNCATE, OPTIMIZE, REORG, VACUUM, RESTORE, GENERATE,
   DESCRIBE [HISTORY|DETAIL], SHOW TBLPROPERTIES, CREATE TEMP VIEW, DROP VIEW, SET
+With --catalog, tables have names and keys, and there are also:
+  BEGIN, COMMIT, ROLLBACK, USE, SHOW SCHEMAS|TABLES|VIEWS, CREATE|DROP SCHEMA|VIEW, DROP TABLE,
+  ALTER TABLE|VIEW ... RENAME TO, REFRESH TABLE, ALTER CATALOG|SCHEMA ... SET LOCATION
 Queries are DuckDB's. They also read csv.`PATH`, json.`PATH`, parquet.`PATH`, table_changes(),
 table_history() and table_files().
 
@@ -23,6 +26,7 @@ Examples:
   fluvial sql -c 'CREATE TABLE delta.`sales` AS SELECT * FROM csv.`sales.csv`'
   fluvial sql -c 'SELECT region, sum(amount) FROM delta.`sales` GROUP BY region' --format csv
   fluvial sql -c 'SELECT count(*) FROM delta.`sales` VERSION AS OF 0'
+  fluvial sql --catalog lake.db -c 'FROM information_schema.tables'
   fluvial sql -f nightly.sql)";
 
 struct SqlArguments {
@@ -39,15 +43,13 @@ struct SqlArguments {
     command.arguments.push_back(PrintFormat(format));
     command.arguments.push_back(InertFormulas(inert_formulas));
     tables.AddResourcesTo(command);
-    tables.AddStorageOptionsTo(command);
+    tables.AddCatalogTo(command);
   }
 
   void Run(Session& session) const {
     if (text && file) throw UsageError("give -c or -f, not both.");
-    // Before any statement has run.
-    if (inert_formulas && format != FileFormat::kCsv && format != FileFormat::kTsv)
-      throw UsageError("--inert-formulas is only for CSV and TSV. Add --format csv.");
-    SqlRunner runner(session, tables.options(), format, inert_formulas);
+    RequireCsvIfInert(inert_formulas, format);
+    SqlRunner runner(session, tables, format, inert_formulas);
     if (!text && !file && isatty(STDIN_FILENO) == 1) {
       RunShell(runner, session);
       return;
@@ -59,19 +61,23 @@ struct SqlArguments {
       const std::string place =
           (file && file != "-" ? *file + ", " : "") + "line " + std::to_string(statement.line);
       session.SetInterruptionNote("stopped the statement at " + place +
-                                  ". Any before it have been run.");
+                                  (runner.in_transaction() ? ", and rolled back its transaction."
+                                                           : ". Any before it have been run."));
       try {
         runner.Run(statement, session.control().stop);
       } catch (const Error& error) {
         if (error.code() != ErrorCode::kCancelled) {
           if (text && script.statements.size() == 1) throw;
-          throw Error(error.code(), "in the statement at " + place + ": " + error.what());
+          throw Error(error.code(),
+                      "in the statement at " + place + ": " + error.what() +
+                          (runner.in_transaction() ? "\nThe transaction is rolled back." : ""));
         }
         if (Session::interrupted() || &statement == &script.statements.back()) throw;
         throw Error(ErrorCode::kStorageFailure, "the output was closed at " + place +
                                                     ", so the statements after it were not run.");
       }
     }
+    runner.RequireAllCommitted();
   }
 };
 

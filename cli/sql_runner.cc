@@ -15,15 +15,39 @@ bool DescribesDetail(const SqlStatement& statement) {
   return strncasecmp(first.c_str(), "DESC", 4) == 0 && strcasecmp(second.c_str(), "DETAIL") == 0;
 }
 
+std::string LakeCommitLine(const LakeCommit& commit) {
+  const std::string version = "lake version " + std::to_string(commit.version);
+  if (commit.tables.empty()) return "Nothing changed; read " + version + ".";
+  std::string tables;
+  for (const auto& [name, result] : commit.tables)
+    tables +=
+        (tables.empty() ? "" : ", ") + name + " is at version " + std::to_string(result.version);
+  return "Committed " + version + ": " + tables + ".";
+}
+
 }  // namespace
 
-SqlRunner::SqlRunner(Session& session, const TableOptions& tables, FileFormat format,
+SqlRunner::SqlRunner(Session& session, const TableArguments& tables, FileFormat format,
                      bool inert_formulas)
     : session_(session),
-      sql_({.resources = tables.resources, .storage_options = tables.storage_options}),
-      output_{.format = format, .resources = tables.resources, .inert_formulas = inert_formulas} {
+      sql_({.resources = tables.resources(),
+            .storage_options = tables.options().storage_options,
+            .catalog = tables.OpenCatalog()}),
+      output_{.format = format, .resources = tables.resources(), .inert_formulas = inert_formulas} {
   // No line of ours would wipe it away before the rows.
   if (!IsForPeople() && OutputIsTerminal()) session.HideProgress();
+}
+
+void SqlRunner::RequireAllCommitted() {
+  try {
+    if (const LakeTransaction* open = sql_.transaction(); open == nullptr || !open->has_changes())
+      return;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kTransactionAborted) throw;
+  }
+  throw Error(ErrorCode::kTransactionAborted,
+              "the input ended inside a transaction, so that is rolled back. End it with COMMIT to "
+              "keep its changes.");
 }
 
 void SqlRunner::Run(const SqlStatement& statement, const std::stop_token& stop) {
@@ -37,6 +61,8 @@ void SqlRunner::Run(const SqlStatement& statement, const std::stop_token& stop) 
                              ? "Committed version " + version + "."
                              : "Nothing changed; the table is at version " + version + ".");
   }
+  if (result.lake_commit && IsForPeople())
+    session_.PrintResult(LakeCommitLine(*result.lake_commit));
   if (!result.rows) return;
   WriteFileOptions output = output_;
   output.detail_columns = {"operationParameters", "operationMetrics", "userMetadata", "engineInfo"};

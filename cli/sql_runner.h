@@ -2,7 +2,7 @@
 
 #include <stop_token>
 
-#include "fluvial/files.h"
+#include "arguments.h"
 #include "fluvial/sql.h"
 #include "session.h"
 
@@ -11,10 +11,14 @@ namespace fluvial::cli {
 /// Runs statements and prints what comes of them.
 class SqlRunner {
  public:
-  SqlRunner(Session& session, const TableOptions& tables, FileFormat format, bool inert_formulas);
+  SqlRunner(Session& session, const TableArguments& tables, FileFormat format, bool inert_formulas);
 
   /// Throws Error: kCancelled also if the reader of the output has left.
   void Run(const SqlStatement& statement, const std::stop_token& stop);
+
+  bool in_transaction() const { return sql_.in_transaction(); }
+  /// At the end of the input. Throws Error if that loses changes.
+  void RequireAllCommitted();
 
  private:
   bool IsForPeople() const {

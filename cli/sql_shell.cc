@@ -142,7 +142,8 @@ void RunShell(SqlRunner& runner, Session& session) {
   std::fputs(kShellHelp, stderr);
   std::string typed;
   while (!must_leave) {
-    const auto line = interrupts.ReadLine(editor, typed.empty() ? "fluvial> " : "    ...> ");
+    const char* prompt = runner.in_transaction() ? "fluvial*> " : "fluvial> ";
+    const auto line = interrupts.ReadLine(editor, typed.empty() ? prompt : "    ...> ");
     if (!line) {
       std::fputs("\n", stderr);
       if (!was_interrupted) break;
@@ -165,7 +166,10 @@ void RunShell(SqlRunner& runner, Session& session) {
   }
   if (!typed.empty())
     session.PrintMessage("note", "the last statement had no semicolon, and was not run.");
-  if (!must_leave) return;
+  if (!must_leave) {
+    runner.RequireAllCommitted();
+    return;
+  }
   session.SetInterruptionNote("the shell was told to end.");
   interrupts.HandBack();
   throw Error(ErrorCode::kCancelled, "interrupted.");

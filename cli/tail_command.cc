@@ -144,6 +144,7 @@ struct Tail {
       throw UsageError("give only one of --from-version, --from-timestamp and --from-latest.");
     if (options.change_feed && options.skip_change_commits)
       throw UsageError("give --change-feed or --skip-change-commits, not both.");
+    RequireCsvIfInert(inert_formulas, format);
     if (options.max_files == 0 || options.poll_interval.count() == 0)
       throw UsageError("--max-files and --poll-millis must be 1 or more.");
   }

@@ -47,7 +47,7 @@ fluvial_test(faults api ${fixtures})
 # the library from the test. So it alone is optimised, which the shared header does not allow.
 file(GLOB simulation CONFIGURE_DEPENDS simulation/*.cc)
 add_executable(simulation_test ${simulation} ${fixtures} faults/memory_store.cc
-               faults/faulty_store.cc support/main.cc)
+               faults/faulty_store.cc faults/memory_catalog.cc support/main.cc)
 target_include_directories(simulation_test PRIVATE .)
 target_link_libraries(simulation_test PRIVATE fluvial_api GTest::gmock)
 target_compile_options(simulation_test PRIVATE -O2)

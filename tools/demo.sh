@@ -72,4 +72,21 @@ fi
 
 step "Print the history"
 show fluvial sql -c 'SELECT version, timestamp, operation FROM table_history(delta.`demo`)'
+
+if [[ -z $own_file ]]; then
+  export FLUVIAL_CATALOG=lake.db
+  managed="TBLPROPERTIES ('delta.feature.catalogManaged' = 'supported')"
+  step "In a catalog (FLUVIAL_CATALOG=lake.db), tables have names and keys"
+  show fluvial sql -c "CREATE TABLE stations (city STRING PRIMARY KEY) $managed"
+  show fluvial sql -c "CREATE TABLE readings (city STRING REFERENCES stations, rain_mm DOUBLE) $managed"
+  step "Change two tables in one transaction"
+  show fluvial sql -c "BEGIN; INSERT INTO stations VALUES ('Oslo'); INSERT INTO readings VALUES ('Oslo', 4.5); COMMIT"
+  step "A reading from no station is refused"
+  if show fluvial sql -c "INSERT INTO readings VALUES ('Atlantis', 99)" 2>&1; then exit 1; fi
+  step "Delete a log, and bring it back"
+  show rm -r lake-tables/default/readings/_delta_log
+  show fluvial rebuild-log readings
+  step "See the whole lake"
+  show fluvial sql -c 'SELECT table_name, table_type, version, num_rows FROM information_schema.tables'
+fi
 printf '\nTo go on: ./run exec fluvial --help\n'

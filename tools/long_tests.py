@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
-HISTORIES = 100_000
+HISTORIES = {"ByPath": 100_000, "Managed": 5_000, "Lake": 5_000}
 HISTORIES_PER_JOB = 5_000
 KILLS = 1_000
+CATALOG_KILLS = 200
 FUZZ_SECONDS = int(os.environ.get("FLUVIAL_FUZZ_SECONDS", "600"))
 SHOWN_LINES = 60
 EXHAUSTIVE = {"FLUVIAL_TEST_EXHAUSTIVE": "1"}
@@ -56,19 +57,24 @@ def fuzz(build: Path) -> Iterator[Job]:
 def soak(build: Path) -> Iterator[Job]:
     kills: list[str | Path] = [sys.executable, "-m", "pytest", "-qs", "tests/python/test_kills.py"]
     yield Job("kills", kills, {"FLUVIAL_TEST_KILLS": str(KILLS)}, "kills")
+    tellers = [*kills[:-1], "tests/catalog/test_processes.py", "-k", "tellers"]
+    yield Job("kills-catalog", tellers, {"FLUVIAL_TEST_KILLS": str(CATALOG_KILLS)}, "kills")
     for kind in ("Classic", "V2"):
         flips = gtest(build / "tests/faults_test", f"*AFlippedBit*/{kind}")
         yield Job(f"flips-{kind}", flips, EXHAUSTIVE, "damaged")
     for setting in ("OnDisk", "WithVectorsAndFeed", "Remote"):
         sweep = gtest(build / "tests/faults_test", f"*FaultSweep*{setting}")
         yield Job(f"sweep-{setting}", sweep, EXHAUSTIVE, "breakdowns")
-    for first in range(0, HISTORIES, HISTORIES_PER_JOB):
-        seeds = {
-            "FLUVIAL_TEST_FIRST_SEED": str(first),
-            "FLUVIAL_TEST_SEEDS": str(HISTORIES_PER_JOB),
-        }
-        histories = gtest(build / "tests/simulation_test", "*EveryHistoryIsLegal")
-        yield Job(f"histories-{first}", histories, seeds, "histories")
+    sweep = gtest(build / "tests/faults_test", "*CatalogSweep*")
+    yield Job("sweep-catalog", sweep, EXHAUSTIVE, "breakdowns")
+    for subject, count in HISTORIES.items():
+        histories = gtest(build / "tests/simulation_test", f"*EveryHistoryIsLegal/{subject}")
+        for first in range(0, count, HISTORIES_PER_JOB):
+            seeds = {
+                "FLUVIAL_TEST_FIRST_SEED": str(first),
+                "FLUVIAL_TEST_SEEDS": str(HISTORIES_PER_JOB),
+            }
+            yield Job(f"histories-{subject}-{first}", histories, seeds, "histories")
 
 
 def passes(job: Job, logs: Path) -> bool:

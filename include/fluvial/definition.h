@@ -38,6 +38,26 @@ struct ColumnDefinition {
   std::optional<Identity> identity{};
 };
 
+enum class KeyKind {
+  kPrimary = 0,  ///< Unique, and makes its columns NOT NULL.
+  kUnique = 1,
+  kForeign = 2,
+};
+
+/// A key of a managed table, which every commit checks: see docs/catalog.md. A row that has a null
+/// in one of its columns is exempt.
+struct KeyDefinition {
+  KeyKind kind = KeyKind::kPrimary;
+  /// Top-level columns, without quotes.
+  std::vector<std::string> columns{};
+  /// Empty means one that is made from the columns.
+  std::string name{};
+  /// For a foreign key: the name of a table in the catalog, and the columns of one of its primary
+  /// or unique keys. None means those of the primary key.
+  std::string parent{};
+  std::vector<std::string> parent_columns{};
+};
+
 /// What creating a table does if there is one.
 enum class IfExists {
   kFail = 0,
@@ -60,6 +80,7 @@ struct CreateOptions {
   Control control{};
   /// In place of `columns`: the schema as the Delta protocol writes it.
   std::optional<std::string> schema_json{};
+  std::vector<KeyDefinition> keys{};
 };
 
 namespace alter {
@@ -118,6 +139,12 @@ struct AddConstraint {
   std::string condition{};
 };
 
+/// The commit fails if the table's rows break it.
+struct AddKey {
+  KeyDefinition key{};
+};
+
+/// A CHECK constraint or a key.
 struct DropConstraint {
   std::string name{};
   bool if_exists = false;
@@ -165,6 +192,6 @@ using Alteration =
     std::variant<alter::AddColumns, alter::DropColumns, alter::RenameColumn, alter::ChangeColumn,
                  alter::AddConstraint, alter::DropConstraint, alter::SetProperties,
                  alter::UnsetProperties, alter::SetComment, alter::ClusterBy, alter::SetName,
-                 alter::MergeSchema, alter::AddFeatures>;
+                 alter::MergeSchema, alter::AddFeatures, alter::AddKey>;
 
 }  // namespace fluvial

@@ -30,13 +30,14 @@ enum class ErrorCode {
   kSchemaChanged = 19,  ///< The columns changed in a way that a running stream cannot follow.
 
   // The rows.
-  kInvalidSchema = 20,       ///< These columns cannot make a Delta table.
-  kSchemaMismatch = 21,      ///< The rows' columns or types do not fit the table's.
-  kConstraintViolated = 22,  ///< A row breaks NOT NULL, a CHECK or a replace-where predicate.
-  kInvalidValue = 23,        ///< A value overflows, is divided by zero or cannot be converted.
-  kInvalidInput = 24,        ///< An input file is malformed, or an input stream failed.
-  kAmbiguousInput = 25,      ///< An input file has several readings; an option settles it.
-  kMultipleMatches = 26,     ///< Several source rows of a merge match one target row.
+  kInvalidSchema = 20,   ///< These columns cannot make a Delta table.
+  kSchemaMismatch = 21,  ///< The rows' columns or types do not fit the table's.
+  kConstraintViolated =
+      22,                 ///< A row breaks NOT NULL, a CHECK, a key or a replace-where predicate.
+  kInvalidValue = 23,     ///< A value overflows, is divided by zero or cannot be converted.
+  kInvalidInput = 24,     ///< An input file is malformed, or an input stream failed.
+  kAmbiguousInput = 25,   ///< An input file has several readings; an option settles it.
+  kMultipleMatches = 26,  ///< Several source rows of a merge match one target row.
 
   // A lost race. Nothing was committed; the work can be redone on a new snapshot.
   kConcurrentAppend = 30,        ///< Rows were added where this transaction read.
@@ -66,6 +67,13 @@ enum class ErrorCode {
   kStoreUnreachable = 67,  ///< No trusted connection to the store could be made.
 
   kBug = 70,  ///< Fluvial broke one of its own invariants. Please report it.
+
+  // The catalog.
+  kSchemaNotFound = 80,
+  kSchemaExists = 81,
+  kCorruptCatalog = 82,      ///< The database is damaged, or is not a catalog.
+  kCatalogBehind = 83,       ///< A table's log has commits that the catalog does not know.
+  kTransactionAborted = 84,  ///< A statement of the transaction failed, so it must be rolled back.
 };
 
 /// What Fluvial throws. Programs branch on code(); what() tells people the cause and the remedy.

@@ -109,6 +109,18 @@ struct VerifyOptions {
   Control control{};
 };
 
+struct RebuildLogOptions {
+  /// Takes in the commits that only storage has, as it may after the catalog lost its newest.
+  bool adopt_newer = false;
+  Control control{};
+};
+
+struct RebuildLogResult {
+  Version version = 0;
+  /// How many log files were missing or wrong, and have been written.
+  std::int64_t files = 0;
+};
+
 struct Problem {
   ErrorCode code = ErrorCode::kCorruptLog;
   /// The file that is missing or damaged.

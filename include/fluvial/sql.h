@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "fluvial/catalog.h"
 #include "fluvial/error.h"
 #include "fluvial/options.h"
 #include "fluvial/stream.h"
@@ -39,19 +40,23 @@ struct SqlOptions {
   /// first.
   TransactionOptions transaction{};
   StorageOptions storage_options{};  ///< For each table that a statement names by its URI.
+  /// Gives tables names, and allows transactions. Its tables have its own options.
+  std::optional<Catalog> catalog{};
 };
 
 struct SqlResult {
   /// A query's rows, which are computed as they are read, or what another statement reports.
   std::optional<Stream> rows{};
-  /// Of a statement that may make a new version.
+  /// Of a statement that may make a new version, outside a transaction.
   std::optional<CommitResult> commit{};
   /// Things that the user should hear of, including those of the commit.
   std::vector<std::string> notices{};
+  /// Of COMMIT.
+  std::optional<LakeCommit> lake_commit{};
 };
 
 /// Runs statements, and keeps temporary views and settings from one to the next. Each statement
-/// commits by itself.
+/// commits by itself, unless it follows BEGIN. Destroying the session rolls back.
 ///
 /// Thread safety: one thread at a time. The streams that it returns are independent of it.
 class FLUVIAL_API SqlSession {
@@ -67,6 +72,13 @@ class FLUVIAL_API SqlSession {
   /// and whatever the operation on the table throws.
   SqlResult Execute(std::string_view text, const Control& control = {});
   SqlResult Execute(const SqlStatement& statement, const Control& control = {});
+
+  /// From BEGIN until COMMIT or ROLLBACK.
+  bool in_transaction() const;
+
+  /// What BEGIN began. Null if there is none, or it only reads an earlier
+  /// lake version. Throws kTransactionAborted once one of its statements has failed.
+  LakeTransaction* transaction();
 
   // These replace whatever has the name, in any letter case. DROP VIEW forgets it.
 

@@ -198,6 +198,9 @@ class FLUVIAL_API Table {
   /// exception.
   VerifyResult Verify(const VerifyOptions& options = {}) const;
 
+  /// For a managed table: makes `_delta_log` again what the catalog says it is.
+  RebuildLogResult RebuildLog(const RebuildLogOptions& options = {}) const;
+
   /// Writes a checkpoint of the newest version, and returns that version.
   Version Checkpoint() const;
 

@@ -2,6 +2,7 @@
 
 from fluvial import _native, exceptions, streaming
 from fluvial._reader import RecordBatchReader
+from fluvial.catalog import Catalog
 from fluvial.query import QueryBuilder, sql
 from fluvial.schema import DataType, Field, Schema, VariantType
 from fluvial.table import DeltaTable, Metadata, TableFeatures, TableProperty
@@ -18,6 +19,7 @@ __version__: str = _native.version()
 
 __all__ = [
     "BloomFilterProperties",
+    "Catalog",
     "ColumnProperties",
     "CommitProperties",
     "DataType",

@@ -37,11 +37,12 @@ class DeltaMemoryError(DeltaError, MemoryError):
 
 
 # By the numbers of include/fluvial/error.h.
+TRANSACTION_ABORTED = 84
 _CLASSES: dict[int, type[DeltaError]] = {
     10: exceptions.TableNotFoundError,
     13: exceptions.DeltaProtocolError,
     21: exceptions.SchemaMismatchError,
-    **dict.fromkeys((14, 15, *range(30, 40)), exceptions.CommitFailedError),
+    **dict.fromkeys((14, 15, *range(30, 40), TRANSACTION_ABORTED), exceptions.CommitFailedError),
     40: exceptions.CommitStateUnknownError,
     60: DeltaFileNotFoundError,
     61: DeltaPermissionError,
@@ -59,6 +60,8 @@ _REMEDIES = {
     "with --overwrite-schema": 'with mode="overwrite" and schema_mode="overwrite"',
     "those in docs/expressions.md": "those in the project's docs/expressions.md",
     "those in docs/storage.md": "those in the project's docs/storage.md",
+    "(--catalog)": "(fluvial.Catalog)",
+    "(fluvial sql)": "(Catalog.sql)",
     "(--force)": "(enforce_retention_duration=False)",
     "with fluvial convert": "with convert_to_deltalake",
     "(fluvial optimize --zorder-by)": "(optimize.z_order)",

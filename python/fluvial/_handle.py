@@ -1,47 +1,37 @@
 """A table and the version of it that a DeltaTable has loaded."""
 
 import json
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 from urllib.parse import quote
 
 from fluvial import _native, _sql_text
 from fluvial._capsules import SchemaExportable
 from fluvial._errors import pass_on, warn
+from fluvial._naming import Location, Named, option_texts, path_bytes
 from fluvial._settings import Settings
 from fluvial.exceptions import DeltaError, TableNotFoundError
 from fluvial.schema import Schema
 
-Location: TypeAlias = str | os.PathLike[str]
-
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-
-
-def option_texts(storage_options: Mapping[str, object] | None) -> dict[str, str]:
-    if storage_options is not None and not isinstance(storage_options, Mapping):
-        raise TypeError("storage_options is no dict. Give one such as {'aws_region': 'eu-west-1'}.")
-    texts = {}
-    for key, value in (storage_options or {}).items():
-        if isinstance(value, str | int | float | os.PathLike):
-            texts[str(key)] = str(value)
-        elif value is not None:
-            # Not the value, which may be a secret.
-            raise TypeError(f"the storage option {key!r} is a {type(value).__name__}. Give a str.")
-    return texts
 
 
 class Table(_native.Table):
     """The engine's table, with what it takes to open it again."""
 
     def __init__(self, location: Location, storage_options: Mapping[str, str] | None) -> None:
-        options = option_texts(storage_options)
-        super().__init__(os.fsencode(os.path.expanduser(location)), options)
-        self.storage_options = options
+        self.named = location if isinstance(location, Named) else None
+        if isinstance(location, Named):
+            super().__init__(location.open())
+            self.storage_options = location.lake.storage_options
+            self.warn_of_other(storage_options)
+        else:
+            self.storage_options = option_texts(storage_options)
+            super().__init__(path_bytes(location), self.storage_options)
 
     @property
     def uri(self) -> str:
@@ -61,8 +51,8 @@ class Table(_native.Table):
         if other:
             Table(self.spelling, other | self.storage_options)  # Refuses an unknown key.
             warn(
-                f"the storage_options {sorted(other)} have no effect, since a DeltaTable keeps "
-                "those that it was opened with. Pass them there."
+                f"the storage_options {sorted(other)} have no effect, since a DeltaTable or "
+                "Catalog keeps those that it was opened with. Pass them there."
             )
 
 
@@ -128,15 +118,16 @@ class Version:
 
     def __reduce__(self) -> tuple[Any, ...]:
         table = self.table
-        return _reopen, (table.spelling, self.number, self.metadata["id"], table.storage_options)
+        location = table.named or table.spelling
+        return _reopen, (location, self.number, self.metadata["id"], table.storage_options)
 
 
-def _reopen(location: str, number: int, table_id: str, options: dict[str, str]) -> Version:
+def _reopen(location: Location, number: int, table_id: str, options: dict[str, str]) -> Version:
     table = Table(location, options)
     version = Version(table, table.at_version(number))
     if version.metadata["id"] != table_id:
         raise TableNotFoundError(
-            f"the table at {location} has been replaced since it was pickled. Open it anew."
+            f"the table at {table.spelling} has been replaced since it was pickled. Open it anew."
         )
     return version
 

@@ -12,7 +12,8 @@ from arro3.core import RecordBatch, Schema
 
 from fluvial import _native
 from fluvial._capsules import SchemaCapsule
-from fluvial._handle import Location, Table, millis_of
+from fluvial._handle import Table, millis_of
+from fluvial._naming import Location
 from fluvial._reader import RecordBatchReader
 from fluvial.exceptions import DeltaError
 from fluvial.table import DeltaTable

@@ -13,7 +13,8 @@ from fluvial._alter import TableAlterer
 from fluvial._capsules import SchemaExportable
 from fluvial._definition import Metadata, ProtocolVersions, TableFeatures, TableProperty
 from fluvial._errors import choose, pass_on, warn
-from fluvial._handle import Handle, Location, Table, Version, millis_of, report, schema_json
+from fluvial._handle import Handle, Table, Version, millis_of, report, schema_json
+from fluvial._naming import Location, Named
 from fluvial._input import Data
 from fluvial._merge import TableMerger
 from fluvial._optimize import TableOptimizer
@@ -134,8 +135,12 @@ class DeltaTable(TableReading):
     @classmethod
     def _made_by(cls, table: Table, commit: _native.Commit) -> Self:
         """Asks the store nothing, since its failure would pass for one of the commit."""
+        return cls._at(table, table.just_committed(commit))
+
+    @classmethod
+    def _at(cls, table: Table, snapshot: _native.Snapshot) -> Self:
         made = object.__new__(cls)
-        made._handle = Handle(Version(table, table.just_committed(commit)))
+        made._handle = Handle(Version(table, snapshot))
         return made
 
     def load_as_version(self, version: int | str | datetime) -> None:
@@ -346,6 +351,15 @@ class DeltaTable(TableReading):
         """
         return self._handle.loaded.table.verify(read_data=read_data)
 
+    def rebuild_log(self, *, adopt_newer: bool = False) -> dict[str, int]:
+        """Writes the files of a managed table's `_delta_log` that differ from the catalog's copy.
+
+        `adopt_newer` first takes in the commits that only storage has. The result has the newest
+        `version`, and the `num_files` that were written.
+        """
+        version, files = self._handle.loaded.table.rebuild_log(adopt_newer)
+        return {"version": version, "num_files": files}
+
     def clone(
         self,
         target_uri: Location,
@@ -362,7 +376,7 @@ class DeltaTable(TableReading):
         is as for `create`, and `configuration` is set on top of this table's. Without
         `storage_options` the clone has this table's.
         """
-        if storage_options is None:
+        if storage_options is None and not isinstance(target_uri, Named):
             storage_options = self._handle.loaded.table.storage_options
         settings = commit_settings(commit_properties, post_commithook_properties)
         target = Table(target_uri, storage_options)

@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 from fluvial import _sql_text
 from fluvial._errors import choose
-from fluvial._handle import Location, Table, report, schema_json
+from fluvial._handle import Table, report, schema_json
+from fluvial._naming import Location
 from fluvial._settings import IF_EXISTS, WRITE_MODES, commit_settings, table_properties
 from fluvial.schema import Schema
 

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "fluvial/maintenance.h"
 #include "interpreter.h"
 
 // The module mirrors the engine. What users see is the Python package above it: see _native.pyi.
@@ -17,6 +18,7 @@ namespace fluvial::python {
 
 void BindSnapshot(nb::module_& module);
 void BindTable(nb::module_& module);
+void BindCatalog(nb::module_& module);
 void BindSql(nb::module_& module);
 void BindStreaming(nb::module_& module);
 
@@ -25,5 +27,8 @@ nb::object PathToPython(const std::string& path);
 nb::object MessageToPython(const std::string& message);
 
 nb::list ListOf(const std::vector<std::string>& texts, nb::object (*convert)(const std::string&));
+
+/// As dicts.
+nb::list ProblemsToPython(const std::vector<Problem>& problems);
 
 }  // namespace fluvial::python

@@ -87,6 +87,18 @@ nb::list ListOf(const std::vector<std::string>& texts, nb::object (*convert)(con
   return list;
 }
 
+nb::list ProblemsToPython(const std::vector<Problem>& problems) {
+  nb::list list;
+  for (const Problem& problem : problems) {
+    nb::dict entry;
+    entry["code"] = static_cast<int>(problem.code);
+    entry["location"] = PathToPython(problem.location);
+    entry["message"] = MessageToPython(problem.message);
+    list.append(entry);
+  }
+  return list;
+}
+
 void BindModule(nb::module_& module) {
   // Tables in global variables and daemon threads outlive the module, and rightly so.
   nb::set_leak_warnings(false);
@@ -97,6 +109,7 @@ void BindModule(nb::module_& module) {
   BindRows(module);
   BindSnapshot(module);
   BindTable(module);
+  BindCatalog(module);
   BindSql(module);
   BindStreaming(module);
   module.def("version", LibraryVersion);

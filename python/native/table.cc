@@ -67,16 +67,8 @@ Rows ChangeRows(const Table& table, const nb::dict& range_fields, const nb::kwar
 nb::dict VerifyTable(const Table& table, const nb::kwargs& fields) {
   const auto options = OptionsFrom<VerifyOptions>(fields);
   const VerifyResult found = WithoutGil([&] { return table.Verify(options); });
-  nb::list problems;
-  for (const Problem& problem : found.problems) {
-    nb::dict entry;
-    entry["code"] = static_cast<int>(problem.code);
-    entry["location"] = PathToPython(problem.location);
-    entry["message"] = MessageToPython(problem.message);
-    problems.append(entry);
-  }
   nb::dict result;
-  result["problems"] = problems;
+  result["problems"] = ProblemsToPython(found.problems);
   result["num_commits"] = found.commits;
   result["num_checkpoints"] = found.checkpoints;
   result["num_data_files"] = found.data_files;
@@ -109,6 +101,7 @@ void BindTable(nb::module_& module) {
              new (self) Table(std::string_view(location.c_str(), location.size()),
                               {.storage_options = storage_options});
            })
+      .def(nb::init<const Table&>())
       .def_prop_ro("location", [](const Table& self) { return PathToPython(self.location()); })
       .def("exists", [](const Table& self) { return WithoutGil([&] { return self.Exists(); }); })
       .def("latest", [](const Table& self) { return WithoutGil([&] { return self.Latest(); }); })
@@ -140,6 +133,13 @@ void BindTable(nb::module_& module) {
       .def("clone_from", CloneInto)
       .def("commit_files", CommitGivenFiles)
       .def("verify", VerifyTable)
+      .def("rebuild_log",
+           [](const Table& self, bool adopt_newer) {
+             const RebuildLogOptions options{.adopt_newer = adopt_newer,
+                                             .control = Interruptible()};
+             const RebuildLogResult result = WithoutGil([&] { return self.RebuildLog(options); });
+             return std::pair(result.version, result.files);
+           })
       .def("clean_log", [](const Table& self) { WithoutGil([&] { self.CleanLog(); }); })
       .def("generate_manifests",
            [](const Table& self) { WithoutGil([&] { self.GenerateManifests(); }); })

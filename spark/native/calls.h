@@ -9,7 +9,7 @@
 #include <typeinfo>
 #include <utility>
 
-#include "fluvial/table.h"
+#include "fluvial/catalog.h"
 #include "protocol/json.h"
 
 // Java calls the engine by name, with a JSON request and reply. Objects cross as handles, and rows
@@ -53,6 +53,9 @@ Control JavaControl();
 
 /// From Java's TableLocation. It reads nothing.
 Table TableAt(const Json& location, const Resources& resources);
+
+/// The request's "catalog", which reaches tables with its "storageOptions".
+Catalog CatalogIn(const Json& request);
 
 /// From the request's "resources": {"threads", "memoryBytes"}.
 Resources ResourcesOf(const Json& request);

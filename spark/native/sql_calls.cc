@@ -42,7 +42,13 @@ Json RunStatement(const Json& request) {
           {"notices", result.notices}};
 }
 
-const Calls kSqlCalls{{"sql.run", RunStatement}};
+Json RunOnCatalog(const Json& request) {
+  SqlResult result = SqlSession({.catalog = CatalogIn(request)})
+                         .Execute(request.at("text").get<std::string>(), JavaControl());
+  return result.rows ? ReportedRows(*std::move(result.rows)) : Json::array();
+}
+
+const Calls kSqlCalls{{"sql.run", RunStatement}, {"catalog.run", RunOnCatalog}};
 
 }  // namespace
 }  // namespace fluvial::jni

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <new>
 #include <system_error>
@@ -11,10 +12,18 @@
 
 namespace fluvial {
 
+class Catalog;
+class LakeSnapshot;
+class LakeTransaction;
 class LogTransaction;
 class TableLog;
 struct TableContext;
 struct TableState;
+
+namespace catalog {
+class Lake;
+struct Name;
+}  // namespace catalog
 
 /// Reaches behind the public classes.
 struct Internals {
@@ -36,7 +45,28 @@ struct Internals {
                                std::shared_ptr<const TableState> state);
   static Transaction MakeTransaction(std::shared_ptr<TableLog> log,
                                      const TransactionOptions& options, bool is_one_call = false);
+
+  static Catalog MakeCatalog(std::shared_ptr<catalog::Lake> lake);
+  static const std::shared_ptr<catalog::Lake>& LakeOf(const Catalog& catalog);
+  /// The one that the catalog keeps for this location, or else what `open` gives.
+  static Table KeptTable(const Catalog& catalog, const std::string& location,
+                         const std::function<Table()>& open);
+  static LakeSnapshot MakeLakeSnapshot(const Catalog& catalog, std::int64_t version);
+  static LakeTransaction MakeLakeTransaction(const Catalog& catalog, std::int64_t version,
+                                             const TransactionOptions& options);
+  /// LakeTransaction::On, with a location as for Catalog::Target.
+  static Transaction& PartOf(LakeTransaction& transaction, const catalog::Name& name,
+                             const std::optional<std::string>& location);
+  /// Null unless it has begun on that table, and the table exists.
+  static Transaction* TouchedPartOf(LakeTransaction& transaction, const catalog::Name& name);
 };
+
+/// For the state of a transaction.
+template <typename Impl>
+Impl& RequireOpen(const std::unique_ptr<Impl>& impl) {
+  if (!impl) Fail(ErrorCode::kInvalidArgument, "this transaction has ended. Begin another.");
+  return *impl;
+}
 
 /// Wraps the body of a public function. What the caller's own callbacks throw passes through.
 template <typename Function>

@@ -9,6 +9,7 @@
 #include "log/checkpoint.h"
 #include "log/history.h"
 #include "log/log_cleanup.h"
+#include "log/table_manager.h"
 #include "ops/changes/feed.h"
 #include "ops/maintain/convert.h"
 #include "ops/maintain/drop_feature.h"
@@ -215,6 +216,16 @@ void Table::GenerateManifests() const {
 
 VerifyResult Table::Verify(const VerifyOptions& options) const {
   return AtBoundary([&] { return VerifyTable(*impl_, options); });
+}
+
+RebuildLogResult Table::RebuildLog(const RebuildLogOptions& options) const {
+  return AtBoundary([&] {
+    if (const auto& manager = impl_->context().manager) return manager->RebuildLog(options);
+    Fail(ErrorCode::kUnsupportedFeature,
+         "{} is opened by its path, and only a catalog has a copy of a log. Name a managed table, "
+         "and its catalog (--catalog).",
+         location());
+  });
 }
 
 Version Table::Checkpoint() const {

@@ -13,12 +13,6 @@ namespace fluvial {
 namespace {
 
 template <typename Impl>
-Impl& RequireOpen(const std::unique_ptr<Impl>& impl) {
-  if (!impl) Fail(ErrorCode::kInvalidArgument, "this transaction has ended. Begin another.");
-  return *impl;
-}
-
-template <typename Impl>
 void Perform(const std::unique_ptr<Impl>& impl, const Control& control,
              const std::function<void(LogTransaction&)>& operation) {
   Impl& open = RequireOpen(impl);
@@ -104,6 +98,9 @@ void Transaction::Alter(const Alteration& alteration, const Control& control) {
 }
 
 CommitResult Transaction::Commit() && {
+  if (RequireOpen(impl_).transaction.has_siblings())
+    Fail(ErrorCode::kInvalidArgument,
+         "this is one table's part in a transaction. Commit the whole.");
   const std::unique_ptr<Impl> impl = std::move(impl_);
   Impl& open = RequireOpen(impl);
   return OnBase(*open.log, open.base,

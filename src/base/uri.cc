@@ -159,6 +159,13 @@ std::string LocationOf(std::string_view text) {
   return location;
 }
 
+std::string RealLocation(const std::string& location) {
+  if (IsRemote(location)) return location;
+  std::error_code error;
+  const std::filesystem::path real = std::filesystem::weakly_canonical(location, error);
+  return error ? location : real.native();
+}
+
 std::string_view ParentOf(std::string_view location) {
   const std::size_t slash = location.rfind('/');
   if (slash == std::string_view::npos || location == "/") return {};

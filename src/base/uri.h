@@ -43,6 +43,9 @@ std::string ResolveLogPath(std::string_view folder, std::string_view path);
 /// The location that a user means by a path or URI.
 std::string LocationOf(std::string_view text);
 
+/// The same for every path to one place: a local one with its symbolic links followed.
+std::string RealLocation(const std::string& location);
+
 /// The location of the folder that holds this one. Empty for the root, such as "s3://bucket".
 std::string_view ParentOf(std::string_view location);
 

@@ -41,9 +41,17 @@ Constant RightPart(const Row& row) {
 }
 
 std::string Repetition(string_view text, int64_t times) {
-  CheckTextSize(std::ssize(text) * times);
-  std::string repeated;
-  for (int64_t i = 0; i < times && !text.empty(); ++i) repeated += text;
+  constexpr int64_t kMaxRepeatedBytes = 16 << 20;
+  if (times <= 0) return "";
+  const int64_t bytes = std::ssize(text) * times;
+  if (times > 1 && bytes > kMaxRepeatedBytes) {
+    Fail(ErrorCode::kLimitExceeded,
+         "repeating or padding would make a value of over {} MiB. Give a smaller count.",
+         kMaxRepeatedBytes >> 20);
+  }
+  std::string repeated(text);
+  repeated.reserve(bytes);
+  while (std::ssize(repeated) < bytes) repeated.append(repeated, 0, bytes - repeated.size());
   return repeated;
 }
 

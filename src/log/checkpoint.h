@@ -21,6 +21,13 @@ std::vector<std::string> SidecarsOf(const TableContext& context,
 /// unless a newer one is known.
 void WriteCheckpoint(const TableContext& context, const TableState& state, bool has_newer = false);
 
+/// The versions from one checkpoint to the next.
+std::int64_t CheckpointInterval(const TableDefinition& table);
+
+inline bool IsCheckpointDue(const TableState& state) {
+  return state.version > 0 && state.version % CheckpointInterval(*state.definition) == 0;
+}
+
 /// The version in `_last_checkpoint`, if that can be read. It is only a hint.
 std::optional<Version> LastCheckpointHint(const TableContext& context);
 

@@ -256,8 +256,15 @@ void PointAtCheckpoint(const TableContext& context, const TableState& state, std
 
 }  // namespace
 
+std::int64_t CheckpointInterval(const TableDefinition& table) {
+  constexpr std::int64_t kDefault = 10;
+  const auto chosen = NumberProperty(table.metadata.properties, property::kCheckpointInterval);
+  return chosen > 0 ? chosen.value() : kDefault;
+}
+
 void WriteCheckpoint(const TableContext& context, const TableState& state, bool has_newer) {
   RequireCheckpointable(state.definition->protocol);
+  context.committer->Publish(state.version);
   const CheckpointContents contents(state, context.environment->NowMillis());
   CheckpointFiles files(context, contents, state.definition->metadata.properties);
   const std::vector<std::vector<Run>> all_groups = contents.FileActionGroups();

@@ -23,10 +23,13 @@ std::string WithCommitChecksum(std::string commit) {
   return commit;
 }
 
-bool BreaksCommitChecksum(std::string_view commit) {
+bool HasCommitChecksum(std::string_view commit) {
   // Only in this very place: another engine may have copied the field along with a history.
-  if (!commit.starts_with(std::format(R"({}"{}":")", kInfoStart, kCommitChecksumField)))
-    return false;
+  return commit.starts_with(std::format(R"({}"{}":")", kInfoStart, kCommitChecksumField));
+}
+
+bool BreaksCommitChecksum(std::string_view commit) {
+  if (!HasCommitChecksum(commit)) return false;
   commit.remove_prefix(kInfoStart.size());
   const std::size_t member_bytes = ChecksumMember("").size();
   if (commit.size() < member_bytes) return true;

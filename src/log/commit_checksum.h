@@ -14,6 +14,8 @@ inline constexpr const char* kCommitChecksumField = "fluvialChecksum";
 /// `commit` starts with a commitInfo that has fields, but not that one.
 std::string WithCommitChecksum(std::string commit);
 
+bool HasCommitChecksum(std::string_view commit);
+
 /// False if the text has no checksum.
 bool BreaksCommitChecksum(std::string_view commit);
 

@@ -35,7 +35,7 @@ class PathCommitter final : public Committer {
   }
 
   std::optional<FileInfo> Claim(Version version, std::string_view bytes) override {
-    if (version == 0) SyncFoldersAbove();
+    if (version == 0) SyncNewTable(*store_, folder_);
     const std::string location = LocationOfCommit(version);
     bool may_have_landed = false;
     for (int attempt = 1;; ++attempt) {
@@ -89,26 +89,25 @@ class PathCommitter final : public Committer {
     return stored == bytes;
   }
 
-  /// Whoever made the folders of a new table, a power cut must not take them.
-  void SyncFoldersAbove() {
-    store_->SyncFolder(folder_);
-    const std::string_view table = ParentOf(folder_);
-    for (std::string_view folder = table; !folder.empty(); folder = ParentOf(folder)) {
-      try {
-        store_->SyncFolder(std::string(folder));
-      } catch (const Error& error) {
-        if (folder == table || error.code() != ErrorCode::kPermissionDenied) throw;
-        return;  // One that we may not read is none that we made.
-      }
-    }
-  }
-
   std::shared_ptr<Store> store_;
   std::string folder_;
   std::shared_ptr<Environment> environment_;
 };
 
 }  // namespace
+
+void SyncNewTable(Store& store, const std::string& log_folder) {
+  store.SyncFolder(log_folder);
+  const std::string_view table = ParentOf(log_folder);
+  for (std::string_view folder = table; !folder.empty(); folder = ParentOf(folder)) {
+    try {
+      store.SyncFolder(std::string(folder));
+    } catch (const Error& error) {
+      if (folder == table || error.code() != ErrorCode::kPermissionDenied) throw;
+      return;  // One that we may not read is none that we made.
+    }
+  }
+}
 
 std::shared_ptr<Committer> MakePathCommitter(std::shared_ptr<Store> store, std::string log_folder,
                                              std::shared_ptr<Environment> environment) {

@@ -6,8 +6,8 @@
 #include "base/calendar.h"
 #include "base/work_queue.h"
 #include "columnar/json_rows.h"
-#include "log/beside_cleanup.h"
 #include "log/checkpoint.h"
+#include "log/damage.h"
 #include "log/json_log.h"
 #include "protocol/properties.h"
 
@@ -76,6 +76,15 @@ Schema HistoryColumns() {
                        {"engineInfo", text}});
 }
 
+void RefuseIfManagedElsewhere(const TableContext& context, Version version) {
+  if (context.committer->Manages(version)) return;
+  try {
+    TableLog(context).Latest();
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).contains("'catalogManaged'")) throw;
+  }
+}
+
 BatchPtr ListAndReadHistory(const TableLog& log, std::optional<std::int64_t> limit) {
   if (limit < 0 && limit)
     Fail(ErrorCode::kInvalidArgument, "the limit is {}. Give 0 or more.", *limit);
@@ -88,6 +97,9 @@ BatchPtr ListAndReadHistory(const TableLog& log, std::optional<std::int64_t> lim
     rows[i] = InfoOf(log.context(), *commit.file);
     rows[i]["version"] = commit.version;
   });
+  // The commits of a managed table have both. Of any other, the history needs no snapshot.
+  if (!rows.empty() && InCommitTimestamp(rows[0]) && rows[0].contains("txnId"))
+    RefuseIfManagedElsewhere(log.context(), commits.back().version);
   // As in time travel, they count only since they were last switched on.
   bool is_stamped = true;
   for (std::size_t i = 0; i < rows.size(); ++i) {

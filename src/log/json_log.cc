@@ -224,8 +224,21 @@ LogActions ParseJsonLog(std::string text, std::string_view name, int threads) {
   return LogActions::Joined(std::move(parsed));
 }
 
+std::string ActionLine(const char* name, const Json& action) {
+  return ToText({{name, action}}) + "\n";
+}
+
+std::string ActionLines(std::span<const FileAction> files) {
+  std::string lines;
+  for (const FileAction& file : files) (lines += file.ToJsonLine()) += '\n';
+  return lines;
+}
+
 Json ReadCommitInfo(Store& store, const std::string& location, std::optional<std::int64_t> size) {
-  const std::string text = ReadWholeFile(store, location, size);
+  return ParseCommitInfo(ReadWholeFile(store, location, size), location);
+}
+
+Json ParseCommitInfo(std::string_view text, std::string_view location) {
   for (std::string_view rest = text; !rest.empty();) {
     const std::string_view line = TakeLines(rest, 0);
     if (!line.contains(R"("commitInfo")")) continue;

@@ -59,6 +59,13 @@ std::string VersionPrefix(Version version) {
   return std::format("{:0{}}", version, kVersionDigits);
 }
 
+bool IsSameCommit(const FileInfo& one, const FileInfo& other) {
+  // When a table enters or leaves a catalog's care, its files get tags of another kind.
+  return one.tag.starts_with(kHeldTagPrefix) == other.tag.starts_with(kHeldTagPrefix)
+             ? one.tag == other.tag
+             : one.size == other.size;
+}
+
 LogListing::LogListing(std::vector<FileInfo> files) {
   PartsFound parts;
   for (FileInfo& file : files) {

@@ -19,6 +19,12 @@ std::string VersionPrefix(Version version);
 inline std::string CommitName(Version version) { return VersionPrefix(version) + ".json"; }
 inline std::string ChecksumName(Version version) { return VersionPrefix(version) + ".crc"; }
 
+/// What starts the tag of a log file that a catalog holds.
+inline constexpr std::string_view kHeldTagPrefix = "held:";
+
+/// Whether two sights of a version's commit are of the same one.
+bool IsSameCommit(const FileInfo& one, const FileInfo& other);
+
 /// The files of `_delta_log` from some version on, by what they are. Others are ignored.
 struct LogListing {
   /// Complete: with all its parts, in their order.
@@ -40,6 +46,8 @@ struct LogListing {
   std::multimap<Version, Compaction> compactions;
   /// The highest version that any file speaks of, a checksum or part of a checkpoint too.
   Version highest_mentioned = kNoVersion;
+  /// A commit in storage that the table's catalog does not know, and that is left out.
+  std::optional<Version> unratified;
 
   LogListing() = default;
   explicit LogListing(std::vector<FileInfo> files);

@@ -5,9 +5,10 @@
 #include <set>
 
 #include "base/text.h"
-#include "log/beside_cleanup.h"
 #include "log/checkpoint.h"
+#include "log/damage.h"
 #include "log/history.h"
+#include "log/table_manager.h"
 #include "log/version_checksum.h"
 #include "protocol/features.h"
 #include "protocol/properties.h"
@@ -101,6 +102,7 @@ std::int64_t ListAndClean(const TableLog& log, const TableState& newest,
   if (names.empty()) return 0;
   // Once the commits before it are gone the checkpoint is the table, so it must be sound.
   VerifyChecksum(context, StateOfCheckpoint(context, kept));
+  if (context.manager) context.manager->KeepLogFrom(kept);
   const std::vector<std::string> sidecars = UnusedSidecars(context, listing, kept.version);
   // A checkpoint's writer may have died before it moved the pointer, and some readers fail on one
   // that leads nowhere.
@@ -135,7 +137,7 @@ std::int64_t CleanLog(const TableLog& log, const TableState& newest,
 }
 
 bool IsWorthCleaningAgain(const TableContext& context, Version last) {
-  if (!context.is_remote()) return true;
+  if (!context.is_remote() && !context.committer->Manages(last)) return true;
   const auto commit = context.store->Stat(context.LogFile(CommitName(last)));
   return !commit ||
          commit->modified_millis / kHourMillis != context.environment->NowMillis() / kHourMillis;

@@ -13,7 +13,8 @@ std::int64_t CleanLog(const TableLog& log, const TableState& newest,
                       std::optional<std::int64_t> retention_millis = std::nullopt);
 
 /// Whether the cleanup that follows a checkpoint should run, if the last chance came at version
-/// `last`. A remote log takes many requests to list, so it gets one cleanup in each hour.
+/// `last`. A remote log takes many requests to list, and a catalog copies the checkpoint that is
+/// kept, so those get one cleanup in each hour.
 bool IsWorthCleaningAgain(const TableContext& context, Version last);
 
 /// A cleanup may delete the files of the versions before this one. `listing` is of the whole log.

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "base/work_queue.h"
+#include "storage/forwarding_store.h"
 
 namespace fluvial {
 namespace {
@@ -23,10 +24,10 @@ class BorrowedFile final : public ReadableFile {
 };
 
 /// A remote store brings a small file whole when it is opened, so opening is all that is needed.
-class ReadAheadStore final : public Store {
+class ReadAheadStore final : public ForwardingStore {
  public:
   ReadAheadStore(const TableContext& context, const std::vector<FileInfo>& files, int first_batch)
-      : store_(context.store),
+      : ForwardingStore(context.store),
         batch_bytes_(context.resources.memory_budget_bytes / 4),
         batch_files_(static_cast<std::size_t>(first_batch)) {
     for (const FileInfo& file : files) {
@@ -44,29 +45,8 @@ class ReadAheadStore final : public Store {
       if (entry.failure) std::rethrow_exception(entry.failure);
       if (entry.file) return std::make_unique<BorrowedFile>(entry.file);
     }
-    return store_->Open(file, expected_size);
+    return ForwardingStore::Open(file, expected_size);
   }
-
-  std::optional<FileInfo> Stat(const std::string& file) override { return store_->Stat(file); }
-  std::vector<FileInfo> List(const std::string& folder, std::string_view start_after) override {
-    return store_->List(folder, start_after);
-  }
-  std::vector<FileInfo> ListTree(const std::string& folder,
-                                 const std::function<bool(std::string_view)>& skip) override {
-    return store_->ListTree(folder, skip);
-  }
-  void Delete(const std::string& folder, std::span<const std::string> paths) override {
-    store_->Delete(folder, paths);
-  }
-  std::unique_ptr<WritableFile> Create(const std::string& file, Publish publish) override {
-    return store_->Create(file, publish);
-  }
-  std::optional<FileInfo> PutIfAbsent(const std::string& file, std::string_view bytes,
-                                      Durability durability) override {
-    return store_->PutIfAbsent(file, bytes, durability);
-  }
-  void SyncFolder(const std::string& folder) override { store_->SyncFolder(folder); }
-  void Discard(const std::string& file) override { store_->Discard(file); }
 
  private:
   struct Entry {
@@ -86,7 +66,7 @@ class ReadAheadStore final : public Store {
     ParallelFor(end - first, kRequestsInFlight, [&](std::size_t i) {
       Entry& entry = entries_[first + i];
       try {
-        entry.file = store_->Open(entry.location, entry.size);
+        entry.file = ForwardingStore::Open(entry.location, entry.size);
       } catch (const Error&) {
         entry.failure = std::current_exception();
       }
@@ -96,7 +76,6 @@ class ReadAheadStore final : public Store {
     batch_files_ = std::min<std::size_t>(batch_files_ * 4, kRequestsInFlight);
   }
 
-  std::shared_ptr<Store> store_;
   std::unordered_map<std::string, std::size_t> places_;
   std::int64_t batch_bytes_;
 

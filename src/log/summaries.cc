@@ -80,6 +80,7 @@ void WriteLogCompaction(TableLog& log, Version first, Version last) {
   const LogListing listing = context.committer->List(first);
   for (Version version = first; version <= last; ++version)
     RequireCommit(context, listing, version);
+  context.committer->Publish(last);
   const TableContext reading = ReadingAhead(context, CommitFilesOf(listing, first, last));
   LogActions actions;
   for (Version version = first; version <= last; ++version) {

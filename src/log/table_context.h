@@ -13,6 +13,8 @@
 
 namespace fluvial {
 
+class TableManager;
+
 /// The most that a remote store holds in memory for a file that is open for reading.
 inline constexpr std::int64_t kBytesOfOpenFile = 2 << 20;
 
@@ -25,6 +27,8 @@ struct TableContext {
   Resources resources;
   /// For data files. Only a transaction's context has any.
   ParquetOptions parquet{};
+  /// Null unless the table was opened by name.
+  std::shared_ptr<TableManager> manager{};
   // For the simulation alone, which needs its writes in one order, and must show that it would
   // notice a missing check.
   bool writes_in_background = true;

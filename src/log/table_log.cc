@@ -5,6 +5,7 @@
 
 #include "base/work_queue.h"
 #include "log/checkpoint.h"
+#include "log/damage.h"
 #include "log/json_log.h"
 #include "log/log_cleanup.h"
 #include "log/read_ahead.h"
@@ -20,11 +21,6 @@ constexpr Version kMaxCommitsToCatchUp = 100;
 /// The longest that the common writers go without a checkpoint.
 constexpr Version kUsualCheckpointGap = 100;
 constexpr std::int64_t kLogBytesWorthThreads = 256 << 10;
-
-bool IsDamage(const Error& error) {
-  return error.code() == ErrorCode::kCorruptLog || error.code() == ErrorCode::kChecksumMismatch ||
-         error.code() == ErrorCode::kFileNotFound;
-}
 
 [[noreturn]] void FailMissingCommit(const TableContext& context, Version version) {
   Fail(ErrorCode::kCorruptLog,
@@ -190,6 +186,25 @@ LogActions ReadCommit(const TableContext& context, const FileInfo& commit, int t
   return ReadJsonLog(*context.store, context.LogFile(commit.name), commit.size, threads);
 }
 
+void RequireAccess(const TableContext& context, const TableDefinition& table, Version version) {
+  if (!table.IsManaged() || context.committer->Manages(version)) return;
+  Fail(
+      ErrorCode::kUnsupportedFeature,
+      "cannot open {}: it has the feature 'catalogManaged', so only its catalog knows its newest "
+      "version. Open it by name through that catalog, as in `fluvial show NAME --catalog lake.db`. "
+      "If that catalog is lost for good, see `fluvial register --take-over`.",
+      context.location);
+}
+
+void RequireAllRatified(const TableContext& context, const LogListing& listing) {
+  if (!listing.unratified) return;
+  Fail(ErrorCode::kCatalogBehind,
+       "the catalog does not know the commit {}, so it may be an old copy, or another catalog may "
+       "manage the table too. If that commit and any later ones are right, take them in with "
+       "`fluvial rebuild-log --adopt-newer`; if not, delete them.",
+       context.LogFile(CommitName(*listing.unratified)));
+}
+
 void FailReplaced(const TableContext& context) {
   Fail(ErrorCode::kTableReplaced,
        "cannot commit to {}: the table was deleted or replaced after it was read. Nothing was "
@@ -215,8 +230,9 @@ bool TableLog::Exists() const {
 
 StatePtr TableLog::LatestOrEmpty() {
   const StatePtr known = remembered();
-  StatePtr state = known ? Advanced(known) : nullptr;
+  StatePtr state = known ? Advanced(known, std::nullopt) : nullptr;
   if (!state) state = Load(std::nullopt);
+  if (state->definition) RequireAccess(context_, *state->definition, state->version);
   const std::scoped_lock lock(mutex_);
   // It may be older than what was known, if the table was made anew.
   if (newest_ == known || state->version > newest_->version) newest_ = state;
@@ -229,7 +245,20 @@ StatePtr TableLog::Latest() {
   return state;
 }
 
-StatePtr TableLog::At(Version version) { return Load(version); }
+StatePtr TableLog::At(Version version) {
+  // A lake version mostly lies between what was read last and the newest.
+  const StatePtr known = remembered();
+  const bool may_follow = known && known->is_managed() && known->version <= version;
+  StatePtr state = may_follow ? Advanced(known, version) : nullptr;
+  if (!state) state = Load(version);
+  if (!state->is_managed()) return state;
+  if (context_.committer->Manages(version)) {
+    Remember(state);
+  } else {
+    Latest();  // It refuses unless the table has left its catalog, which opens all its versions.
+  }
+  return state;
+}
 
 StatePtr TableLog::Confirmed(const StatePtr& state) {
   return Confirmed(context_.committer->List(state->version), state);
@@ -279,7 +308,7 @@ void TableLog::Remember(const StatePtr& state) {
 bool TableLog::Continues(const LogListing& listing, const TableState& state) {
   const auto commit = listing.commits.find(state.version);
   return commit != listing.commits.end() && state.commit_file &&
-         commit->second.tag == state.commit_file->tag;
+         IsSameCommit(commit->second, *state.commit_file);
 }
 
 StatePtr TableLog::remembered() {
@@ -287,14 +316,14 @@ StatePtr TableLog::remembered() {
   return newest_;
 }
 
-/// Null if the newest version has to be loaded anew.
-StatePtr TableLog::Advanced(const StatePtr& state) const {
+/// Null if the version, by default the newest, has to be loaded anew.
+StatePtr TableLog::Advanced(const StatePtr& state, std::optional<Version> wanted) const {
   if (!state->commit_file) return nullptr;
   const LogListing listing = context_.committer->List(state->version);
   if (!Continues(listing, *state) || listing.newest() - state->version > kMaxCommitsToCatchUp)
     return nullptr;
   try {
-    const Version newest = NewestOf(context_, listing);
+    const Version newest = wanted ? *wanted : NewestOf(context_, listing);
     if (newest == state->version) return state;
     const auto files = FilesToReplay(context_, listing, state->version + 1, newest);
     const TableContext context = ReplayContext(context_, listing, newest, nullptr, files);

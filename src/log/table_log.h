@@ -51,7 +51,7 @@ class TableLog {
   static bool Continues(const LogListing& listing, const TableState& state);
 
  private:
-  StatePtr Advanced(const StatePtr& state) const;
+  StatePtr Advanced(const StatePtr& state, std::optional<Version> wanted) const;
   StatePtr Load(std::optional<Version> wanted) const;
   StatePtr LoadListedFrom(Version first, std::optional<Version> wanted) const;
   StatePtr LoadFromFullListing(std::optional<Version> wanted) const;
@@ -63,6 +63,12 @@ class TableLog {
 };
 
 LogActions ReadCommit(const TableContext& context, const FileInfo& commit, int threads);
+
+/// Throws kUnsupportedFeature if a catalog manages the table, and this is not the way through it.
+void RequireAccess(const TableContext& context, const TableDefinition& table, Version version);
+
+/// Throws kCatalogBehind, since a commit would take the place of one that may be acknowledged.
+void RequireAllRatified(const TableContext& context, const LogListing& listing);
 
 [[noreturn]] void FailNoTable(const TableContext& context);
 [[noreturn]] void FailReplaced(const TableContext& context);

@@ -29,6 +29,8 @@ struct TableState {
   /// Damage that was met on the way to this version, and did not stop it being read.
   std::vector<std::string> notices;
 
+  bool is_managed() const { return definition && definition->IsManaged(); }
+
   /// The state after the actions that lead to `next_version`. Throws kCorruptLog, naming `table`,
   /// if that leaves it without protocol or metadata, and kUnsupportedFeature if it cannot be read.
   TableState After(const LogActions& actions, Version next_version, std::string_view table) const;

@@ -1,59 +1,30 @@
 #include "log/transaction.h"
 
 #include <algorithm>
-#include <future>
 
 #include "base/calendar.h"
 #include "base/control.h"
 #include "base/uri.h"
 #include "fluvial/table.h"
 #include "log/app_versions.h"
-#include "log/checkpoint.h"
 #include "log/commit_checksum.h"
 #include "log/commit_info.h"
 #include "log/history.h"
 #include "log/json_log.h"
-#include "log/log_cleanup.h"
-#include "log/row_tracking.h"
-#include "log/version_checksum.h"
-#include "protocol/deletion_vector.h"
+#include "log/pending_commit.h"
+#include "log/table_manager.h"
 #include "protocol/features.h"
+#include "protocol/keys.h"
 #include "protocol/properties.h"
 
 namespace fluvial {
 namespace {
-
-/// How often a listing may lack the commit that a claim has just lost to.
-constexpr int kMaxUnseenWinners = 8;
-constexpr std::int64_t kDefaultCheckpointInterval = 10;
-constexpr std::string_view kOwnCommit = "(the commit being written)";
-
-std::string Line(const char* name, const Json& action) { return ToText({{name, action}}) + "\n"; }
 
 bool RemovesData(const FileAction& file) {
   return file.kind == FileActionKind::kRemove && file.data_change;
 }
 
 bool IsChangeFile(const FileAction& file) { return file.kind == FileActionKind::kChangeData; }
-
-std::string LinesOf(std::span<const FileAction> files) {
-  std::string lines;
-  for (const FileAction& file : files) (lines += file.ToJsonLine()) += '\n';
-  return lines;
-}
-
-/// The data files and deletion vectors that these actions keep in the table.
-std::unordered_set<std::string> LocationsAdded(std::span<const FileAction> files,
-                                               const std::string& table) {
-  std::unordered_set<std::string> locations;
-  for (const FileAction& file : files) {
-    locations.insert(ResolveLogPath(table, file.path));
-    if (!file.deletion_vector) continue;
-    if (auto extent = LocateVector(*file.deletion_vector, table))
-      locations.insert(std::move(extent->location));
-  }
-  return locations;
-}
 
 std::map<std::string, std::int64_t> TotalMetrics(std::span<const Change> operations,
                                                  bool is_for_history) {
@@ -78,17 +49,6 @@ std::unique_ptr<const TableContext> ContextFor(const TableLog& log,
 
 StatePtr StateToRead(TableLog& log, const StatePtr& base) {
   return base ? log.Confirmed(base) : log.LatestOrEmpty();
-}
-
-/// For a step after which the commit stands, whatever happens in it.
-void NoteFailureOf(std::string_view step, Version version, std::vector<std::string>& notices,
-                   const std::function<void()>& work) {
-  try {
-    work();
-  } catch (const std::exception& error) {
-    notices.push_back(
-        std::format("version {} is committed, but {} failed: {}", version, step, error.what()));
-  }
 }
 
 }  // namespace
@@ -118,7 +78,7 @@ const StatePtr& LogTransaction::view() {
   if (view_) return view_;
   TableState state = *footprint_.read_state;
   if (definition_) state.definition = definition_;
-  LogActions actions = ParseJsonLog(LinesOf(files_), kOwnCommit, context().resources.threads);
+  LogActions actions = ParseJsonLog(ActionLines(files_), kOwnCommit, context().resources.threads);
   for (const auto& [name, domain] : domains_) actions.domains.push_back(domain);
   return view_ = std::make_shared<const TableState>(
              state.After(actions, state.version, context().location));
@@ -144,6 +104,13 @@ void LogTransaction::Stage(Change change, NewFiles created) {
     if (table) RequireWritable(table->protocol);
   }
   if (std::ranges::any_of(change.files, RemovesData)) RequireRemovalAllowed();
+  // Keys are checked only where rows change.
+  if (change.adds_foreign_files && definition() && HasKeys(*definition()) &&
+      !std::ranges::all_of(change.files, &FileAction::data_change)) {
+    Fail(ErrorCode::kInvalidArgument,
+         "a table with keys cannot take it on trust that files change no data. Commit them as "
+         "changes of data.");
+  }
 
   if ((change.replaces_schema || std::ranges::any_of(operations_, &Change::replaces_schema)) &&
       (std::ranges::any_of(files_, IsChangeFile) ||
@@ -210,101 +177,25 @@ void LogTransaction::CompleteChangeFiles(
     files_.append_range(record(actions, created_));
 }
 
-CommitResult LogTransaction::Commit(const Control& control) && {
-  CommitResult result{.version = footprint_.read_state->version,
-                      .metrics = TotalMetrics(operations_, /*is_for_history=*/false),
-                      .notices = footprint_.read_state->notices};
-  const bool has_actions = definition_ || !files_.empty() || !domains_.empty() || !apps_.empty() ||
-                           std::ranges::any_of(operations_, &Change::is_recorded_if_empty);
-  if (is_repeat() || !has_actions) ConfirmBase();
-  // The first attempt may have been cut off between publishing its commit and syncing it.
-  if (is_repeat()) context().store->SyncFolder(context().LogFolder());
-  if (!definition() || is_repeat()) return result;
-  if (!has_actions) {
-    RequireNothingStillToDo();
-    return result;
-  }
-  if (operations_.empty()) Stage({.operation = "WRITE"}, NewFiles(context().store));
-  for (const Change& operation : operations_) result.notices.append_range(operation.notices);
-
-  const std::unordered_set<std::string> named = LocationsAdded(files_, context().location);
-  const auto is_named = [&](const std::string& location) { return named.contains(location); };
-  created_.Sync(context());
-
-  ConflictChecker checker(footprint_, context().location);
-  StatePtr previous = footprint_.read_state;
-  std::string file_lines;
-  LogActions file_actions;
-  int unseen_winners = 0;
-  // No cap by default: each lost race is another writer's commit, so the table is making progress.
-  for (int attempt = 0;; ++attempt) {
-    const std::int64_t attempt_start = context().environment->NowMillis();
-    const Version before = previous->version;
-    if (attempt > 0 || !MayClaimUnlisted()) previous = CatchUp(previous, checker);
-    unseen_winners = attempt > 0 && previous->version == before ? unseen_winners + 1 : 0;
-    if (unseen_winners > kMaxUnseenWinners) {
-      Fail(ErrorCode::kStorageFailure,
-           "cannot commit to {}: version {} exists, but the store leaves it out of its listings. "
-           "Nothing was written. Check the store, and any gateway or cache before it.",
-           context().location, before + 1);
-    }
-    std::string other_lines = OtherActionLines(*previous);
-    // Row ids follow on from the winners'.
-    if (const bool numbers_rows = DefinitionAfter(*previous).AssignsRowIds();
-        numbers_rows || attempt == 0) {
-      std::vector<FileAction> numbered = numbers_rows ? files_ : std::vector<FileAction>();
-      if (const auto mark = numbers_rows ? AssignRowIds(numbered, *previous) : std::nullopt)
-        other_lines += Line("domainMetadata", mark->ToJson());
-      file_lines = LinesOf(numbers_rows ? numbered : files_);
-      // Reading the commit back before publishing it shows that readers will be able to.
-      file_actions = ParseJsonLog(file_lines, kOwnCommit, context().resources.threads);
-    }
-    LogActions actions = ParseJsonLog(other_lines, kOwnCommit, 1);
-    actions.files = file_actions.files;
-    const auto state = std::make_shared<TableState>(
-        previous->After(actions, previous->version + 1, context().location));
-    const std::string bytes = WithCommitChecksum(other_lines + file_lines);
-    ReportProgress(control, {.activity = "committing"});
-    CheckStop(control);  // The callback may have asked for it.
-    try {
-      state->commit_file = context().committer->Claim(state->version, bytes);
-    } catch (const std::exception& failure) {
-      const auto* error = dynamic_cast<const Error*>(&failure);
-      if (error == nullptr || error->code() == ErrorCode::kCommitStateUnknown)
-        created_.Release(is_named);
-      throw;
-    }
-    if (state->commit_file) {
-      created_.Release(is_named);
-      FinishClaim(*previous, *state, result.notices);
-      result.version = state->version;
-      result.committed = true;
-      AfterCommit(state, result.notices);
-      return result;
-    }
-    PauseAfterLoss(attempt, context().environment->NowMillis() - attempt_start);
-  }
+bool LogTransaction::has_changes() const {
+  return definition() && !is_repeat() &&
+         (definition_ || !files_.empty() || !domains_.empty() || !apps_.empty() ||
+          std::ranges::any_of(operations_, &Change::is_recorded_if_empty));
 }
 
-/// Checks the claim and writes its checksum, at a remote store both at once.
-void LogTransaction::FinishClaim(const TableState& previous, TableState& claimed,
-                                 std::vector<std::string>& notices) {
-  // With both policies, a thread that cannot be had does not fail the commit.
-  const auto policy = context().is_remote() && context().writes_in_background
-                          ? std::launch::async | std::launch::deferred
-                          : std::launch::deferred;
-  std::future<void> checksum = std::async(policy, [&] {
-    context().store->PutIfAbsent(context().LogFile(ChecksumName(claimed.version)),
-                                 ChecksumJson(claimed, id_), Durability::kUnsynced);
-  });
-  try {
-    RequireClaimFollows(previous, claimed);
-  } catch (const Error&) {
-    checksum = {};  // Waits for one that is being written.
-    if (WithdrawStrayClaim(previous, claimed)) FailReplaced(context());
-    throw;
-  }
-  NoteFailureOf("writing its checksum", claimed.version, notices, [&] { checksum.get(); });
+std::map<std::string, std::int64_t> LogTransaction::metrics() const {
+  return TotalMetrics(operations_, /*is_for_history=*/false);
+}
+
+DefinitionPtr LogTransaction::DefinitionOf(std::string_view name) const {
+  if (context().manager->HasName(name)) return nullptr;
+  return find_sibling_ ? find_sibling_(name) : context().manager->DefinitionOf(name);
+}
+
+CommitResult LogTransaction::Commit(const Control& control) {
+  PendingCommit commit(*this);
+  if (!has_changes()) return commit.result();
+  return context().manager ? context().manager->Commit(commit, control) : commit.ClaimPath(control);
 }
 
 const TableDefinition& LogTransaction::DefinitionAfter(const TableState& previous) const {
@@ -342,11 +233,12 @@ Json LogTransaction::CommitInfo(std::int64_t now_millis) const {
   return info;
 }
 
-std::string LogTransaction::OtherActionLines(const TableState& previous) const {
+/// `info` gets the commitInfo.
+std::string LogTransaction::OtherActionLines(const TableState& previous, Json& info) const {
   const std::int64_t now = context().environment->NowMillis();
   const TableDefinition& table = DefinitionAfter(previous);
   Metadata metadata = table.metadata;
-  Json info = CommitInfo(now);
+  info = CommitInfo(now);
   if (table.HasInCommitTimestamps()) {
     const std::int64_t timestamp = std::max(now, CommitMillis(context(), previous).value_or(0) + 1);
     info["inCommitTimestamp"] = timestamp;
@@ -358,36 +250,18 @@ std::string LogTransaction::OtherActionLines(const TableState& previous) const {
   }
   if (table.IsActive("rowTracking", property::kRowTracking))
     info["tags"] = {{"delta.rowTracking.preserved", "true"}};
-  std::string lines = Line("commitInfo", info);
+  std::string lines = ActionLine("commitInfo", info);
   if (!previous.definition || table.protocol != previous.definition->protocol)
-    lines += Line("protocol", table.protocol.ToJson());
+    lines += ActionLine("protocol", table.protocol.ToJson());
   if (!previous.definition || metadata != previous.definition->metadata)
-    lines += Line("metaData", metadata.ToJson());
+    lines += ActionLine("metaData", metadata.ToJson());
   for (const AppVersion& app : apps_) {
     const std::int64_t updated = app.updated ? app.updated->time_since_epoch().count() : now;
-    lines += Line("txn", AppTransaction{app.app_id, app.version, updated}.ToJson());
+    lines += ActionLine("txn", AppTransaction{app.app_id, app.version, updated}.ToJson());
   }
-  for (const auto& [name, domain] : domains_) lines += Line("domainMetadata", domain.ToJson());
+  for (const auto& [name, domain] : domains_)
+    lines += ActionLine("domainMetadata", domain.ToJson());
   return lines;
-}
-
-/// The commit stands whatever happens here.
-void LogTransaction::AfterCommit(const StatePtr& state, std::vector<std::string>& notices) {
-  log_->Remember(state);
-  const Properties& properties = state->definition->metadata.properties;
-  const auto chosen = NumberProperty(properties, property::kCheckpointInterval).value_or(0);
-  const std::int64_t interval = chosen > 0 ? chosen : kDefaultCheckpointInterval;
-  const bool is_due = state->version > 0 && state->version % interval == 0;
-  if (is_due && options_.checkpoint) {
-    NoteFailureOf("writing its checkpoint", state->version, notices,
-                  [&] { WriteCheckpoint(context(), *state); });
-  }
-  if (!options_.clean_log.value_or(is_due && FlagProperty(properties, property::kLogCleanup, true)))
-    return;
-  NoteFailureOf("cleaning the log", state->version, notices, [&] {
-    if (options_.clean_log || IsWorthCleaningAgain(context(), state->version - interval))
-      CleanLog(*log_, *state);
-  });
 }
 
 }  // namespace fluvial

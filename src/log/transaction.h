@@ -105,13 +105,32 @@ class LogTransaction {
   /// Throws unless the table, as it is in the view, lets rows be removed.
   void RequireRemovalAllowed();
 
-  /// As Transaction::Commit. `control` may stop it until the commit is published.
-  CommitResult Commit(const Control& control) &&;
+  /// The version that was read, without the changes.
+  const StatePtr& read_state() const { return footprint_.read_state; }
+
+  /// Whether a commit would make a version.
+  bool has_changes() const;
+  bool has_reads() const { return !footprint_.reads.empty() || reads_definition_; }
+  /// Of the operations so far.
+  std::map<std::string, std::int64_t> metrics() const;
+
+  /// Of a table in this one's catalog, or null if that is this table. Throws kTableNotFound.
+  DefinitionPtr DefinitionOf(std::string_view name) const;
+  /// For a transaction that is part of a larger one, which sees the other tables in its own way.
+  void FindSiblingsBy(std::function<DefinitionPtr(std::string_view name)> find) {
+    find_sibling_ = std::move(find);
+  }
+  bool has_siblings() const { return find_sibling_ != nullptr; }
+
+  /// As Transaction::Commit, and only once. `control` may stop it until the commit is published.
+  CommitResult Commit(const Control& control);
 
  private:
+  friend class PendingCommit;
+
   void StageFiles(Change& change);
   Json CommitInfo(std::int64_t now_millis) const;
-  std::string OtherActionLines(const TableState& previous) const;
+  std::string OtherActionLines(const TableState& previous, Json& info) const;
   const TableDefinition& DefinitionAfter(const TableState& previous) const;
   StatePtr CatchUp(StatePtr state, ConflictChecker& checker);
   StatePtr CheckEachCommit(StatePtr state, const LogListing& listing, ConflictChecker& checker);
@@ -123,9 +142,6 @@ class LogTransaction {
   void RequireClaimFollows(const TableState& previous, TableState& claimed) const;
   bool WithdrawStrayClaim(const TableState& previous, const TableState& claimed) const;
   void PauseAfterLoss(int attempt, std::int64_t attempt_millis) const;
-  void FinishClaim(const TableState& previous, TableState& claimed,
-                   std::vector<std::string>& notices);
-  void AfterCommit(const StatePtr& state, std::vector<std::string>& notices);
 
   std::shared_ptr<TableLog> log_;
   TransactionOptions options_;
@@ -152,6 +168,7 @@ class LogTransaction {
   std::map<std::string, DomainMetadata> domains_;
   expr::Context expressions_;
   NewFiles created_;
+  std::function<DefinitionPtr(std::string_view name)> find_sibling_;
 };
 
 }  // namespace fluvial

@@ -35,6 +35,7 @@ LogActions NetEffect(const TableState& before, const TableState& after) {
 /// each claim also keeps a commit out of a gap in the log, where no reader would find it.
 StatePtr LogTransaction::CatchUp(StatePtr state, ConflictChecker& checker) {
   const LogListing listing = context().committer->List(std::max<Version>(state->version, 0));
+  RequireAllRatified(context(), listing);
   if (state->version == kNoVersion) {
     if (!created_.IsOldestThere()) FailReplaced(context());
     if (listing.highest_mentioned == kNoVersion) return state;

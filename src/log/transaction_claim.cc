@@ -32,7 +32,8 @@ bool StandsInLine(const LogListing& listing, const TableState& previous) {
 bool LogTransaction::MayClaimUnlisted() const {
   const std::int64_t age = context().environment->NowMillis() - began_millis_;
   return is_one_call_ && context().is_remote() && !has_base_ &&
-         footprint_.read_state->commit_file && age >= 0 && age <= kFreshListingMillis;
+         !footprint_.read_state->is_managed() && footprint_.read_state->commit_file && age >= 0 &&
+         age <= kFreshListingMillis;
 }
 
 /// Log cleanup frees the names of old commits, oldest first. A writer that stalled for that long

@@ -10,22 +10,31 @@ std::string PredicateForHistory(const std::optional<std::string>& condition) {
   return ToText(condition ? Json::array({*condition}) : Json::array());
 }
 
-CommitResult CommitOperations(LogTransaction transaction, const Control& control) {
-  const DefinitionPtr table = transaction.definition();
-  TableLog& log = transaction.log();
+void BeforeCommit(LogTransaction& transaction, const Control& control) {
   transaction.CompleteChangeFiles([&](std::span<const FileAction> actions, NewFiles& created) {
-    return WriteChangeFiles(transaction.context(), table, actions, control, created);
+    return WriteChangeFiles(transaction.context(), transaction.definition(), actions, control,
+                            created);
   });
-  CommitResult result = std::move(transaction).Commit(control);
-  if (!result.committed || !FlagProperty(table->metadata.properties, property::kManifests))
-    return result;
+}
+
+void AfterCommit(LogTransaction& transaction, CommitResult& result) {
+  const StatePtr newest = result.committed ? transaction.log().remembered() : nullptr;
+  if (!newest || !newest->definition ||
+      !FlagProperty(newest->definition->metadata.properties, property::kManifests))
+    return;
   try {
-    WriteManifests(log);
+    WriteManifests(transaction.log());
   } catch (const std::exception& error) {
     result.notices.push_back(
         std::format("version {} is committed, but writing its manifests failed: {}", result.version,
                     error.what()));
   }
+}
+
+CommitResult CommitOperations(LogTransaction transaction, const Control& control) {
+  BeforeCommit(transaction, control);
+  CommitResult result = transaction.Commit(control);
+  AfterCommit(transaction, result);
   return result;
 }
 

@@ -77,17 +77,6 @@ class FileListing final : public BatchSource {
   std::size_t next_ = 0;
 };
 
-/// Absent unless every file's statistics give its count.
-std::optional<std::int64_t> LoggedRowCount(const TableState& state) {
-  StatisticsParser parser({});
-  std::optional<std::int64_t> total = -state.files.totals().deleted_rows;
-  state.files.ForEachLive({}, 1, [&](const FileBatchPtr& files, std::int64_t row) {
-    const auto count = parser.Parse(files->statistics(row)).row_count;
-    total = total && count ? std::optional(*total + *count) : std::nullopt;
-  });
-  return total;
-}
-
 Schema DescriptionColumns() {
   const Type text{TypeKind::kString};
   const Type number{TypeKind::kLong};
@@ -121,6 +110,16 @@ std::unique_ptr<BatchSource> ListFiles(StatePtr state) {
 
 std::unique_ptr<BatchSource> ListFiles(StatePtr state, RowsOfFiles rows_of) {
   return std::make_unique<FileListing>(std::move(state), std::move(rows_of));
+}
+
+std::optional<std::int64_t> LoggedRowCount(const TableState& state) {
+  StatisticsParser parser({});
+  std::optional<std::int64_t> total = -state.files.totals().deleted_rows;
+  state.files.ForEachLive({}, 1, [&](const FileBatchPtr& files, std::int64_t row) {
+    const auto count = parser.Parse(files->statistics(row)).row_count;
+    total = total && count ? std::optional(*total + *count) : std::nullopt;
+  });
+  return total;
 }
 
 BatchPtr DescribeTable(const TableContext& context, const TableState& state) {

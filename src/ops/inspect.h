@@ -17,6 +17,9 @@ using RowsOfFiles = std::function<BatchPtr(const FileBatch&, const TableDefiniti
 
 std::unique_ptr<BatchSource> ListFiles(StatePtr state, RowsOfFiles rows_of);
 
+/// Absent unless every file's statistics give its count.
+std::optional<std::int64_t> LoggedRowCount(const TableState& state);
+
 /// One row, with the fields of Delta's DESCRIBE DETAIL and the columns.
 BatchPtr DescribeTable(const TableContext& context, const TableState& state);
 

@@ -5,6 +5,7 @@
 #include "data/data_files.h"
 #include "ops/define/draft.h"
 #include "ops/define/new_columns.h"
+#include "ops/define/new_keys.h"
 #include "ops/given_rules.h"
 #include "ops/write_plan.h"
 #include "protocol/arrow_types.h"
@@ -111,6 +112,7 @@ DefinitionPtr DefinitionForWrite(LogTransaction& transaction, const Schema& inco
   std::vector<std::string>& partitions = draft.metadata.partition_columns;
   if (!transaction.view()->definition || options.schema_mode == SchemaMode::kOverwrite) {
     draft.schema = WithCheckedRules(WithoutImpliedNotNull(incoming), transaction.expressions());
+    KeepPrimaryKeyNotNull(draft);
     partitions = options.partition_by.value_or(std::vector<std::string>());
     if (!cluster_by.empty()) draft.clustering = ParseClustering(cluster_by, draft.schema);
   } else if (options.partition_by &&
@@ -170,6 +172,7 @@ DefinitionPtr DefinitionForCreate(LogTransaction& transaction, const Schema* row
   for (const auto& [name, condition] : options.constraints)
     DefineConstraint(name, condition, draft.schema, transaction.expressions(),
                      draft.metadata.properties);
+  DefineKeys(options.keys, transaction, draft);
   if (!options.cluster_by.empty())
     draft.clustering = ParseClustering(options.cluster_by, draft.schema);
   return draft.Finish(change);
@@ -253,7 +256,7 @@ WritePlan PlanCreate(LogTransaction& transaction, const Schema* rows,
                                rows != nullptr ? " AS SELECT" : ""),
       .is_recorded_if_empty = true};
   const DefinitionPtr table = DefinitionForCreate(transaction, rows, options, change);
-  change.parameters = {{"isManaged", "false"},
+  change.parameters = {{"isManaged", table->IsManaged() ? "true" : "false"},
                        {"partitionBy", ToText(table->metadata.partition_columns)},
                        {"clusterBy", ToText(options.cluster_by)},
                        {"properties", ToText(table->metadata.properties)}};

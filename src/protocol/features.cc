@@ -40,6 +40,7 @@ constexpr auto kFeatures = std::to_array<Feature>({
     {"icebergCompatV2", 1, 7, Writing::kRefused},
     {"inCommitTimestamp", 1, 7, Writing::kHonoured},
     {"rowTracking", 1, 7, Writing::kHonoured, "", "domainMetadata"},
+    {"catalogManaged", 3, 7, Writing::kHonoured, "", "inCommitTimestamp"},
     {"deletionVectors", 3, 7, Writing::kHonoured},
     {"timestampNtz", 3, 7, Writing::kHonoured},
     {"typeWidening", 3, 7, Writing::kHonoured},

@@ -14,6 +14,8 @@ namespace fluvial {
 inline constexpr int kListingReaderVersion = 3;
 inline constexpr int kListingWriterVersion = 7;
 
+inline constexpr const char* kCatalogManaged = "catalogManaged";
+
 /// Whether the protocol has the feature, by listing it or through an old version number.
 bool Supports(const Protocol& protocol, std::string_view feature);
 

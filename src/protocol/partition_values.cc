@@ -60,7 +60,8 @@ std::string PartitionFolder(const NullableStringMap& partition_values) {
     const std::string name = EscapeLikeHive(column) + "=" +
                              (value ? EscapeLikeHive(*value) : "__HIVE_DEFAULT_PARTITION__");
     std::size_t size = std::min(name.size(), kMaxFolderNameBytes);
-    while (size < name.size() && IsUtf8Continuation(name[size])) --size;
+    while (size < name.size() && size > kMaxFolderNameBytes - 3 && IsUtf8Continuation(name[size]))
+      --size;
     folder.append(name, 0, size);
     // Azure and Windows drop a dot at the end of a name.
     if (folder.ends_with('.')) folder.replace(folder.size() - 1, 1, "%2E");

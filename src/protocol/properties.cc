@@ -142,6 +142,12 @@ std::pair<std::string, std::string> Validated(const std::string& key, const std:
     Fail(ErrorCode::kInvalidArgument,
          "the property {} has an empty name or is not UTF-8. Correct it.", Quoted(key));
   }
+  if (folded.starts_with(property::kKeyPrefix)) {
+    Fail(ErrorCode::kInvalidArgument,
+         "{} cannot be set as a property. Use ALTER TABLE ... ADD PRIMARY KEY, UNIQUE or FOREIGN "
+         "KEY.",
+         Quoted(key));
+  }
   if (!folded.starts_with("delta.")) return {key, value};
   if (const std::string_view prefix = property::kFeaturePrefix; folded.starts_with(prefix)) {
     if (!EqualsIgnoringCase(value, "supported") && !EqualsIgnoringCase(value, "enabled")) {
@@ -230,8 +236,9 @@ bool IsMaintainedProperty(std::string_view key) {
                                 property::kProtectedBeforeVersion,
                                 property::kRowIdColumn,
                                 property::kRowVersionColumn};
-  return std::ranges::any_of(
-      kKeys, [&](std::string_view known) { return EqualsIgnoringCase(known, key); });
+  return key.starts_with(property::kKeyPrefix) ||
+         std::ranges::any_of(
+             kKeys, [&](std::string_view known) { return EqualsIgnoringCase(known, key); });
 }
 
 std::vector<std::vector<std::string>> ParseColumnList(std::string_view text) {

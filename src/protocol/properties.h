@@ -29,6 +29,7 @@ inline constexpr const char* kInCommitTimestampsSinceTime =
 inline constexpr const char* kInCommitTimestampsSinceVersion =
     "delta.inCommitTimestampEnablementVersion";
 inline constexpr const char* kIndexedColumnCount = "delta.dataSkippingNumIndexedCols";
+inline constexpr const char* kKeyPrefix = "fluvial.key.";
 inline constexpr const char* kLogCleanup = "delta.enableExpiredLogCleanup";
 inline constexpr const char* kLogRetention = "delta.logRetentionDuration";
 inline constexpr const char* kManifests = "delta.compatibility.symlinkFormatManifest.enabled";

@@ -96,6 +96,8 @@ bool TableDefinition::IsActive(std::string_view feature, std::string_view proper
   return Supports(protocol, feature) && FlagProperty(metadata.properties, property);
 }
 
+bool TableDefinition::IsManaged() const { return Supports(protocol, kCatalogManaged); }
+
 bool TableDefinition::HasInCommitTimestamps() const {
   return IsActive("inCommitTimestamp", property::kInCommitTimestamps);
 }

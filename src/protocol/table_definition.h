@@ -31,6 +31,8 @@ struct TableDefinition {
   /// Whether the protocol has the feature and the property switches it on.
   bool IsActive(std::string_view feature, std::string_view property) const;
 
+  /// Whether a catalog, and not the store, decides which commit comes next.
+  bool IsManaged() const;
   bool HasInCommitTimestamps() const;
   bool HasChangeFeed() const;
   bool WritesDeletionVectors() const;

@@ -49,6 +49,45 @@ SqlStatement OnlyStatementOf(const SqlStatement& given) {
   return std::move(statement);
 }
 
+void RequireNotAborted(const sql::SessionState& session) {
+  if (!session.transaction || !session.transaction->has_failed) return;
+  Fail(ErrorCode::kTransactionAborted,
+       "an earlier statement of this transaction failed, so nothing more can run in it. End it "
+       "with ROLLBACK.");
+}
+
+template <typename Statement, typename... Kinds>
+constexpr bool kIsOneOf = (std::is_same_v<Statement, Kinds> || ...);
+
+/// Whether its effects cannot wait for a COMMIT.
+template <typename Statement>
+constexpr bool kRunsAlone =
+    kIsOneOf<Statement, sql::DropFeature, sql::Optimize, sql::Purge, sql::Vacuum, sql::Restore,
+             sql::Convert, sql::GenerateManifests, sql::CreateSchema, sql::DropSchema,
+             sql::SetLocation, sql::DropTable, sql::Rename, sql::Refresh, sql::Register>;
+
+SqlResult RunStatement(sql::SessionState& session, const SqlStatement& statement,
+                       const Control& control) {
+  CheckStop(control);
+  const sql::Statement parsed = sql::ParseStatement(OnlyStatementOf(statement));
+  if (!std::holds_alternative<sql::End>(parsed)) RequireNotAborted(session);
+  if (session.transaction && std::holds_alternative<sql::Begin>(parsed))
+    Fail(ErrorCode::kInvalidArgument,
+         "a transaction is open already, and they do not nest. End it with ROLLBACK.");
+  sql::Execution execution(session, control);
+  SqlResult result = std::visit(
+      [&]<typename Statement>(const Statement& each) {
+        if (kRunsAlone<Statement>) execution.RequireNoTransaction();
+        return sql::Run(each, execution);
+      },
+      parsed);
+  if (session.transaction) result.commit.reset();
+  std::vector<std::string> notices = execution.notices();
+  if (result.commit) notices.append_range(result.commit->notices);
+  result.notices.insert_range(result.notices.begin(), notices);
+  return result;
+}
+
 }  // namespace
 
 SqlScript SplitSql(std::string_view text) {
@@ -65,25 +104,32 @@ SqlResult SqlSession::Execute(std::string_view text, const Control& control) {
 }
 
 SqlResult SqlSession::Execute(const SqlStatement& statement, const Control& control) {
-  return AtBoundary([&] {
-    CheckStop(control);
-    const sql::Statement parsed = sql::ParseStatement(OnlyStatementOf(statement));
-    sql::Execution execution(RequireSession(impl_.get()), control);
-    SqlResult result =
-        std::visit([&](const auto& each) { return sql::Run(each, execution); }, parsed);
-    std::vector<std::string> notices = execution.notices();
-    if (result.commit) notices.append_range(result.commit->notices);
-    result.notices.insert_range(result.notices.begin(), notices);
-    return result;
-  });
+  sql::SessionState& session = RequireSession(impl_.get());
+  try {
+    return AtBoundary([&] { return RunStatement(session, statement, control); });
+  } catch (...) {
+    // Otherwise a script that is pasted into a shell would commit the statements around this one.
+    if (session.transaction) session.transaction->has_failed = true;
+    throw;
+  }
+}
+
+bool SqlSession::in_transaction() const {
+  return RequireSession(impl_.get()).transaction.has_value();
+}
+
+LakeTransaction* SqlSession::transaction() {
+  sql::SessionState& session = RequireSession(impl_.get());
+  RequireNotAborted(session);
+  return session.changes();
 }
 
 void SqlSession::Register(std::string_view name, const Table& table) {
-  RequireSession(impl_.get()).catalog.Define(name, table);
+  RequireSession(impl_.get()).names.Define(name, table);
 }
 
 void SqlSession::Register(std::string_view name, Stream rows) {
-  AtBoundary([&] { RequireSession(impl_.get()).catalog.Define(name, sql::Hold(std::move(rows))); });
+  AtBoundary([&] { RequireSession(impl_.get()).names.Define(name, sql::Hold(std::move(rows))); });
 }
 
 }  // namespace fluvial

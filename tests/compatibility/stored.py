@@ -23,6 +23,14 @@ EVERY_FEATURE = {
     "delta.enableInCommitTimestamps": "true",
     "delta.checkpointPolicy": "v2",
 }
+MANAGED = "TBLPROPERTIES ('delta.feature.catalogManaged' = 'supported')"
+LAKE = f"""CREATE SCHEMA shop COMMENT 'kept';
+    CREATE TABLE shop.people (id INT PRIMARY KEY, name STRING UNIQUE) {MANAGED};
+    CREATE TABLE shop.orders (person INT REFERENCES shop.people) {MANAGED};
+    BEGIN; INSERT INTO shop.people VALUES (1, 'a'); INSERT INTO shop.orders VALUES (1); COMMIT;
+    INSERT INTO shop.orders VALUES (1);
+    CREATE TABLE events LOCATION 'events';
+    CREATE VIEW buyers (who) AS SELECT name FROM shop.people, shop.orders WHERE id = person"""
 INGESTED = "id;price\n1;1,5\n2;2,5\n"
 
 
@@ -56,6 +64,7 @@ def make(folder: Path):
     fluvial(folder, "ingest", "events", "events.csv", "--app-id", "loader")
     fluvial(folder, "tail", "events", "--offset-file", "appends.offset")
     copy_events(folder)
+    fluvial(folder, "sql", "--catalog", "lake.db", "-c", LAKE)
 
 
 def copy_events(folder: Path):
@@ -94,4 +103,12 @@ def readings(folder: Path):
     found["resumed appends"] = rows("tail", "events", "--offset-file", "appends.offset")
     copy_events(folder)
     found["a resumed sink"] = rows("show", "copy")
+    for query in (
+        "FROM buyers",
+        "BEGIN VERSION AS OF 4; FROM shop.orders",
+        "SELECT table_name, table_type, version FROM information_schema.tables",
+        "SELECT table_name, constraint_name, referenced_table FROM information_schema.table_constraints",
+        "SELECT lake_version, table_name, version, operation FROM information_schema.history",
+    ):
+        found[query] = rows("sql", "--catalog", "lake.db", "-c", query)
     return found

@@ -1,6 +1,8 @@
 """What earlier versions stored and published still works. record.py adds to both."""
 
 import json
+import shutil
+import subprocess
 import tarfile
 from pathlib import Path
 
@@ -35,6 +37,18 @@ def test_stored_tables_are_sound_and_can_be_changed(folder, table):
     stored.fluvial(folder, "verify", table)
     ids = stored.fluvial(folder, "show", table, "--columns", "id", "--format", "csv").split()[1:]
     assert sorted(map(int, ids)) == [*range(3, 11), 100, 102]
+
+
+def test_a_stored_catalog_holds_its_keys_and_logs(folder):
+    def run(*arguments):
+        return stored.fluvial(folder, *arguments, "--catalog", "lake.db")
+
+    shutil.rmtree(folder / "lake-tables/shop/people/_delta_log")
+    run("rebuild-log", "shop.people")
+    run("sql", "-c", "INSERT INTO shop.people VALUES (2, 'b'); INSERT INTO shop.orders VALUES (2)")
+    with pytest.raises(subprocess.CalledProcessError):
+        run("delete", "shop.people", "--where", "id = 1")
+    run("verify", "shop.people")
 
 
 @pytest.mark.parametrize("name", SURFACES)

@@ -118,6 +118,14 @@ TEST(Functions, AreThoseOfTheManual) {
   EXPECT_THAT(known, testing::UnorderedElementsAreArray(listed));
 }
 
+TEST(Functions, RepeatUpToALimit) {
+  EXPECT_EQ(Result("length(repeat('ab', 8388608))"), "integer 16777216");
+  EXPECT_EQ(Result("repeat('abc', 3) = 'abcabcabc'"), "boolean true");
+  ExpectErrors(ErrorCode::kLimitExceeded, {{"repeat('ab', 8388609)", "over 16 MiB"},
+                                           {"lpad('a', 855436545, '=>')", "over 16 MiB"},
+                                           {"rpad('a', 855436545)", "over 16 MiB"}});
+}
+
 TEST(Functions, AreRefusedByName) {
   ExpectErrors(ErrorCode::kInvalidExpression,
                {

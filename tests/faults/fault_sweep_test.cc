@@ -1,6 +1,4 @@
-#include <iostream>
-
-#include "memory_table.h"
+#include "sweep.h"
 
 namespace fluvial {
 namespace {
@@ -45,26 +43,6 @@ MemoryTable TableIn(Setting setting) {
   return {false, {{kVectors, "true"}, {kFeed, "true"}, {"delta.checkpointPolicy", "v2"}}};
 }
 
-/// Gives every run the same names and times, so that runs which end alike leave the same files.
-class RepeatingEnvironment final : public Environment {
- public:
-  explicit RepeatingEnvironment(std::int64_t now_millis) : now_millis_(now_millis) {}
-
-  std::int64_t NowMillis() override { return now_millis_; }
-  void Sleep(std::chrono::microseconds /*duration*/) override {}
-  std::uint64_t RandomBits() override { return ++draws_ * 0x9E37'79B9'7F4A'7C15; }
-
- private:
-  const std::int64_t now_millis_;
-  std::atomic<std::uint64_t> draws_ = 0;
-};
-
-/// How the request of some number fails, and how all after it do.
-struct Breakdown {
-  Fault first;
-  Fault later;
-};
-
 class FaultSweep : public testing::TestWithParam<std::tuple<Setting, Operation>> {
  protected:
   FaultSweep() {
@@ -83,32 +61,18 @@ class FaultSweep : public testing::TestWithParam<std::tuple<Setting, Operation>>
   /// Returns false if the operation makes fewer requests than that.
   bool RunFailingAt(int step, Breakdown breakdown) {
     const auto disk = start_->Copy();
-    std::atomic<int> requests = 0;
-    std::string failed;
-    std::optional<ErrorCode> code;
-    try {
-      operation_.run(table_.Open(
-          disk,
-          [&](const Request& request) {
-            const int number = requests++;
-            if (number != step) return number < step ? Fault::kNone : breakdown.later;
-            failed = request.verb + " " + request.location;
-            return breakdown.first;
-          },
-          std::make_shared<RepeatingEnvironment>(start_millis_)));
-    } catch (const Error& error) {
-      code = error.code();
-      EXPECT_THAT(error.code(), testing::AnyOf(kStorageFailure, kCommitStateUnknown))
-          << error.what();
-    }
-    SCOPED_TRACE(std::format("request {} failed: {}", step, failed));
-    RequireAllOrNothing(disk->Copy(), code);
+    const BrokenRun run(step, breakdown, [&](const auto& decide) {
+      operation_.run(
+          table_.Open(disk, decide, std::make_shared<RepeatingEnvironment>(start_millis_)));
+    });
+    SCOPED_TRACE(run.failed);
+    RequireAllOrNothing(disk->Copy(), run.code);
     if (!table_.is_remote) {
       disk->CutPower([](std::size_t) { return 0; });
       SCOPED_TRACE("after a power cut");
-      RequireAllOrNothing(disk, code);
+      RequireAllOrNothing(disk, run.code);
     }
-    return requests > step;
+    return !run.failed.empty();
   }
 
  private:
@@ -144,22 +108,7 @@ class FaultSweep : public testing::TestWithParam<std::tuple<Setting, Operation>>
 };
 
 TEST_P(FaultSweep, LeavesAllOfTheChangeOrNone) {
-  using enum Fault;
-  constexpr auto kBreakdowns = std::to_array<Breakdown>({{kRefusal, kNone},
-                                                         {kLostRequest, kLostRequest},
-                                                         {kLostReply, kNone},
-                                                         {kLostReply, kRefusal}});
-  // The slice fails every other request, in one of these ways.
-  const int stride = IsExhaustive() ? 1 : 2 * kBreakdowns.size();
-  int runs = 0;
-  for (int way = 0; way < std::ssize(kBreakdowns); ++way) {
-    SCOPED_TRACE(std::format("breakdown {}", way));
-    for (int step = 2 * way % stride; RunFailingAt(step, kBreakdowns.at(way)) && !HasFailure();
-         step += stride)
-      ++runs;
-  }
-  EXPECT_GT(runs, 5);
-  if (IsExhaustive()) std::cout << std::format("{} breakdowns\n", runs);
+  Sweep([this](int step, Breakdown breakdown) { return RunFailingAt(step, breakdown); });
 }
 
 std::string NameOfSweep(const testing::TestParamInfo<FaultSweep::ParamType>& each) {

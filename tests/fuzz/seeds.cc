@@ -114,7 +114,8 @@ std::vector<std::string> PartitionValueSeeds() {
                                     "\x01\x7F",
                                     "NaN",
                                     "1E+20",
-                                    "-128"};
+                                    "-128",
+                                    std::string(300, '\x90')};
   for (char type = 0; std::string& seed : seeds) seed.insert(0, 1, type++);
   return seeds;
 }

@@ -107,6 +107,8 @@ def test_the_demo_takes_a_table_through_its_life(tmp_path):
 
     assert numbers_after("show demo --version 1") == ["4.5", "12.25", "1.5"]
     assert numbers_after("GROUP BY city") == ["12.25", "9.0", "7.75", "1.5"]
+    assert "default.readings is at version 1, default.stations is at version 1" in shown
+    assert re.search("error: a row with city = .Atlantis. breaks the FOREIGN KEY", shown)
     assert "day" not in shown.partition("DROP COLUMN day")[2]
     assert re.findall(r"Z  (.*)", shown.partition("table_history")[2])[::-1] == [
         *["WRITE", "WRITE", "WRITE", "RESTORE", "UPDATE", "DELETE", "MERGE"],

@@ -8,7 +8,16 @@
 namespace fluvial::simulation {
 
 /// A safeguard to switch off, to show that the checker notices.
-enum class Sabotage { kNone, kConflictCheck, kFolderSync, kCommitSync, kLostReplyCheck };
+enum class Sabotage {
+  kNone,
+  kConflictCheck,
+  kFolderSync,
+  kCommitSync,
+  kLostReplyCheck,
+  kChildCheck
+};
+
+inline constexpr int kRounds = 3;
 
 struct Report {
   /// Absent if the history is legal.
@@ -22,6 +31,12 @@ struct Report {
 /// Writers, readers, a compactor and a vacuum on one table in memory, in several rounds with weeks
 /// between some. The seed decides all: the table's settings, the work, the order of the requests,
 /// their faults, kills, power cuts and the clocks.
-Report Simulate(std::uint64_t seed, Sabotage sabotage = Sabotage::kNone);
+Report Simulate(std::uint64_t seed, Sabotage sabotage);
+
+/// The same on a managed table, whose catalog's requests go wrong too.
+Report SimulateManaged(std::uint64_t seed, Sabotage sabotage);
+
+/// Transactions on two managed tables, and writers that race for their keys.
+Report SimulateLake(std::uint64_t seed, Sabotage sabotage);
 
 }  // namespace fluvial::simulation

@@ -10,12 +10,16 @@
 // A case that has $PROPERTIES runs once for each of kLayouts. Besides, every query must give the
 // same rows without filter pushdown, a statement that fails must leave every file as it was, and
 // every table must pass Verify at the end.
+//
+// The cases in the folder `catalog` have one: on SQLite, or on the server that
+// FLUVIAL_TEST_POSTGRES names. $MANAGED is the property that makes a table so.
 
 #include <fstream>
 #include <regex>
 #include <set>
 
 #include "base/text.h"
+#include "catalog/database/connection.h"
 #include "sql/parse/parse.h"
 #include "sql_fixture.h"
 
@@ -88,29 +92,57 @@ std::set<std::string> AllFiles() {
   return files;
 }
 
+Catalog NewCatalog() {
+  const char* server = std::getenv("FLUVIAL_TEST_POSTGRES");
+  if (server == nullptr) return Catalog("lake.db");
+  catalog::ConnectToPostgres(server, server)
+      ->Define("DROP SCHEMA IF EXISTS script CASCADE; CREATE SCHEMA script");
+  return Catalog(std::format("{}?options=-csearch_path%3Dscript", server));
+}
+
 class ScriptTest : public SqlTest {
  public:
   ScriptTest(Case script, std::string properties)
       : script_(std::move(script)), properties_(std::move(properties)) {}
 
   void TestBody() override {
+    if (script_.file.parent_path().filename() == "catalog") {
+      catalog_ = NewCatalog();
+      session_ = SqlSession({.resources = {.threads = 3}, .catalog = catalog_});
+      session_.Execute("ALTER CATALOG SET LOCATION 'lake'");
+    }
     for (Step step : script_.steps) {
       SCOPED_TRACE(std::format("{}:{}: {}", script_.file.filename().native(), step.line, step.sql));
       step.sql = std::regex_replace(step.sql, std::regex(R"(\$PROPERTIES)"), properties_);
+      step.sql = std::regex_replace(step.sql, std::regex(R"(\$MANAGED)"),
+                                    "'delta.feature.catalogManaged' = 'supported'");
+      if (step.sql.starts_with("BEGIN") && !session_.in_transaction()) files_at_begin_ = AllFiles();
       step.errors.empty() ? ExpectSuccess(step) : ExpectFailure(step);
+      if (step.sql.starts_with("ROLLBACK") && step.notices.empty() && step.errors.empty()) {
+        EXPECT_EQ(AllFiles(), files_at_begin_);
+      }
       if (HasFatalFailure()) return;
     }
     for (const auto& entry : fs::directory_iterator(".")) {
       const Table table(entry.path().native());
       if (!entry.is_directory() || !table.Exists()) continue;
-      for (const Problem& problem : table.Verify().problems)
-        ADD_FAILURE() << problem.location << ": " << problem.message;
+      ExpectSound(table);
     }
+    if (!catalog_) return;
+    for (const std::string& name : Sql("SELECT table_schema || '.' || table_name FROM "
+                                       "information_schema.tables WHERE table_type <> 'VIEW'"))
+      ExpectSound(catalog_->Open(name));
   }
 
  private:
+  static void ExpectSound(const Table& table) {
+    for (const Problem& problem : table.Verify().problems)
+      ADD_FAILURE() << problem.location << ": " << problem.message;
+  }
+
   void ExpectFailure(const Step& step) {
     const std::set<std::string> before = AllFiles();
+    const bool was_in_transaction = session_.in_transaction();
     try {
       SqlResult result = session_.Execute(step.sql);
       if (result.rows) LinesOf(*std::move(result.rows));
@@ -119,7 +151,11 @@ class ScriptTest : public SqlTest {
       EXPECT_NE(error.code(), ErrorCode::kBug);
       for (const std::string& part : step.errors)
         EXPECT_THAT(error.what(), testing::HasSubstr(part));
-      EXPECT_EQ(AllFiles(), before);
+      if (was_in_transaction && !session_.in_transaction()) {
+        EXPECT_EQ(AllFiles(), files_at_begin_);
+      } else {
+        EXPECT_EQ(AllFiles(), before);
+      }
     }
   }
 
@@ -161,6 +197,8 @@ class ScriptTest : public SqlTest {
 
   Case script_;
   std::string properties_;
+  std::optional<Catalog> catalog_;
+  std::set<std::string> files_at_begin_;
 };
 
 void RegisterCase(const Case& script) {
@@ -170,15 +208,16 @@ void RegisterCase(const Case& script) {
        std::span(kLayouts).first(has_layouts ? kLayouts.size() : 1)) {
     const std::string name = std::regex_replace(script.name, std::regex(R"(\W+)"), "_") +
                              (has_layouts ? std::string("/") + layout : "");
-    testing::RegisterTest(script.file.stem().c_str(), name.c_str(), nullptr, nullptr,
-                          script.file.c_str(), script.steps.at(0).line,
+    const fs::path suite = script.file.lexically_relative(SQL_SCRIPTS).replace_extension();
+    testing::RegisterTest(suite.c_str(), name.c_str(), nullptr, nullptr, script.file.c_str(),
+                          script.steps.at(0).line,
                           [=] { return new ScriptTest(script, properties); });
   }
 }
 
 std::vector<Case> AllCases() {
   std::vector<Case> cases;
-  for (const auto& entry : fs::directory_iterator(SQL_SCRIPTS)) {
+  for (const auto& entry : fs::recursive_directory_iterator(SQL_SCRIPTS)) {
     if (entry.path().extension() == ".test") cases.append_range(ReadCases(entry.path()));
   }
   return cases;

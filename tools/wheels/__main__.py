@@ -15,7 +15,7 @@ WHEELS = {
     "cp311": ("cp311-cp311", BUILD / "python/cp311/_native.cpython-311-x86_64-linux-gnu.so"),
     "cp312-abi3": ("cp312-abi3", BUILD / "python/package/fluvial/_native.abi3.so"),
 }
-OPENED_ON_USE = ("libduckdb.so", "libedit.so.0")
+OPENED_ON_USE = ("libduckdb.so", "libedit.so.0", "libpq.so.5")
 HEADER_PACKAGES = {"cli11", "nanobind", "nlohmann_json"}
 
 

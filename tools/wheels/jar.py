@@ -46,7 +46,7 @@ def update(target: Path, digest: str, make: Callable[[Path], None]) -> None:
 
 
 def bundle_of(engine: elf.Binary, environment: Path) -> bundle.Bundle:
-    return bundle.Bundle([engine], BUILD, environment, redirected=NO_DESTRUCTORS_AT_EXIT)
+    return bundle.Bundle([engine], BUILD, environment, ["libpq.so.5"], NO_DESTRUCTORS_AT_EXIT)
 
 
 def make_classes(target: Path, maven: list[str]) -> None:

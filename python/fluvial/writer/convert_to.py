@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from fluvial._errors import choose
-from fluvial._handle import Location, Table, report, schema_json
+from fluvial._handle import Table, report, schema_json
+from fluvial._naming import Location
 from fluvial._settings import commit_settings, table_properties
 from fluvial.exceptions import DeltaError
 from fluvial.schema import Schema

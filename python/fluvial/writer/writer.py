@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Literal
 
 from fluvial import _sql_text
 from fluvial._errors import choose
-from fluvial._handle import Location, Table, Version, report
+from fluvial._handle import Table, Version, report
+from fluvial._naming import Location
 from fluvial._input import Data, parts_of
 from fluvial._settings import SCHEMA_MODES, WRITE_MODES, commit_settings, table_properties
 from fluvial.table import DeltaTable
@@ -17,6 +18,25 @@ if TYPE_CHECKING:
     from fluvial.writer.properties import WriterProperties
 
 __all__ = ["write_deltalake"]
+
+
+def _write_options(
+    mode: str,
+    schema_mode: str | None,
+    partition_by: list[str] | str | None,
+    predicate: str | None,
+    configuration: Mapping[str, str | None] | None,
+) -> dict[str, object]:
+    return {
+        "mode": choose("mode", mode, WRITE_MODES),
+        "schema_mode": choose("schema_mode", schema_mode, SCHEMA_MODES),
+        "partition_by": None if partition_by is None else _sql_text.names(partition_by),
+        "replace_where": _sql_text.condition(predicate),
+        "properties": table_properties(configuration),
+        "require_all_columns": True,
+        "convert_values": True,
+        "keep_field_metadata": True,
+    }
 
 
 def write_deltalake(
@@ -72,18 +92,10 @@ def write_deltalake(
         # The engine would drop the partitioning with the schema.
         loaded = loaded or Version(table, table.latest())
         partition_by = loaded.metadata["partitionColumns"]
-    options = {
-        "mode": choose("mode", mode, WRITE_MODES),
-        "schema_mode": choose("schema_mode", schema_mode, SCHEMA_MODES),
-        "partition_by": None if partition_by is None else _sql_text.names(partition_by),
-        "replace_where": _sql_text.condition(predicate),
-        "properties": table_properties(configuration),
+    options = _write_options(mode, schema_mode, partition_by, predicate, configuration) | {
         "target_file_bytes": target_file_size,
         "name": name,
         "comment": description,
-        "require_all_columns": True,
-        "convert_values": True,
-        "keep_field_metadata": True,
     }
     commit = table.write(parts_of(data), loaded.base(settings) if loaded else settings, **options)
     if handle:

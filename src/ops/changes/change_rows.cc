@@ -60,13 +60,18 @@ void ReadChangedRows(const TableContext& context, const DefinitionPtr& table,
     RunScanTask(context, ScanSpec::Everything(WithChangeType(table)), task, handle);
     return;
   }
+  const auto label = [&](std::string_view type, const BatchPtr& rows) {
+    return handle(WithColumn(rows, kChangeTypeColumn, RepeatedChangeType(type, rows->num_rows())));
+  };
+  ReadChangedRows(context, ScanSpec::Everything(table), changed, task, label);
+}
+
+void ReadChangedRows(const TableContext& context, const ScanSpec& spec, const ChangedFile& changed,
+                     const ScanTask& task,
+                     const std::function<bool(std::string_view, const BatchPtr&)>& handle) {
   const auto read = [&](std::string_view type, const RowSet* only_rows) {
     if (only_rows != nullptr && only_rows->empty()) return;
-    const auto label = [&](const BatchPtr& rows) {
-      return handle(
-          WithColumn(rows, kChangeTypeColumn, RepeatedChangeType(type, rows->num_rows())));
-    };
-    RunScanTask(context, ScanSpec::Everything(table), task, label, only_rows);
+    RunScanTask(context, spec, task, std::bind_front(handle, type), only_rows);
   };
   if (!changed.before) {
     read(task.file.kind == FileActionKind::kAdd ? change_type::kInsert : change_type::kDelete,
@@ -85,10 +90,8 @@ void ReadChangedRows(const TableContext& context, const DefinitionPtr& table,
 std::vector<FileAction> WriteChangeFiles(const TableContext& context, const DefinitionPtr& table,
                                          std::span<const FileAction> actions,
                                          const Control& control, NewFiles& created) {
-  std::string lines;
-  for (const FileAction& action : actions) (lines += action.ToJsonLine()) += '\n';
   const std::vector<ChangedFile> changed =
-      ChangedFilesOf(ParseJsonLog(std::move(lines), "(the commit being written)", 1).files);
+      ChangedFilesOf(ParseJsonLog(ActionLines(actions), kOwnCommit, 1).files);
   const auto run = [&](const ScanTask& task, const BatchHandler& handle) {
     ReadChangedRows(context, table, changed[task.file_index], task, handle);
   };

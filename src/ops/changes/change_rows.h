@@ -34,6 +34,12 @@ std::vector<ChangedFile> ChangedFilesOf(std::span<const FileBatchPtr> actions);
 /// The same by its adds and removes alone, whether or not it has change files.
 std::vector<ChangedFile> ChangedDataFilesOf(std::span<const FileBatchPtr> actions);
 
+/// As RunScanTask, for a data file that was added or removed. `handle` also gets kInsert or
+/// kDelete.
+void ReadChangedRows(const TableContext& context, const ScanSpec& spec, const ChangedFile& changed,
+                     const ScanTask& task,
+                     const std::function<bool(std::string_view type, const BatchPtr&)>& handle);
+
 /// As RunScanTask, with rows of WithChangeType(table).
 void ReadChangedRows(const TableContext& context, const DefinitionPtr& table,
                      const ChangedFile& changed, const ScanTask& task, const BatchHandler& handle);

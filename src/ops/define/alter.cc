@@ -7,6 +7,7 @@
 #include "ops/define/alter_columns.h"
 #include "ops/define/merge_schema.h"
 #include "ops/define/new_columns.h"
+#include "ops/define/new_keys.h"
 #include "protocol/features.h"
 #include "protocol/properties.h"
 
@@ -23,13 +24,23 @@ void Apply(const alter::AddConstraint& request, AlterWork& work) {
   work.change.parameters = {{"name", request.name}, {"expr", request.condition}};
 }
 
+void Apply(const alter::AddKey& request, AlterWork& work) {
+  const Key key = DefineKey(request.key, work.transaction, work.draft);
+  work.change.operation = "ADD CONSTRAINT";
+  work.change.parameters = {{"name", key.name},
+                            {"expr", std::format("{} ({})", key.kind_name(), Join(key.columns))}};
+}
+
 void Apply(const alter::DropConstraint& request, AlterWork& work) {
   Properties& properties = work.draft.metadata.properties;
-  const std::string key = property::kConstraintPrefix + request.name;
+  const bool is_key = TextProperty(properties, property::kKeyPrefix + request.name).has_value();
+  const std::string key =
+      (is_key ? property::kKeyPrefix : property::kConstraintPrefix) + request.name;
   const auto condition = TextProperty(properties, key);
   if (!condition && !request.if_exists) {
     std::vector<std::string> names;
     for (const auto& [name, sql] : ConstraintsOf(properties)) names.push_back(Quoted(name));
+    for (const Key& each : KeysOf(properties)) names.push_back(Quoted(each.name));
     Fail(ErrorCode::kInvalidArgument, "the table has no constraint {}. {}.", Quoted(request.name),
          names.empty() ? "It has none" : "It has " + Join(names));
   }
@@ -48,6 +59,10 @@ void Apply(const alter::SetProperties& request, AlterWork& work) {
 void Apply(const alter::UnsetProperties& request, AlterWork& work) {
   Properties& properties = work.draft.metadata.properties;
   for (const std::string& key : request.keys) {
+    if (FoldCase(key).starts_with(property::kFeaturePrefix)) {
+      Fail(ErrorCode::kInvalidArgument, "{} cannot be unset. Use ALTER TABLE ... DROP FEATURE {}.",
+           Quoted(key), key.substr(std::string_view(property::kFeaturePrefix).size()));
+    }
     if (IsMaintainedProperty(key))
       Fail(ErrorCode::kInvalidArgument, "{} cannot be unset: the table keeps it up itself.",
            Quoted(key));

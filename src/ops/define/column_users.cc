@@ -6,6 +6,7 @@
 #include "data/row_rules.h"
 #include "expr/lexer.h"
 #include "protocol/column_metadata.h"
+#include "protocol/keys.h"
 
 namespace fluvial {
 
@@ -33,6 +34,11 @@ std::optional<std::string> UserOfColumn(const Schema& schema, const Properties& 
     if (Mentions(sql, column))
       return std::format("the CHECK constraint {} ({}) reads it. Drop that first", Quoted(name),
                          Quoted(sql));
+  }
+  for (const Key& key : KeysOf(properties)) {
+    if (std::ranges::any_of(key.columns,
+                            [&](const auto& name) { return IsWithin(column, {name}); }))
+      return key.Described() + " has it. Drop that first";
   }
   std::optional<std::string> user;
   ForEachField(schema, [&](const Field& field) {

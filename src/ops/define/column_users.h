@@ -13,8 +13,8 @@ namespace fluvial {
 /// keyword for a column, but never misses one.
 bool Mentions(const std::string& sql, ColumnNames column);
 
-/// A constraint, invariant or generated column that reads this column, a part of it or the struct
-/// around it, described for a message, with how to get rid of it.
+/// A constraint, key, invariant or generated column that reads this column, a part of it or the
+/// struct around it, described for a message, with how to get rid of it.
 std::optional<std::string> UserOfColumn(const Schema& schema, const Properties& properties,
                                         const ColumnNames& column);
 

@@ -8,6 +8,7 @@
 #include "data/scan.h"
 #include "ops/define/clustering.h"
 #include "ops/define/column_users.h"
+#include "ops/define/new_keys.h"
 #include "protocol/column_metadata.h"
 #include "protocol/features.h"
 #include "protocol/properties.h"
@@ -98,6 +99,13 @@ void CopyProperty(const char* key, const Properties& from, Properties& to) {
 }
 
 }  // namespace
+
+void FailWithoutCatalog(const TableContext& context) {
+  Fail(ErrorCode::kUnsupportedFeature,
+       "{} is opened by its path, and the feature 'catalogManaged' needs a catalog. Give the table "
+       "a name in one (--catalog), and open it by that.",
+       context.location);
+}
 
 void KeepLifelongProperties(const Properties& current, Properties& properties) {
   for (const char* key :
@@ -206,6 +214,33 @@ void DefinitionDraft::MapColumns() {
   properties[property::kMaxColumnId] = std::to_string(max_id);
 }
 
+bool DefinitionDraft::IsManaged() const {
+  return state_->is_managed() || std::ranges::contains(features, kCatalogManaged) ||
+         TextProperty(metadata.properties, property::kFeaturePrefix + std::string(kCatalogManaged));
+}
+
+void DefinitionDraft::SettleManagement() {
+  if (!IsManaged() && transaction_.has_siblings()) {
+    Fail(ErrorCode::kUnsupportedFeature,
+         "an external table cannot be created inside a transaction. Create it before, or give it "
+         "TBLPROPERTIES ('delta.feature.catalogManaged' = 'supported').");
+  }
+  if (!IsManaged()) return;
+  if (!transaction_.context().manager) FailWithoutCatalog(transaction_.context());
+  Properties& properties = metadata.properties;
+  if (!state_->is_managed()) {
+    EraseProperty(properties, property::kInCommitTimestamps);
+    properties[property::kInCommitTimestamps] = "true";
+    // Spark asks for it.
+    features.emplace_back("vacuumProtocolCheck");
+  }
+  if (!FlagProperty(properties, property::kInCommitTimestamps)) {
+    Fail(ErrorCode::kStillInUse, "a managed table needs {} to be true. Leave it as it is.",
+         property::kInCommitTimestamps);
+  }
+  RequireKeyColumns(schema, properties);
+}
+
 void DefinitionDraft::SettleFeatureProperties() {
   Properties& properties = metadata.properties;
   if (!FlagProperty(properties, property::kInCommitTimestamps)) {
@@ -255,6 +290,7 @@ DefinitionPtr DefinitionDraft::Finish(Change& change) {
            TextProperty(metadata.properties, property::kStatisticsColumns).value_or("")))
     RequirePath(schema, names);
   MapColumns();
+  SettleManagement();
   SettleFeatureProperties();
   if (clustering && !clustering->empty()) features.emplace_back("clustering");
   for (const std::string& feature : features)

@@ -37,11 +37,15 @@ class DefinitionDraft {
   /// A user's. Throws kInvalidArgument.
   void SetProperties(const Properties& requested);
 
+  /// Whether the table will have the feature catalogManaged.
+  bool IsManaged() const;
+
   /// Enters in `change` what differs from the table as it is, and returns the new definition.
   DefinitionPtr Finish(Change& change);
 
  private:
   void MapColumns();
+  void SettleManagement();
   void SettleFeatureProperties();
   void BackfillRowIds(Change& change) const;
 
@@ -52,6 +56,8 @@ class DefinitionDraft {
   std::optional<ColumnMapping> files_mapping_;
   bool sets_mapping_ = false;
 };
+
+[[noreturn]] void FailWithoutCatalog(const TableContext& context);
 
 /// What must hold across a table's history: gives `properties` the values that `current` has.
 void KeepLifelongProperties(const Properties& current, Properties& properties);

@@ -115,7 +115,9 @@ expr::BoundExpression DefineConstraint(const std::string& name, const std::strin
     Fail(ErrorCode::kInvalidArgument, "a constraint cannot be named {}. Choose another name.",
          Quoted(name));
   const std::string key = property::kConstraintPrefix + FoldCase(name);
-  if (const auto existing = TextProperty(properties, key)) {
+  if (const auto existing = TextProperty(properties, key).or_else([&] {
+        return TextProperty(properties, property::kKeyPrefix + name);
+      })) {
     Fail(ErrorCode::kInvalidArgument,
          "the table already has a constraint {}: {}. Drop it first, or choose another name.",
          Quoted(name), Quoted(*existing));

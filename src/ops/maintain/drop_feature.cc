@@ -6,11 +6,14 @@
 #include "log/checkpoint.h"
 #include "log/log_cleanup.h"
 #include "log/row_tracking.h"
+#include "log/table_manager.h"
 #include "ops/commit.h"
 #include "ops/define/clustering.h"
+#include "ops/define/draft.h"
 #include "ops/maintain/rewrite.h"
 #include "protocol/column_metadata.h"
 #include "protocol/features.h"
+#include "protocol/keys.h"
 #include "protocol/properties.h"
 #include "protocol/schema_json.h"
 #include "protocol/schema_rules.h"
@@ -30,6 +33,9 @@ struct DroppableFeature {
 };
 
 constexpr auto kDroppableFeatures = std::to_array<DroppableFeature>({
+    {kCatalogManaged,
+     {property::kInCommitTimestamps, property::kInCommitTimestampsSinceTime,
+      property::kInCommitTimestampsSinceVersion}},
     {"checkConstraints"},
     {kProtection},
     {"columnMapping", {property::kColumnMappingMode, property::kMaxColumnId}},
@@ -72,6 +78,8 @@ void RequireUnused(std::string_view feature, const TableDefinition& table) {
   if (feature == "checkConstraints" && !constraints.empty())
     fail("the table has the constraint " + Quoted(constraints.begin()->first) +
          ". Drop that first");
+  if (table.IsManaged() && (feature == "inCommitTimestamp" || feature == "vacuumProtocolCheck"))
+    fail("a managed table needs it");
   for (const char* user : {"rowTracking", "clustering"}) {
     if (feature == "domainMetadata" && Supports(table.protocol, user))
       fail(std::format("the feature {} needs it", user));
@@ -104,6 +112,7 @@ class FeatureDrop {
            "the history can stay when {} is dropped. Leave out TRUNCATE HISTORY; later it can drop "
            "{}.",
            feature_.name, kProtection);
+    if (feature_.name == kCatalogManaged) return LeaveCatalog(std::move(first));
     // A stale base fails here, before any history is deleted.
     RemoveTraces(std::move(first));
     if (feature_.name == kProtection) RequireHistoryTruncated();
@@ -118,6 +127,36 @@ class FeatureDrop {
   }
 
  private:
+  /// Delta has no such step. Ours is one commit, which the catalog ratifies like any other, so no
+  /// writer of the old kind can follow it.
+  CommitResult LeaveCatalog(LogTransaction transaction) const {
+    const DefinitionPtr table = transaction.WritableView()->definition;
+    if (!log_->context().manager) FailWithoutCatalog(log_->context());
+    // From here on storage has the only copy of the log.
+    log_->context().manager->RebuildLog({.control = options_.control});
+    Change change{.operation = "DROP FEATURE", .parameters = {{"featureName", kCatalogManaged}}};
+    for (const Key& key : KeysOf(*table))
+      change.notices.push_back(key.Described() +
+                               " is dropped, since only a catalog can enforce it.");
+    Metadata metadata = WithoutTraces(*table)->metadata;
+    CopyKeys({}, metadata.properties);
+    Protocol protocol = table->protocol;
+    for (const char* feature : {kCatalogManaged, "inCommitTimestamp", "vacuumProtocolCheck"})
+      protocol = WithoutFeature(protocol, feature);
+    change.definition = TableDefinition::Make(std::move(protocol), std::move(metadata));
+    CommitResult result = CommitChange(std::move(transaction), std::move(change), options_.control);
+    try {
+      // So that other readers need not replay the versions that they would refuse.
+      WriteCheckpoint(log_->context(), *log_->At(result.version));
+    } catch (const Error& error) {
+      result.notices.push_back(std::format(
+          "the table is external, but other engines may refuse it until `fluvial checkpoint` has "
+          "been run on its name. That failed: {}",
+          error.what()));
+    }
+    return result;
+  }
+
   /// These steps are short, and follow a commit, so only the callback can end them.
   CommitResult Finish() const {
     const bool protects = IsReaderFeature(feature_.name) && feature_.name != "vacuumProtocolCheck";

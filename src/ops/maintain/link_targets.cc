@@ -1,25 +1,13 @@
 #include "ops/maintain/link_targets.h"
 
-#include <filesystem>
-
 namespace fluvial {
-namespace {
-
-/// As it is, if it leads nowhere.
-std::string WithoutLinks(const std::string& path) {
-  std::error_code error;
-  const std::filesystem::path real = std::filesystem::canonical(path, error);
-  return error ? path : real.native();
-}
-
-}  // namespace
 
 LinkTargets::LinkTargets(const TableContext& context)
-    : real_table_(context.is_remote() ? "" : WithoutLinks(context.location) + "/") {}
+    : real_table_(context.is_remote() ? "" : RealLocation(context.location) + "/") {}
 
 void LinkTargets::Follow(const std::string& location) {
   if (real_table_.empty() || IsRemote(location)) return;
-  if (const std::string real = WithoutLinks(location); real.starts_with(real_table_))
+  if (const std::string real = RealLocation(location); real.starts_with(real_table_))
     paths_.insert(real.substr(real_table_.size()));
 }
 

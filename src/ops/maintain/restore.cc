@@ -11,6 +11,7 @@
 #include "ops/commit.h"
 #include "ops/define/clustering.h"
 #include "ops/define/draft.h"
+#include "ops/define/new_keys.h"
 #include "ops/maintain/repair.h"
 #include "ops/maintain/running_vacuum.h"
 #include "ops/rows/delete_update.h"
@@ -37,13 +38,22 @@ void AdoptDefinition(const TableState& source, const DefinitionPtr& current,
        {property::kInCommitTimestampsSinceTime, property::kInCommitTimestampsSinceVersion,
         property::kProtectedBeforeVersion})
     EraseProperty(metadata.properties, key);
+  if (wanted.IsManaged()) EraseProperty(metadata.properties, property::kInCommitTimestamps);
   if (current) KeepLifelongProperties(current->metadata.properties, metadata.properties);
+  // Other tables may rely on the keys, so they stay, and the rows must satisfy them.
+  CopyKeys(current ? current->metadata.properties : Properties(), metadata.properties);
   draft.metadata = std::move(metadata);
   draft.schema = wanted.schema;
+  KeepPrimaryKeyNotNull(draft);
   draft.AdoptFiles(wanted.mapping);
   if (auto clustering = ClusteringOf(source)) draft.clustering = std::move(clustering);
   for (const std::string& feature : FeaturesOf(wanted.protocol)) {
-    if (feature != "checkpointProtection" && !(current && Supports(current->protocol, feature)))
+    // A table that has left its catalog does not get back what came with that.
+    const bool is_of_catalog =
+        wanted.IsManaged() && (feature == kCatalogManaged || feature == "vacuumProtocolCheck" ||
+                               feature == "inCommitTimestamp");
+    if (feature != "checkpointProtection" && !is_of_catalog &&
+        !(current && Supports(current->protocol, feature)))
       draft.features.push_back(feature);
   }
 }

@@ -24,6 +24,12 @@ constexpr std::string_view kLogFolderName = "_delta_log";
 
 std::string_view LastPart(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
+bool IsNamedAsTableFile(std::string_view path) {
+  const std::string_view name = LastPart(path);
+  return name.ends_with(".parquet") ||
+         (name.starts_with("deletion_vector_") && name.ends_with(".bin"));
+}
+
 bool IsHiddenFromVacuum(std::string_view name, const TableDefinition& table) {
   const auto is_its_folder = [&](const std::string& column) {
     const std::string folder = PartitionFolder({{column, ""}});
@@ -106,9 +112,7 @@ class FileReferences {
 
   /// Whether the table once had it, or a writer of the table might have left it.
   bool IsTableFile(const std::string& path) const {
-    const std::string_view name = LastPart(path);
-    return name.ends_with(".parquet") ||
-           (name.starts_with("deletion_vector_") && name.ends_with(".bin")) || WasRemoved(path);
+    return IsNamedAsTableFile(path) || WasRemoved(path);
   }
 
  private:
@@ -236,6 +240,26 @@ void RecordInHistory(const std::shared_ptr<TableLog>& log, const TransactionOpti
 }
 
 }  // namespace
+
+void DeleteTableFiles(const TableContext& context) {
+  std::vector<std::string> paths;
+  for (FileInfo& file : ListOwnFiles(context, TableDefinition(), {})) {
+    if (IsNamedAsTableFile(file.name)) paths.push_back(std::move(file.name));
+  }
+  context.store->Delete(context.location, paths);
+  if (context.IsLink(context.LogFolder())) return;
+  paths.clear();
+  for (const FileInfo& file :
+       context.store->ListTree(context.LogFolder(), [](std::string_view) { return false; }))
+    paths.push_back(std::format("{}/{}/{}", LastPart(context.location), kLogFolderName, file.name));
+  // From the folder above, so that the table's own goes too if that empties it.
+  if (const std::string above(ParentOf(context.location)); !above.empty()) {
+    context.store->Delete(above, paths);
+    return;
+  }
+  for (std::string& path : paths) path.erase(0, path.find('/') + 1);
+  context.store->Delete(context.location, paths);
+}
 
 VacuumResult VacuumTable(const std::shared_ptr<TableLog>& log, const VacuumOptions& options,
                          TransactionOptions transaction, const StatePtr& base) {

@@ -11,4 +11,8 @@ namespace fluvial {
 VacuumResult VacuumTable(const std::shared_ptr<TableLog>& log, const VacuumOptions& options,
                          TransactionOptions transaction, const StatePtr& base);
 
+/// Deletes all the files of a table, its log last. As a vacuum does, it leaves whatever else lies
+/// in the folder.
+void DeleteTableFiles(const TableContext& context);
+
 }  // namespace fluvial

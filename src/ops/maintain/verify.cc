@@ -12,6 +12,7 @@
 #include "log/file_statistics.h"
 #include "log/log_cleanup.h"
 #include "log/read_ahead.h"
+#include "log/table_manager.h"
 #include "log/version_checksum.h"
 #include "ops/define/column_names.h"
 #include "ops/watch.h"
@@ -289,8 +290,11 @@ VerifyResult VerifyLogAndFiles(TableLog& log, const VerifyOptions& options) {
   const TableContext& context = log.context();
   VerifyResult result;
   std::optional<TableState> state = LogVerifier(log, result).Run(options.control);
+  if (state && state->is_managed() && !context.committer->Manages(state->version)) log.Latest();
   // Readers start from a checkpoint, whose statistics are then the ones that count.
   if (result.problems.empty() && state) state = *log.At(state->version);
+  if (context.manager)
+    result.problems.append_range(context.manager->ProblemsOfLog(options.control));
   if (!state || !state->definition) return result;
 
   const std::vector<FileRef> files = SelectFiles(*state, {}, context.resources.threads);
@@ -308,10 +312,16 @@ VerifyResult VerifyLogAndFiles(TableLog& log, const VerifyOptions& options) {
     progress.bytes_done += file.files->size_bytes(file.row);
     ReportProgress(options.control, progress);
   }
+  if (context.manager && options.read_data && result.problems.empty())
+    result.problems = context.manager->ProblemsOfKeys(options.control);
   return result;
 }
 
 }  // namespace
+
+bool HaveSameFacts(const TableState& one, const TableState& other) {
+  return FactsOf(one) == FactsOf(other);
+}
 
 VerifyResult VerifyTable(TableLog& log, const VerifyOptions& options) {
   VerifyResult result;

@@ -7,4 +7,7 @@ namespace fluvial {
 
 VerifyResult VerifyTable(TableLog& log, const VerifyOptions& options);
 
+/// Whether they have all in common that a checkpoint must keep.
+bool HaveSameFacts(const TableState& one, const TableState& other);
+
 }  // namespace fluvial

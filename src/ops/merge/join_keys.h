@@ -32,6 +32,8 @@ struct JoinKeys {
   JoinSide source;
 
   JoinKeys(const expr::BoundExpression& condition, const Scope& scope);
+  JoinKeys(JoinSide of_target, JoinSide of_source)
+      : target(std::move(of_target)), source(std::move(of_source)) {}
 };
 
 /// Sums up the source's keys as a condition on the target.

@@ -164,6 +164,8 @@ CommitCursor::Commit CommitCursor::Read(const FileInfo& file) {
   if (actions.protocol || actions.metadata) {
     commit.after = TableDefinition::Make(actions.protocol.value_or(definition_->protocol),
                                          actions.metadata.value_or(definition_->metadata));
+    // This refuses a table that a catalog has come to manage.
+    if (commit.after->IsManaged()) log_.Latest();
   }
   commit.millis = commit.after->HasInCommitTimestamps() && actions.in_commit_timestamp
                       ? *actions.in_commit_timestamp

@@ -112,7 +112,7 @@ Statement ParseShowProperties(Reader& reader) {
 
 Statement ParseDropView(Reader& reader) {
   const bool if_exists = reader.Accept("IF EXISTS");
-  return DropView{reader.Name("the name of a view"), if_exists};
+  return DropView{reader.CatalogName("the name of a view"), if_exists};
 }
 
 Statement ParseSet(Reader& reader) {
@@ -131,41 +131,54 @@ Statement ParseSet(Reader& reader) {
 using Grammar = Statement (*)(Reader&);
 
 constexpr auto kStatements = std::to_array<std::pair<std::string_view, Grammar>>({
+    {"ALTER CATALOG", ParseAlterCatalog},
+    {"ALTER DATABASE", ParseAlterSchema},
+    {"ALTER SCHEMA", ParseAlterSchema},
     {"ALTER TABLE", ParseAlterTable},
+    {"ALTER VIEW", ParseAlterView},
+    {"BEGIN", ParseBegin},
     {"COMMENT ON TABLE", ParseCommentOnTable},
+    {"COMMIT", ParseCommit},
     {"CONVERT", ParseConvert},
+    {"CREATE DATABASE", ParseCreateSchema},
+    {"CREATE SCHEMA", ParseCreateSchema},
     {"CREATE", ParseCreate},
     {"DELETE FROM", ParseDeleteFrom},
     {"DESC", ParseDescribe},
     {"DESCRIBE", ParseDescribe},
+    {"DROP DATABASE", ParseDropSchema},
+    {"DROP SCHEMA", ParseDropSchema},
+    {"DROP TABLE", ParseDropTable},
     {"DROP VIEW", ParseDropView},
     {"GENERATE", ParseGenerate},
     {"INSERT", ParseInsert},
     {"MERGE", ParseMerge},
     {"OPTIMIZE", ParseOptimize},
+    {"REFRESH", ParseRefresh},
     {"REORG", ParseReorg},
     {"REPLACE", ParseReplace},
     {"RESTORE", ParseRestore},
+    {"ROLLBACK", ParseRollback},
     {"SET", ParseSet},
+    {"SHOW DATABASES", ParseShowSchemas},
+    {"SHOW SCHEMAS", ParseShowSchemas},
+    {"SHOW TABLES", ParseShowTables},
     {"SHOW TBLPROPERTIES", ParseShowProperties},
+    {"SHOW VIEWS", ParseShowViews},
+    {"START TRANSACTION", ParseBegin},
     {"TRUNCATE", ParseTruncate},
     {"UPDATE", ParseUpdate},
+    {"USE", ParseUse},
     {"VACUUM", ParseVacuum},
 });
 
 [[noreturn]] void RefuseStatement(Reader& reader) {
-  reader.Refuse({"DROP TABLE"}, "A table at a path is dropped by deleting its folder");
-  reader.Refuse({"BEGIN", "START TRANSACTION", "COMMIT", "ROLLBACK"},
-                "Each statement commits by itself; RESTORE undoes one");
   reader.Refuse({"COMMENT ON COLUMN"}, "Use ALTER TABLE ... ALTER COLUMN ... COMMENT");
   reader.Refuse({"COPY", "LOAD DATA"},
                 "Use INSERT ... SELECT, `fluvial import` or `fluvial export`");
-  reader.Refuse(
-      {"USE", "GRANT", "REVOKE", "ATTACH", "SHOW TABLES", "SHOW DATABASES", "SHOW SCHEMAS"},
-      "There is no catalog: name a table by its path, as in delta.`PATH`");
   constexpr std::string_view kRemedy = "`fluvial sql --help` lists the statements";
   reader.Refuse({"ANALYZE", "CACHE", "CALL", "EXPLAIN", "FSCK", "INSTALL", "LOAD", "MSCK", "PRAGMA",
-                 "REFRESH", "RESET"},
+                 "ATTACH", "GRANT", "RESET", "REVOKE", "SAVEPOINT"},
                 kRemedy);
   if (IsOneOf(reader.Peek(), {"ALTER", "COMMENT", "DROP", "SHOW"}) &&
       reader.Peek(1).kind == expr::TokenKind::kWord) {

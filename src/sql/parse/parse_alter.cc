@@ -24,10 +24,9 @@ alter::NewColumn ParseNewColumn(Reader& reader) {
 
 Alteration ParseAdd(Reader& reader) {
   reader.Refuse({"PARTITION"}, "A partition appears with its first row");
+  if (AtKey(reader, /*is_of_column=*/false)) return alter::AddKey{ParseKey(reader)};
   if (reader.Accept("CONSTRAINT")) {
     alter::AddConstraint constraint{reader.Name("the name of the constraint")};
-    reader.Refuse({"PRIMARY KEY", "FOREIGN KEY", "UNIQUE"},
-                  "Delta tables have only CHECK constraints");
     reader.Expect("CHECK (");
     constraint.condition = reader.ExpressionText();
     reader.Expect(")");
@@ -41,6 +40,9 @@ Alteration ParseAdd(Reader& reader) {
 
 Alteration ParseDrop(Reader& reader) {
   reader.Refuse({"PARTITION"}, "Use DELETE FROM ... WHERE");
+  reader.Refuse(
+      {"PRIMARY KEY", "FOREIGN KEY", "UNIQUE"},
+      "Use DROP CONSTRAINT with its name, which information_schema.table_constraints has");
   const bool is_constraint = reader.Accept("CONSTRAINT");
   if (!is_constraint && !reader.Accept("COLUMNS") && !reader.Accept("COLUMN"))
     reader.FailExpected("COLUMN, CONSTRAINT or FEATURE");
@@ -52,7 +54,7 @@ Alteration ParseDrop(Reader& reader) {
 
 Alteration ParseRename(Reader& reader) {
   if (reader.At("TO"))
-    reader.Unsupported("renaming a table", "Move its folder while nobody uses it");
+    reader.Unsupported("renaming a table at a path", "Move its folder while nobody uses it");
   reader.Expect("COLUMN");
   alter::RenameColumn rename{PathToSql(reader.Path())};
   reader.Expect("TO");
@@ -126,6 +128,8 @@ Alterations ParseAlterations(Reader& reader) {
 
 Statement ParseAlterTable(Reader& reader) {
   const TableName table = reader.Table();
+  if (table.kind == TableName::Kind::kName && reader.Accept("RENAME TO"))
+    return Rename{table.text, reader.CatalogName("the new name")};
   if (!reader.Accept("DROP FEATURE")) return Alter{table, ParseAlterations(reader)};
   DropFeature drop{table};
   drop.options.feature = reader.Peek().is_name()

@@ -38,11 +38,6 @@ void ParseGenerated(Reader& reader, ColumnDefinition& column) {
   reader.Expect(")");
 }
 
-void RefuseKeys(const Reader& reader) {
-  reader.Refuse({"PRIMARY KEY", "FOREIGN KEY"},
-                "Delta tables have no keys; MERGE keeps rows unique");
-}
-
 /// Remembers the clauses that were read, to refuse a second of one kind.
 class Clauses {
  public:
@@ -61,26 +56,30 @@ class Clauses {
 
 /// A column or a constraint.
 std::string ParseTableElement(Reader& reader, CreateOptions& options) {
-  RefuseKeys(reader);
+  if (AtKey(reader, /*is_of_column=*/false))
+    return options.keys.emplace_back(ParseKey(reader)).name;
   if (reader.At("CHECK ("))
     reader.FailHere("a constraint needs a name. Write CONSTRAINT name CHECK (...)");
-  if (reader.At("UNIQUE (")) reader.Unsupported("UNIQUE", "MERGE keeps rows unique");
   const bool is_constraint =
       reader.At("CONSTRAINT") && IsOneOf(reader.Peek(2), {"CHECK", "PRIMARY", "FOREIGN", "UNIQUE"});
   if (!is_constraint) {
     ColumnDefinition& column = options.columns.emplace_back(reader.Name());
-    ParseColumnBody(reader, column);
+    ParseColumnBody(reader, column, &options.keys);
     return column.name;
   }
   reader.Expect("CONSTRAINT");
   if (options.constraints.contains(reader.Peek().text))
     reader.FailHere("two constraints have this name. Rename one");
   std::string name = reader.Name("the name of the constraint");
-  RefuseKeys(reader);
   reader.Expect("CHECK (");
   options.constraints[name] = reader.ExpressionText();
   reader.Expect(")");
   return name;
+}
+
+void RefuseLocationOfPath(const Reader& reader, const TableName& table) {
+  if (table.kind != TableName::Kind::kName)
+    reader.Refuse({"LOCATION"}, "Name the table by its path alone, as in delta.`PATH`");
 }
 
 /// With a type, it also adds the column.
@@ -95,9 +94,10 @@ std::string ParsePartitionColumn(Reader& reader, CreateOptions& options) {
   return column.name;
 }
 
-void ParseTableClauses(Reader& reader, CreateOptions& options) {
+void ParseTableClauses(Reader& reader, CreateTable& create) {
+  CreateOptions& options = create.options;
   for (Clauses clauses(reader);;) {
-    reader.Refuse({"LOCATION"}, "Name the table by its path, as in delta.`PATH`");
+    RefuseLocationOfPath(reader, create.table);
     reader.Refuse({"OPTIONS"}, "Use TBLPROPERTIES");
     reader.Refuse({"CLUSTERED BY"}, "Use CLUSTER BY");
     if (clauses.Accept("USING")) {
@@ -113,10 +113,25 @@ void ParseTableClauses(Reader& reader, CreateOptions& options) {
       options.properties = reader.Properties();
     } else if (clauses.Accept("COMMENT")) {
       options.comment = reader.String("a comment");
+    } else if (clauses.Accept("LOCATION")) {
+      create.location = reader.String("a folder or URI");
     } else {
       return;
     }
   }
+}
+
+Statement RegisterOf(const Reader& reader, const CreateTable& create) {
+  const CreateOptions& options = create.options;
+  if (options.if_exists == IfExists::kReplace || options.comment || !options.properties.empty() ||
+      !options.partition_by.empty() || !options.cluster_by.empty() || !options.keys.empty() ||
+      !options.constraints.empty()) {
+    reader.FailHere(
+        "without columns this names the table that is at the location, as it is. Give only "
+        "LOCATION, and ALTER it afterwards");
+  }
+  return Register{create.table.text, create.location.value(),
+                  options.if_exists == IfExists::kIgnore};
 }
 
 Statement ParseCreateTable(Reader& reader, CreateTable create) {
@@ -131,11 +146,13 @@ Statement ParseCreateTable(Reader& reader, CreateTable create) {
   if (reader.Accept("SHALLOW CLONE")) {
     create.clone_of = Relation{.table = reader.Table(), .as_of = reader.TimeTravel()};
     if (reader.Accept("TBLPROPERTIES")) create.options.properties = reader.Properties();
+    RefuseLocationOfPath(reader, create.table);
+    if (reader.Accept("LOCATION")) create.location = reader.String("a folder or URI");
     return create;
   }
   if (reader.At("(") && !reader.At("( SELECT"))
     reader.Bracketed([&] { return ParseTableElement(reader, create.options); });
-  ParseTableClauses(reader, create.options);
+  ParseTableClauses(reader, create);
   if (reader.At("AS") || AtQuery(reader)) {
     if (!create.options.columns.empty())
       reader.FailHere(
@@ -143,15 +160,21 @@ Statement ParseCreateTable(Reader& reader, CreateTable create) {
           "INSERT");
     reader.Accept("AS");
     create.query = ParseQuery(reader);
+  } else if (create.options.columns.empty() && create.location) {
+    return RegisterOf(reader, create);
   } else if (create.options.columns.empty()) {
     reader.FailExpected("the columns in brackets, or AS and a query");
   }
   return create;
 }
 
-Statement ParseCreateView(Reader& reader, bool replace) {
-  CreateView create{.name = reader.Name("the name of the view"), .replace = replace};
+Statement ParseCreateView(Reader& reader, bool replace, bool is_temporary) {
+  CreateView create{.replace = replace, .is_temporary = is_temporary};
+  create.if_not_exists = !is_temporary && !replace && reader.Accept("IF NOT EXISTS");
+  constexpr std::string_view kWanted = "the name of the view";
+  create.name = is_temporary ? reader.Name(kWanted) : reader.CatalogName(kWanted);
   if (reader.At("(")) create.view.columns = reader.BracketedNames();
+  if (!is_temporary && reader.Accept("COMMENT")) create.comment = reader.String("a comment");
   reader.Refuse({"USING"}, "Write AS SELECT * FROM csv.`PATH`, or the like");
   reader.Expect("AS");
   create.view.query = ParseQuery(reader);
@@ -160,11 +183,16 @@ Statement ParseCreateView(Reader& reader, bool replace) {
 
 }  // namespace
 
-void ParseColumnBody(Reader& reader, ColumnDefinition& column) {
+void ParseColumnBody(Reader& reader, ColumnDefinition& column, std::vector<KeyDefinition>* keys) {
   column.type = reader.TypeText();
   for (Clauses clauses(reader);;) {
-    RefuseKeys(reader);
-    reader.Refuse({"UNIQUE", "REFERENCES", "COLLATE"}, "Leave it out");
+    if (AtKey(reader, /*is_of_column=*/true)) {
+      if (keys == nullptr)
+        reader.Unsupported("a key here", "Add it afterwards, with ALTER TABLE ... ADD CONSTRAINT");
+      keys->push_back(ParseKey(reader, column.name));
+      continue;
+    }
+    reader.Refuse({"COLLATE"}, "Leave it out");
     if (reader.At("CHECK") || reader.At("CONSTRAINT"))
       reader.Unsupported("a constraint inside a column",
                          "Write CONSTRAINT name CHECK (...) after the columns");
@@ -191,16 +219,15 @@ std::vector<std::string> ParseClusterBy(Reader& reader) {
 
 Statement ParseCreate(Reader& reader) {
   const bool replace = reader.Accept("OR REPLACE");
-  if (reader.Accept("TABLE"))
+  if (reader.Accept("TABLE") || reader.Accept("EXTERNAL TABLE"))
     return ParseCreateTable(
         reader, {.options = {.if_exists = replace ? IfExists::kReplace : IfExists::kFail}});
   if (reader.Accept("TEMP VIEW") || reader.Accept("TEMPORARY VIEW"))
-    return ParseCreateView(reader, replace);
-  if (reader.At("VIEW") || reader.At("GLOBAL"))
-    reader.Unsupported("a view that outlasts the session", "Use CREATE TEMP VIEW");
-  if (!reader.Peek().is_name()) reader.FailExpected("TABLE or TEMP VIEW");
+    return ParseCreateView(reader, replace, /*is_temporary=*/true);
+  if (reader.Accept("VIEW")) return ParseCreateView(reader, replace, /*is_temporary=*/false);
+  if (!reader.Peek().is_name()) reader.FailExpected("TABLE, VIEW, TEMP VIEW or SCHEMA");
   reader.Unsupported("CREATE " + reader.Peek().text + (reader.Peek(1).Is("TABLE") ? " TABLE" : ""),
-                     "Create a TABLE or a TEMP VIEW");
+                     "Create a TABLE, a VIEW, a TEMP VIEW or a SCHEMA");
 }
 
 Statement ParseReplace(Reader& reader) {

@@ -16,9 +16,17 @@ bool AtTableFunction(const Reader& reader) {
                                                            "table_history", "table_files"});
 }
 
+/// The words and points of a name that comes next.
+std::size_t TokensOfName(const Reader& reader) {
+  if (!reader.Peek().is_name()) return 0;
+  std::size_t count = 1;
+  while (reader.Peek(count).Is(".") && reader.Peek(count + 1).is_name()) count += 2;
+  return count;
+}
+
 bool AtRelation(const Reader& reader) {
   if (AtTableFunction(reader) ||
-      (reader.Peek().is_name() && !reader.Peek(1).Is(".") && reader.AtTimeTravel(1)))
+      (reader.Peek().is_name() && reader.AtTimeTravel(TokensOfName(reader))))
     return true;
   return IsOneOf(reader.Peek(), {"delta", "csv", "json", "parquet"}) && reader.Peek(1).Is(".");
 }
@@ -105,13 +113,17 @@ class TablePlaces {
   void Pass(const expr::Token& token) {
     const bool after_distinct = std::exchange(after_distinct_, token.Is("DISTINCT"));
     after_summarize_ = token.Is("SUMMARIZE");
+    const bool after_function =
+        std::exchange(after_function_, IsOneOf(token, {"EXTRACT", "OVERLAY", "SUBSTRING", "TRIM"}));
     const bool was_expected = std::exchange(expects_table_, false);
     if (IsOneOf(token, {"(", "[", "{"})) {
       in_from_.push_back(was_expected);
+      takes_from_.push_back(after_function);
       expects_table_ = was_expected;
     } else if (IsOneOf(token, {")", "]", "}"})) {
       in_from_.pop_back();
-    } else if ((token.Is("FROM") && !after_distinct) || token.Is("JOIN")) {
+      takes_from_.pop_back();
+    } else if ((token.Is("FROM") && !after_distinct && !takes_from_.back()) || token.Is("JOIN")) {
       in_from_.back() = true;
       expects_table_ = true;
     } else if (IsOneOf(token, {"SELECT", "WHERE", "GROUP", "HAVING", "ORDER", "QUALIFY", "WINDOW",
@@ -127,10 +139,35 @@ class TablePlaces {
  private:
   /// For each open bracket, whether its commas separate tables.
   std::vector<bool> in_from_ = {false};
+  /// For each, whether it is a function's, in which FROM comes before a value.
+  std::vector<bool> takes_from_ = {false};
+  bool after_function_ = false;
   bool expects_table_ = false;
   bool after_distinct_ = false;
   bool after_summarize_ = false;
 };
+
+/// Where a table is expected: reads one that DuckDB must not look for by itself.
+bool AcceptTable(Reader& reader, const TablePlaces& places, Query& query) {
+  const expr::Token& first = reader.Peek();
+  const std::size_t tokens = TokensOfName(reader);
+  const bool is_relation = AtRelation(reader);
+  if (!is_relation && (tokens <= 1 || reader.Peek(tokens).Is("("))) {
+    if (tokens == 1 && !reader.Peek(1).Is("(")) query.bare_names.insert(FoldCase(first.text));
+    return false;
+  }
+  if (places.lacks_from())
+    query.edits.push_back({first.offset, first.offset, std::nullopt, "FROM "});
+  Relation relation = ParseRelation(reader);
+  Query::Edit& edit = query.edits.emplace_back(first.offset, reader.Peek().offset);
+  edit.text = AtAlias(reader) ? " " : " AS " + InDoubleQuotes(relation.table.alias()) + " ";
+  if (is_relation) {
+    edit.relation = std::move(relation);
+  } else {
+    edit.qualified_name = FoldCase(relation.table.text);
+  }
+  return true;
+}
 
 }  // namespace
 
@@ -184,13 +221,7 @@ Query ParseQuery(Reader& reader) {
         !IsOneOf(reader.Peek(1), {"AS", "("})) {
       reader.Unsupported("WITH before a change", "Put it inside the query");
     }
-    if (places.expects_table() && AtRelation(reader)) {
-      if (places.lacks_from())
-        query.edits.push_back({token.offset, token.offset, std::nullopt, "FROM"});
-      Relation relation = ParseRelation(reader);
-      const std::string alias =
-          AtAlias(reader) ? " " : " AS " + InDoubleQuotes(relation.table.text) + " ";
-      query.edits.push_back({token.offset, reader.Peek().offset, std::move(relation), alias});
+    if (places.expects_table() && AcceptTable(reader, places, query)) {
       places.PassTable();
       continue;
     }

@@ -45,7 +45,7 @@ std::vector<Assignment> ParseAssignments(Reader& reader) {
 std::string AliasOrName(Reader& reader, const TableName& table, Keywords followers) {
   if (reader.AtTimeTravel())
     reader.FailHere("only the newest version can be changed. Leave this out");
-  return reader.Alias(followers).value_or(table.text);
+  return reader.Alias(followers).value_or(table.alias());
 }
 
 bool AcceptStar(Reader& reader, MergeClause& clause) {
@@ -101,7 +101,7 @@ void ParseMergeSource(Reader& reader, Merge& merge) {
     reader.Expect(")");
   } else {
     Relation relation = ParseRelation(reader);
-    merge.options.source_alias = relation.table.text;
+    merge.options.source_alias = relation.table.alias();
     merge.source = std::move(relation);
   }
   if (reader.At("("))

@@ -156,6 +156,11 @@ TableName Reader::Table() {
   return {kName, Join(Path(), ".")};
 }
 
+std::string Reader::CatalogName(std::string_view wanted) {
+  if (!Peek().is_name() || At("delta .")) FailExpected(wanted);
+  return Join(Path(), ".");
+}
+
 bool Reader::AtTimeTravel(std::size_t ahead) const {
   if (Peek(ahead).Is("FOR")) ++ahead;
   return IsOneOf(Peek(ahead), {"VERSION", "SYSTEM_VERSION", "TIMESTAMP", "SYSTEM_TIME"}) &&

@@ -61,6 +61,8 @@ class Reader {
   std::map<std::string, std::string> Properties();
 
   TableName Table();
+  /// With points between its parts.
+  std::string CatalogName(std::string_view wanted);
   /// VERSION AS OF or TIMESTAMP AS OF, if one comes next.
   bool AtTimeTravel(std::size_t ahead = 0) const;
   AsOf TimeTravel();
@@ -112,8 +114,28 @@ Statement ParseDeleteFrom(Reader& reader);
 Statement ParseUpdate(Reader& reader);
 Statement ParseMerge(Reader& reader);
 
-/// Its type and what follows that.
-void ParseColumnBody(Reader& reader, ColumnDefinition& column);
+Statement ParseBegin(Reader& reader);
+Statement ParseCommit(Reader& reader);
+Statement ParseRollback(Reader& reader);
+Statement ParseUse(Reader& reader);
+Statement ParseCreateSchema(Reader& reader);
+Statement ParseAlterSchema(Reader& reader);
+Statement ParseAlterCatalog(Reader& reader);
+Statement ParseAlterView(Reader& reader);
+Statement ParseDropSchema(Reader& reader);
+Statement ParseDropTable(Reader& reader);
+Statement ParseRefresh(Reader& reader);
+Statement ParseShowSchemas(Reader& reader);
+Statement ParseShowTables(Reader& reader);
+Statement ParseShowViews(Reader& reader);
+
+bool AtKey(const Reader& reader, bool is_of_column);
+/// With any CONSTRAINT before it. Inside the definition of `column` it lists no columns.
+KeyDefinition ParseKey(Reader& reader, const std::optional<std::string>& column = std::nullopt);
+
+/// Its type and what follows that. Without `keys` it may have none.
+void ParseColumnBody(Reader& reader, ColumnDefinition& column,
+                     std::vector<KeyDefinition>* keys = nullptr);
 /// The columns of CLUSTER BY, which are none for NONE.
 std::vector<std::string> ParseClusterBy(Reader& reader);
 

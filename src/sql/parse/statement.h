@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -17,8 +18,13 @@ struct TableName {
   enum class Kind { kName, kDelta, kCsv, kJson, kParquet };
 
   Kind kind = Kind::kName;
-  /// A name, or for the other kinds a path.
+  /// A name, with points between its parts, or for the other kinds a path.
   std::string text;
+
+  /// What it goes by in a statement that gives it no other name.
+  std::string alias() const {
+    return kind == Kind::kName ? text.substr(text.rfind('.') + 1) : text;
+  }
 };
 
 /// A version, or an expression for a time. Neither means the newest.
@@ -43,6 +49,8 @@ struct Query {
     std::optional<Relation> relation;
     /// Follows the scan of the relation, if there is one.
     std::string text;
+    /// In place of a relation: a name with a schema, which only a catalog gives a meaning.
+    std::optional<std::string> qualified_name;
   };
 
   std::shared_ptr<const SqlStatement> statement;
@@ -50,6 +58,8 @@ struct Query {
   std::size_t end = 0;
   /// In the order of the text.
   std::vector<Edit> edits;
+  /// The lone names that stand where tables do, in lower case. Some may be the query's own.
+  std::set<std::string> bare_names;
 };
 
 struct CreateTable {
@@ -58,6 +68,14 @@ struct CreateTable {
   bool must_exist = false;
   std::optional<Query> query;
   std::optional<Relation> clone_of;
+  std::optional<std::string> location;
+};
+
+/// CREATE TABLE with only a location.
+struct Register {
+  std::string name;
+  std::string location;
+  bool if_not_exists = false;
 };
 
 /// Absent means DEFAULT.
@@ -134,12 +152,17 @@ struct View {
   Query query;
   /// New names for the query's columns, or none.
   std::vector<std::string> columns;
+  /// Of a view in a catalog: the one in which its bare names are looked for.
+  std::optional<std::string> schema;
 };
 
 struct CreateView {
   std::string name;
   View view;
   bool replace = false;
+  bool is_temporary = false;
+  bool if_not_exists = false;
+  std::optional<std::string> comment;
 };
 
 struct DropView {
@@ -152,9 +175,67 @@ struct Set {
   std::string value;
 };
 
+struct Begin {
+  /// Of the lake.
+  AsOf as_of;
+};
+
+struct End {
+  bool commits = false;
+};
+
+struct Use {
+  std::string schema;
+};
+
+struct Show {
+  enum class Kind { kSchemas, kTables, kViews };
+
+  Kind kind = Kind::kTables;
+  std::optional<std::string> schema;
+  std::optional<std::string> pattern;
+};
+
+struct CreateSchema {
+  std::string name;
+  std::optional<std::string> location;
+  std::optional<std::string> comment;
+  bool if_not_exists = false;
+};
+
+struct DropSchema {
+  std::string name;
+  bool if_exists = false;
+  bool cascades = false;
+};
+
+struct SetLocation {
+  /// Absent for the catalog's.
+  std::optional<std::string> schema;
+  std::string location;
+};
+
+struct DropTable {
+  std::string name;
+  bool if_exists = false;
+  bool purges = false;
+};
+
+struct Rename {
+  std::string from;
+  std::string to;
+  bool is_view = false;
+};
+
+struct Refresh {
+  std::string name;
+};
+
 using Statement =
     std::variant<Query, CreateTable, Insert, Truncate, Delete, Update, Merge, Alter, DropFeature,
                  Optimize, Purge, Vacuum, Restore, Convert, GenerateManifests, DescribeColumns,
-                 DescribeHistory, DescribeDetail, ShowProperties, CreateView, DropView, Set>;
+                 DescribeHistory, DescribeDetail, ShowProperties, CreateView, DropView, Set, Begin,
+                 End, Use, Show, CreateSchema, DropSchema, SetLocation, DropTable, Rename, Refresh,
+                 Register>;
 
 }  // namespace fluvial::sql

@@ -163,6 +163,30 @@ class RunningQuery final : public BatchSource {
     return std::format(" {}({})", kScanFunction, number);
   }
 
+  /// For a name with a schema: one name that DuckDB will miss, and cannot take for that of a file.
+  std::string OwnSpelling(const std::string& name) {
+    return spellings_.emplace(name + " ", name).first->first;
+  }
+
+  /// A stored view's names mean what they did where it was made, whatever the session has.
+  EngineSql RewriteView(const View& view, const std::string& head, const QueryContext& context) {
+    std::vector<std::string> bindings;
+    for (const std::string& name : view.query.bare_names) {
+      if (!view.schema || name.contains('.')) continue;
+      bindings.push_back(std::format("{} AS NOT MATERIALIZED (FROM {})", InDoubleQuotes(name),
+                                     InDoubleQuotes(OwnSpelling(*view.schema + "." + name))));
+    }
+    if (bindings.empty()) return Rewrite(view.query, head, context);
+    EngineSql sql =
+        Rewrite(view.query, std::format("{}WITH {} FROM (", head, Join(bindings)), context);
+    sql.text += ")";
+    return sql;
+  }
+
+  bool IsDefined(const std::string& name) const {
+    return std::ranges::contains(defined_views_, name) || std::ranges::contains(open_views_, name);
+  }
+
   EngineSql Rewrite(const Query& query, std::string prefix, const QueryContext& context) {
     EngineSql sql{.text = std::move(prefix), .statement = query.statement};
     std::size_t copied = query.begin;
@@ -172,9 +196,17 @@ class RunningQuery final : public BatchSource {
     };
     for (const Query::Edit& edit : query.edits) {
       copy_until(edit.begin);
+      copied = edit.begin;
+      if (edit.qualified_name && !context.is_in_catalog) continue;
+      if (edit.qualified_name) sql.text += InDoubleQuotes(OwnSpelling(*edit.qualified_name));
       if (edit.relation) sql.text += AddScan(context.open(*edit.relation));
       sql.text += edit.text;
       copied = edit.end;
+    }
+    for (const std::string& name : query.bare_names) {
+      if (MayBeBuiltIn(name) && context.is_in_catalog && !IsDefined(name) &&
+          context.is_in_catalog(name))
+        DefineView(name, context);
     }
     copy_until(query.end);
     sql.text += '\n';  // It may end in a comment.
@@ -185,9 +217,7 @@ class RunningQuery final : public BatchSource {
   /// up once DuckDB has missed it.
   duck::OwnedPrepared PrepareWithViews(const EngineSql& sql, const QueryContext& context) {
     for (const std::string& name : context.names) {
-      const bool is_defined =
-          std::ranges::contains(defined_views_, name) || std::ranges::contains(open_views_, name);
-      if (!is_defined && MayBeBuiltIn(name) && FoldCase(sql.text).contains(name))
+      if (!IsDefined(name) && MayBeBuiltIn(name) && FoldCase(sql.text).contains(name))
         DefineView(name, context);
     }
     while (true) {
@@ -201,7 +231,8 @@ class RunningQuery final : public BatchSource {
     }
   }
 
-  void DefineView(const std::string& name, const QueryContext& context) {
+  void DefineView(const std::string& spelled, const QueryContext& context) {
+    const std::string name = spellings_.contains(spelled) ? spellings_.at(spelled) : spelled;
     if (std::ranges::contains(open_views_, FoldCase(name)))
       Fail(ErrorCode::kQueryFailed, "the view {} would read itself. Give the new one another name.",
            Quoted(name));
@@ -210,12 +241,12 @@ class RunningQuery final : public BatchSource {
            "views are built on one another more than {} levels deep. Store one as a table.",
            kMaxViewDepth);
     open_views_.push_back(FoldCase(name));
-    std::string head = "CREATE TEMP VIEW " + InDoubleQuotes(name);
-    if (const View* view = context.find_view(name)) {
+    std::string head = "CREATE TEMP VIEW " + InDoubleQuotes(spelled);
+    if (const std::optional<View> view = context.find_view(name)) {
       std::vector<std::string> columns;
       for (const std::string& column : view->columns) columns.push_back(InDoubleQuotes(column));
       if (!columns.empty()) head += " (" + Join(columns) + ")";
-      const EngineSql sql = Rewrite(view->query, head + " AS ", context);
+      const EngineSql sql = RewriteView(*view, head + " AS ", context);
       const Connection::Cursor created(connection_.value(), PrepareWithViews(sql, context).get());
       view_definitions_.push_back(sql.text);
     } else {
@@ -224,7 +255,7 @@ class RunningQuery final : public BatchSource {
       connection_.value().Run(view_definitions_.back());
     }
     open_views_.pop_back();
-    defined_views_.push_back(name);
+    defined_views_.push_back(spelled);
   }
 
   void PlanScans(bool pushes_filters) {
@@ -301,6 +332,7 @@ class RunningQuery final : public BatchSource {
   std::stop_source stop_;
   std::stop_callback<std::function<void()>> forward_stop_;
   std::map<std::int64_t, std::shared_ptr<Scan>> scans_;
+  std::map<std::string, std::string> spellings_;
   std::vector<std::string> open_views_;
   std::vector<std::string> defined_views_;
   std::vector<std::string> view_definitions_;

@@ -16,10 +16,12 @@ namespace fluvial::sql {
 struct QueryContext {
   std::shared_ptr<Engine> engine;
   std::function<Input(const Relation&)> open;
-  /// The view that has this name, or null if something else has. Throws if nothing has.
-  std::function<const View*(const std::string&)> find_view;
-  /// All that it knows, in lower case.
+  /// The view that has this name. Absent if something else has. Throws if nothing has.
+  std::function<std::optional<View>(const std::string&)> find_view;
+  /// The temporary ones, in lower case.
   std::vector<std::string> names;
+  /// Empty without a catalog.
+  std::function<bool(const std::string&)> is_in_catalog;
   bool pushes_filters = true;
   /// Progress is reported on the thread that starts the query or asks for rows.
   Control control;

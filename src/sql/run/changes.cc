@@ -1,6 +1,7 @@
 #include <arrow/record_batch.h>
 
 #include "api/internals.h"
+#include "base/text.h"
 #include "log/transaction.h"
 #include "ops/rows/delete_update.h"
 #include "sql/run/run.h"
@@ -32,11 +33,29 @@ class RenamedColumns final : public BatchSource {
   ArrowSchemaPtr schema_;
 };
 
+void QualifyParent(KeyDefinition& key, Execution& execution) {
+  if (key.kind == KeyKind::kForeign) key.parent = execution.lake().Qualified(key.parent).ToString();
+}
+
+/// Whether IF NOT EXISTS leaves nothing to do. Throws if the name must be free, and is not.
+bool IsNameTaken(const CreateTable& create, LakeView& lake) {
+  const auto& entry = lake.Find(create.table.text);
+  // A creation that was cut off may have left only the name.
+  if (!entry || create.options.if_exists == IfExists::kReplace ||
+      (entry->table && entry->table->version == kNoVersion))
+    return false;
+  if (create.options.if_exists == IfExists::kIgnore) return true;
+  Fail(ErrorCode::kTableExists, "there is already a {} {}. Choose another name{}.",
+       entry->view ? "view" : "table", Quoted(entry->name.ToString()),
+       entry->view ? "" : ", or use CREATE OR REPLACE TABLE");
+}
+
 SqlResult RunClone(const CreateTable& create, const Relation& source, Execution& execution) {
+  execution.RequireNoTransaction();
   const CloneOptions options{.if_exists = create.options.if_exists,
                              .properties = create.options.properties};
   return WithMetrics(
-      execution.TableOf(create.table)
+      execution.TargetOf(create.table, create.location)
           .CloneFrom(execution.SnapshotOf(source.table, source.as_of),
                      execution.WithControl(options), execution.transaction_options()),
       {{"source_table_size", {"sourceTableSize"}},
@@ -50,14 +69,17 @@ SqlResult RunClone(const CreateTable& create, const Relation& source, Execution&
 }  // namespace
 
 SqlResult Run(const CreateTable& create, Execution& execution) {
-  const Table table = execution.TableOf(create.table);
-  if (create.must_exist && !table.Exists()) {
-    Fail(ErrorCode::kTableNotFound,
-         "there is no table at {} to replace. Use CREATE OR REPLACE TABLE.", table.location());
+  const bool is_named = execution.IsOfCatalog(create.table);
+  if (create.must_exist && !(is_named ? execution.lake().Has(create.table.text)
+                                      : execution.TableOf(create.table).Exists())) {
+    Fail(ErrorCode::kTableNotFound, "there is no table {} to replace. Use CREATE OR REPLACE TABLE.",
+         is_named ? Quoted(create.table.text) : "at " + execution.TableOf(create.table).location());
   }
+  if (is_named && IsNameTaken(create, execution.lake())) return {};
   if (create.clone_of) return RunClone(create, *create.clone_of, execution);
-  const CreateOptions options = execution.WithControl(create.options);
-  Transaction& transaction = execution.Begin(create.table);
+  CreateOptions options = execution.WithControl(create.options);
+  for (KeyDefinition& key : options.keys) QualifyParent(key, execution);
+  Transaction& transaction = execution.BeginCreating(create.table, create.location);
   if (create.query) {
     transaction.Create(Internals::MakeStream(execution.Read(*create.query)), options);
   } else {
@@ -72,14 +94,17 @@ SqlResult Run(const CreateTable& create, Execution& execution) {
     // The table came into being meanwhile, which is just what IF NOT EXISTS is for.
     if (error.code() != ErrorCode::kProtocolChanged || options.if_exists != IfExists::kIgnore)
       throw;
-    return {.commit = CommitResult{.version = table.Latest().version()}};
+    return {.commit = CommitResult{
+                .version = execution.TargetOf(create.table, create.location).Latest().version()}};
   }
 }
 
 SqlResult Run(const Alter& alter, Execution& execution) {
   Transaction& transaction = execution.Begin(alter.table);
-  for (const Alteration& alteration : alter.options)
+  for (Alteration alteration : alter.options) {
+    if (auto* add = std::get_if<alter::AddKey>(&alteration)) QualifyParent(add->key, execution);
     transaction.Alter(alteration, execution.control());
+  }
   return {.commit = execution.Commit()};
 }
 

@@ -1,6 +1,5 @@
 #include "sql/run/execution.h"
 
-#include <filesystem>
 #include <thread>
 
 #include <arrow/array.h>
@@ -16,20 +15,13 @@
 #include "protocol/arrow_types.h"
 #include "protocol/conform.h"
 #include "sql/parse/parse.h"
+#include "sql/parse/reader.h"
 #include "sql/query/query.h"
 #include "sql/run/correlation.h"
 #include "sql/run/file_input.h"
 
 namespace fluvial::sql {
 namespace {
-
-/// The same for every path to one table.
-std::string RealLocation(const Table& table) {
-  if (IsRemote(table.location())) return table.location();
-  std::error_code error;
-  const std::filesystem::path real = std::filesystem::weakly_canonical(table.location(), error);
-  return error ? table.location() : real.native();
-}
 
 Input InputOf(std::shared_ptr<const HeldRows> rows) {
   Input input{rows->schema};
@@ -87,45 +79,9 @@ void Execution::Resolve(const AsOf& as_of, std::optional<Version>& version,
       FloorDivide(static_cast<const arrow::TimestampArray&>(*value).Value(0), kMicrosPerMilli)));
 }
 
-Snapshot Execution::SnapshotOf(const TableName& name, const AsOf& as_of) {
-  const Table table = TableOf(name);
-  std::optional<Version> version;
-  std::optional<Timestamp> time;
-  Resolve(as_of, version, time);
-  const Snapshot snapshot = [&] {
-    if (version) return table.AtVersion(*version);
-    if (time) return table.AtTimestamp(*time);
-    const std::string location = RealLocation(table);
-    if (const auto found = newest_.find(location); found != newest_.end()) return found->second;
-    // It did not exist when the transaction began.
-    if (location == changed_location_)
-      FailNoTable(Internals::LogOf(transaction_.value()).context());
-    return newest_.emplace(location, table.Latest()).first->second;
-  }();
-  for (const std::string& notice : snapshot.notices()) notices_->Add(notice);
-  return snapshot;
-}
-
-Transaction& Execution::Begin(const TableName& name) {
-  const Table table = TableOf(name);
-  Transaction& transaction =
-      transaction_.emplace(Internals::BeginOneCall(table, transaction_options()));
-  LogTransaction& log = Internals::LogOf(transaction);
-  log.expressions().run_subquery = [this](std::string_view text) { return RunSubquery(text); };
-  changed_location_ = RealLocation(table);
-  if (log.view()->definition)
-    newest_.emplace(changed_location_, Internals::MakeSnapshot(log.context(), log.view()));
-  return transaction;
-}
-
-CommitResult Execution::Commit() {
-  ReportProgress(control_, {.activity = "committing"});
-  return std::move(transaction_.value()).Commit();
-}
-
 expr::Context::Column Execution::RunSubquery(std::string_view text) {
   if (const auto found = subqueries_.find(text); found != subqueries_.end()) return found->second;
-  if (const DefinitionPtr& table = Internals::LogOf(transaction_.value()).definition())
+  if (const DefinitionPtr& table = Internals::LogOf(*transaction_).definition())
     RefuseHiddenCorrelation(text, table->schema);
   std::unique_ptr<BatchSource> rows;
   try {
@@ -151,13 +107,14 @@ expr::Context::Column Execution::RunSubquery(std::string_view text) {
 
 std::unique_ptr<BatchSource> Execution::Read(const Query& query) {
   if (!session_.engine) session_.engine = std::make_shared<Engine>(session_.options.resources);
+  std::function<bool(const std::string&)> is_in_catalog;
+  if (session_.options.catalog)
+    is_in_catalog = [this](const std::string& name) { return lake_.Has(name); };
   return StartQuery(query, {.engine = session_.engine,
                             .open = [this](const Relation& relation) { return Open(relation); },
-                            .find_view =
-                                [this](const std::string& name) {
-                                  return std::get_if<View>(&session_.catalog.Require(name));
-                                },
-                            .names = session_.catalog.Names(),
+                            .find_view = [this](const std::string& name) { return ViewOf(name); },
+                            .names = session_.names.All(),
+                            .is_in_catalog = std::move(is_in_catalog),
                             .pushes_filters = session_.pushes_filters,
                             .control = control_});
 }
@@ -166,9 +123,14 @@ std::unique_ptr<BatchSource> Execution::Read(const Relation& relation) {
   const bool is_plain_name = relation.kind == Relation::Kind::kRows &&
                              relation.table.kind == TableName::Kind::kName &&
                              relation.as_of.index() == 0;
-  if (is_plain_name &&
-      std::holds_alternative<View>(session_.catalog.Require(relation.table.text))) {
-    return Read(ParseLoneQuery("FROM " + expr::InBackticks(relation.table.text)));
+  if (is_plain_name && ViewOf(relation.table.text)) {
+    const std::string& text = relation.table.text;
+    std::vector<std::string> path = {text};
+    if (IsOfCatalog(relation.table)) {
+      const catalog::Name name = lake_.Qualified(text);
+      path = {name.schema, name.table};
+    }
+    return Read(ParseLoneQuery("FROM " + PathToSql(path)));
   }
   const Input input = Open(relation);
   if (input.on_planned) input.on_planned(std::nullopt);
@@ -193,11 +155,12 @@ Input Execution::Open(const Relation& relation) {
   const bool is_table = input.takes_filter || relation.kind != Relation::Kind::kRows;
   const bool is_old_version = relation.kind != Relation::Kind::kChanges &&
                               !std::holds_alternative<std::monostate>(relation.as_of);
-  if (is_table && !is_old_version && RealLocation(TableOf(relation.table)) == changed_location_) {
+  if (!is_table || is_old_version) return input;
+  if (Transaction* reader = TransactionReading(relation.table)) {
     // This records the read. The rows come from the same version's snapshot, since DuckDB asks for
     // them on its own threads while the transaction is busy writing.
-    input.on_planned = [this](const std::optional<std::string>& filter) {
-      transaction_.value().Scan({.filter = filter});
+    input.on_planned = [reader](const std::optional<std::string>& filter) {
+      reader->Scan({.filter = filter});
     };
   }
   return input;
@@ -211,7 +174,7 @@ Input Execution::OpenUnrecorded(const Relation& relation) {
       return OpenChanges(relation);
     case Relation::Kind::kHistory: {
       const Table table = TableOf(relation.table);
-      auto& history = histories_[RealLocation(table)];
+      auto& history = held_[RealLocation(table.location())];
       if (!history) history = Hold(table.History());
       return InputOf(history);
     }
@@ -228,9 +191,14 @@ Input Execution::OpenUnrecorded(const Relation& relation) {
 Input Execution::OpenRows(const Relation& relation) {
   const TableName& name = relation.table;
   const bool is_newest = std::holds_alternative<std::monostate>(relation.as_of);
-  if (is_newest && name.kind == TableName::Kind::kName) {
+  if (is_newest && IsOfCatalog(name)) {
+    auto& held = held_[lake_.Qualified(name.text).ToString()];
+    if (const BatchPtr rows = held ? nullptr : lake_.InformationOf(name.text))
+      held = Hold(Internals::MakeStream(rows));
+    if (held) return InputOf(held);
+  } else if (is_newest && name.kind == TableName::Kind::kName) {
     if (const auto* rows =
-            std::get_if<std::shared_ptr<const HeldRows>>(&session_.catalog.Require(name.text)))
+            std::get_if<std::shared_ptr<const HeldRows>>(&session_.names.Require(name.text)))
       return InputOf(*rows);
   } else if (is_newest && name.kind != TableName::Kind::kDelta) {
     return OpenFiles(name, {.resources = session_.options.resources,

@@ -33,14 +33,6 @@ std::vector<Json> DescribedColumn(const Field& column) {
           comment ? Json(*comment) : Json()};
 }
 
-bool IsTable(const Relation& relation, const Catalog& catalog) {
-  if (relation.kind != Relation::Kind::kRows) return false;
-  const TableName& name = relation.table;
-  return name.kind == TableName::Kind::kName
-             ? std::holds_alternative<Table>(catalog.Require(name.text))
-             : name.kind == TableName::Kind::kDelta;
-}
-
 }  // namespace
 
 Stream RowsOfJson(std::span<const Json> rows, const Schema& columns) {
@@ -75,7 +67,8 @@ SqlResult WithMetrics(const CommitResult& commit, std::initializer_list<MetricCo
 SqlResult Run(const DescribeColumns& describe, Execution& execution) {
   std::vector<std::vector<Json>> rows;
   const auto* relation = std::get_if<Relation>(&describe.subject);
-  if (relation != nullptr && IsTable(*relation, execution.session().catalog)) {
+  if (relation != nullptr && relation->kind == Relation::Kind::kRows &&
+      execution.IsTable(relation->table)) {
     const DefinitionPtr table =
         Internals::StateOf(execution.SnapshotOf(relation->table, relation->as_of))->definition;
     for (const Field& column : table->schema.children) rows.push_back(DescribedColumn(column));

@@ -37,6 +37,19 @@ SqlResult Run(const Restore& restore, Execution& execution);
 SqlResult Run(const Convert& convert, Execution& execution);
 SqlResult Run(const GenerateManifests& generate, Execution& execution);
 
+SqlResult Run(const Begin& begin, Execution& execution);
+SqlResult Run(const End& end, Execution& execution);
+
+SqlResult Run(const Use& use, Execution& execution);
+SqlResult Run(const Show& show, Execution& execution);
+SqlResult Run(const CreateSchema& create, Execution& execution);
+SqlResult Run(const DropSchema& drop, Execution& execution);
+SqlResult Run(const SetLocation& set, Execution& execution);
+SqlResult Run(const DropTable& drop, Execution& execution);
+SqlResult Run(const Rename& rename, Execution& execution);
+SqlResult Run(const Refresh& refresh, Execution& execution);
+SqlResult Run(const Register& statement, Execution& execution);
+
 Stream RowsOfJson(std::span<const Json> rows, const Schema& columns);
 
 /// Each value is a string or null.

@@ -21,8 +21,8 @@ bool IsFirstChoice(const Set& set, std::string_view first, std::string_view seco
 }  // namespace
 
 SessionState::SessionState(const SqlOptions& given)
-    : options{Resolve(given.resources), given.transaction},
-      catalog({options.resources, given.storage_options}) {}
+    : options{Resolve(given.resources), given.transaction, {}, given.catalog},
+      names({options.resources, given.storage_options}) {}
 
 void SessionState::Apply(const Set& set) {
   if (EqualsIgnoringCase(set.key, kRetentionCheckKey)) {
@@ -30,6 +30,9 @@ void SessionState::Apply(const Set& set) {
   } else if (EqualsIgnoringCase(set.key, kOverwriteModeKey)) {
     overwrites_dynamically = IsFirstChoice(set, "dynamic", "static");
   } else if (EqualsIgnoringCase(set.key, kUserMetadataKey)) {
+    if (transaction)
+      Fail(ErrorCode::kInvalidArgument,
+           "{} cannot change inside a transaction. Set it before BEGIN.", set.key);
     options.transaction.user_metadata = set.value.empty() ? std::nullopt : std::optional(set.value);
   } else if (EqualsIgnoringCase(set.key, kPushdownKey)) {
     pushes_filters = IsFirstChoice(set, "true", "false");

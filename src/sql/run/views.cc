@@ -2,6 +2,11 @@
 
 #include "api/internals.h"
 #include "base/text.h"
+#include "base/uri.h"
+#include "protocol/arrow_types.h"
+#include "protocol/schema_json.h"
+#include "sql/parse/parse.h"
+#include "sql/parse/reader.h"
 #include "sql/run/run.h"
 
 namespace fluvial::sql {
@@ -21,6 +26,48 @@ void RequireDistinctColumns(const View& view, const arrow::Schema& selected) {
   }
 }
 
+void RequireAbsolutePaths(const Query& query) {
+  for (const Query::Edit& edit : query.edits) {
+    const TableName* table = edit.relation ? &edit.relation->table : nullptr;
+    if (table == nullptr || table->kind == TableName::Kind::kName || table->text.starts_with('/') ||
+        !SchemeOf(table->text).empty())
+      continue;
+    Fail(ErrorCode::kInvalidArgument,
+         "a view that is stored cannot read the relative path {}, which would depend on who reads "
+         "it from where. Give the whole path.",
+         Quoted(table->text));
+  }
+}
+
+SqlResult CreateStoredView(const CreateView& create, Execution& execution) {
+  execution.RequireNoTransaction();
+  LakeView& lake = execution.lake();
+  const catalog::Name name = lake.Qualified(create.name);
+  if (create.if_not_exists && lake.Find(create.name)) return {};
+  const Query& query = create.view.query;
+  RequireAbsolutePaths(query);
+  RequireDistinctColumns(create.view, *execution.Read(query)->schema());
+  catalog::ViewRecord record{
+      std::string(Trim(query.statement->text.substr(query.begin, query.end - query.begin))),
+      execution.session().schema, create.view.columns, "", create.comment};
+  // It is read as its users will read it, under its own name, so that it cannot come to read
+  // itself.
+  Names& names = execution.session().names;
+  const Names before = names;
+  try {
+    names.Define(name.ToString(), ViewOfRecord(record));
+    const auto rows =
+        execution.Read(ParseLoneQuery("FROM " + PathToSql(std::array{name.schema, name.table})));
+    record.schema_json = SchemaToJson(FromArrowSchema(*rows->schema()));
+  } catch (...) {
+    names = before;
+    throw;
+  }
+  names = before;
+  lake.registry().CreateView(name, record, create.replace);
+  return {};
+}
+
 }  // namespace
 
 SqlResult Run(const Query& query, Execution& execution) {
@@ -28,29 +75,35 @@ SqlResult Run(const Query& query, Execution& execution) {
 }
 
 SqlResult Run(const CreateView& create, Execution& execution) {
-  Catalog& catalog = execution.session().catalog;
+  if (!create.is_temporary) return CreateStoredView(create, execution);
+  Names& names = execution.session().names;
   if (create.name.empty())
     Fail(ErrorCode::kInvalidArgument, "a view needs a name that is not empty.");
-  if (!create.replace && catalog.Find(create.name) != nullptr) {
+  if (!create.replace && names.Find(create.name) != nullptr) {
     Fail(ErrorCode::kTableExists, "there is already a view {}. Use CREATE OR REPLACE TEMP VIEW.",
          Quoted(create.name));
   }
   RequireDistinctColumns(create.view, *execution.Read(create.view.query)->schema());
-  const Catalog before = catalog;
+  const Names before = names;
   try {
-    catalog.Define(create.name, create.view);
+    names.Define(create.name, create.view);
     // Only a view that replaces another can come to read itself.
     if (before.Find(create.name) != nullptr)
       execution.Read(Relation{.table = {.text = create.name}});
   } catch (...) {
-    catalog = before;
+    names = before;
     throw;
   }
   return {};
 }
 
 SqlResult Run(const DropView& drop, Execution& execution) {
-  if (!execution.session().catalog.Drop(drop.name) && !drop.if_exists) {
+  if (execution.session().names.Drop(drop.name)) return {};
+  if (execution.session().options.catalog) {
+    execution.RequireNoTransaction();
+    if (execution.lake().registry().DropView(execution.lake().Qualified(drop.name))) return {};
+  }
+  if (!drop.if_exists) {
     Fail(ErrorCode::kTableNotFound, "there is no view {}. Use DROP VIEW IF EXISTS.",
          Quoted(drop.name));
   }

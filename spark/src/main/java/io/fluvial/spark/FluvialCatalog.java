@@ -2,6 +2,7 @@ package io.fluvial.spark;
 
 import io.fluvial.internal.catalog.Address;
 import io.fluvial.internal.catalog.Alterations;
+import io.fluvial.internal.catalog.Definitions;
 import io.fluvial.internal.catalog.Providers;
 import io.fluvial.internal.catalog.StagedCreation;
 import io.fluvial.internal.catalog.TableNames;
@@ -13,7 +14,6 @@ import io.fluvial.internal.table.Scala;
 import io.fluvial.internal.table.Settings;
 import io.fluvial.internal.write.NewTable.Statement;
 import java.util.ArrayList;
-import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -51,11 +51,7 @@ public final class FluvialCatalog
 
   @Override
   public Set<TableCatalogCapability> capabilities() {
-    return EnumSet.of(
-        TableCatalogCapability.SUPPORT_COLUMN_DEFAULT_VALUE,
-        TableCatalogCapability.SUPPORT_TABLE_CONSTRAINT,
-        TableCatalogCapability.SUPPORTS_CREATE_TABLE_WITH_GENERATED_COLUMNS,
-        TableCatalogCapability.SUPPORTS_CREATE_TABLE_WITH_IDENTITY_COLUMNS);
+    return Definitions.CAPABILITIES;
   }
 
   /** It reads no named table's log, so that a damaged one can be dropped. */

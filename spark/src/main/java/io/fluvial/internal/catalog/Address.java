@@ -19,22 +19,18 @@ import scala.jdk.javaapi.CollectionConverters;
 /**
  * Where a name leads. Nothing has been read there yet.
  *
- * @param entry the session catalog's, or null for a path
+ * @param entry the session catalog's, or else null
+ * @param catalogName null for a path
  */
-public record Address(SparkSession spark, Log log, CatalogTable entry) {
+public record Address(SparkSession spark, Log log, CatalogTable entry, String catalogName) {
   public static Address ofPath(SparkSession spark, String path) {
-    return new Address(spark, Log.at(spark, TableLocation.of(spark, path, Map.of())), null);
+    return new Address(spark, Log.at(spark, TableLocation.of(spark, path, Map.of())), null, null);
   }
 
   public static Address ofEntry(SparkSession spark, CatalogTable entry) {
     TableLocation location = TableLocation.of(
         spark, CatalogUtils.URIToString(entry.location()), toJava(entry.storage().properties()));
-    return new Address(spark, Log.at(spark, location), entry);
-  }
-
-  /** Null for a path. */
-  public String catalogName() {
-    return entry == null ? null : entry.identifier().unquotedString();
+    return new Address(spark, Log.at(spark, location), entry, entry.identifier().unquotedString());
   }
 
   public String provider() {
@@ -58,8 +54,8 @@ public record Address(SparkSession spark, Log log, CatalogTable entry) {
 
   private FluvialTable table(Snapshot snapshot, boolean isTimeTravel) {
     if (entry == null) {
-      return new FluvialTable(
-          spark, FluvialTable.nameOf(log), snapshot, isTimeTravel, false, Map.of());
+      String name = catalogName == null ? FluvialTable.nameOf(log) : catalogName;
+      return new FluvialTable(spark, name, snapshot, isTimeTravel, false, Map.of());
     }
     Map<String, String> known = new HashMap<>();
     known.put(TableCatalog.PROP_PROVIDER, provider());
@@ -67,7 +63,7 @@ public record Address(SparkSession spark, Log log, CatalogTable entry) {
     boolean isManaged = entry.tableType().equals(CatalogTableType.MANAGED());
     known.put(
         isManaged ? TableCatalog.PROP_IS_MANAGED_LOCATION : TableCatalog.PROP_EXTERNAL, "true");
-    return new FluvialTable(spark, catalogName(), snapshot, isTimeTravel, false, known);
+    return new FluvialTable(spark, catalogName, snapshot, isTimeTravel, false, known);
   }
 
   static Map<String, String> toJava(scala.collection.Map<String, String> entries) {

@@ -57,6 +57,13 @@ public final class Placement {
       }
       return new Placement(parts, agreeing(Address.ofPath(spark, path.get()), location), false);
     }
+    Optional<Lake.Name> inLake = TableNames.inLake(spark, parts);
+    if (inLake.isPresent()) {
+      if (!storage.isEmpty()) {
+        throw Definitions.misplacedStorage(storage.keySet());
+      }
+      return inLake(spark, parts, inLake.get(), location);
+    }
     TableIdentifier name = validName(spark, parts);
     SessionCatalog catalog = spark.sessionState().catalog();
     URI database = catalog.getDatabaseMetadata(name.database().get()).locationUri();
@@ -80,6 +87,14 @@ public final class Placement {
         given == null ? CatalogTableType.MANAGED() : CatalogTableType.EXTERNAL();
     return new Placement(
         parts, Address.ofEntry(spark, newEntry(name, type, folder, provider, storage)), false);
+  }
+
+  /** There the commit itself enters the name. */
+  private static Placement inLake(SparkSession spark, List<String> parts, Lake.Name name, String location) {
+    if (!name.isTaken()) {
+      return new Placement(parts, name.target(spark, location), false);
+    }
+    return new Placement(parts, name.find(spark).map(found -> agreeing(found, location)).orElse(null), true);
   }
 
   public Log log() {

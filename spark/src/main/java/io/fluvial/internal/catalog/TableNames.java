@@ -45,7 +45,7 @@ public final class TableNames {
     return find(spark, parts).orElseThrow(() -> {
       String problem = isTemporaryView(spark, parts) ? "is a temporary view"
           : entry(spark, parts).isPresent()          ? "is not a Delta table"
-                                                     : "is no table of spark_catalog";
+                                                     : inLake(spark, parts).isPresent() ? "is no table" : "is no table of spark_catalog";
       return Errors.of(
           Errors.TABLE_NOT_FOUND,
           "%s %s. Name a table whose format is fluvial or delta, or a path as in fluvial.`/path`."
@@ -56,9 +56,11 @@ public final class TableNames {
   /** Empty if the name is free, or that of anything else. */
   public static Optional<Address> find(SparkSession spark, List<String> parts) {
     return pathIn(spark, parts).map(path -> Address.ofPath(spark, path)).or(() -> {
-      Optional<CatalogTable> entry =
-          isTemporaryView(spark, parts) ? Optional.empty() : entry(spark, parts);
-      return entry.filter(TableNames::isOurs).map(ours -> Address.ofEntry(spark, ours));
+      if (isTemporaryView(spark, parts)) {
+        return Optional.empty();
+      }
+      return inLake(spark, parts).flatMap(name -> name.find(spark)).or(() ->
+          entry(spark, parts).filter(TableNames::isOurs).map(ours -> Address.ofEntry(spark, ours)));
     });
   }
 
@@ -75,8 +77,16 @@ public final class TableNames {
     return isPath ? Optional.of(rest.get(1)) : Optional.empty();
   }
 
-  /** Empty if the name belongs to another catalog. */
-  static Optional<TableIdentifier> identifier(SparkSession spark, List<String> parts) {
+  /** Empty unless the name belongs to a Fluvial catalog. */
+  static Optional<Lake.Name> inLake(SparkSession spark, List<String> parts) {
+    List<String> whole = qualified(spark, parts);
+    return spark.sessionState().catalogManager().catalog(whole.get(0)) instanceof LakeTables lake
+        ? lake.nameOf(whole.subList(1, whole.size()))
+        : Optional.empty();
+  }
+
+  /** With its catalog first. */
+  private static List<String> qualified(SparkSession spark, List<String> parts) {
     CatalogManager catalogs = spark.sessionState().catalogManager();
     // The text of a view is read where the view was made.
     List<String> current = Scala.toJava(AnalysisContext.get().catalogAndNamespace());
@@ -90,6 +100,12 @@ public final class TableNames {
     } else if (!catalogs.isCatalogRegistered(parts.get(0))) {
       whole.add(0, current.get(0));
     }
+    return whole;
+  }
+
+  /** Empty if the name belongs to another catalog. */
+  static Optional<TableIdentifier> identifier(SparkSession spark, List<String> parts) {
+    List<String> whole = qualified(spark, parts);
     if (whole.size() != 3 || !isSessionCatalog(whole.get(0))) {
       return Optional.empty();
     }

@@ -9,6 +9,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Supplier;
 import org.apache.spark.sql.classic.SparkSession;
 
 /** The engine's Table, on the driver. It makes a new snapshot cost only the newer commits. */
@@ -20,17 +21,22 @@ public final class Log {
   private final Handle handle;
   private volatile Snapshot newest;
 
-  private Log(TableLocation location, Resources resources) {
+  public Log(TableLocation location, Handle handle) {
     this.location = location;
-    handle = new Handle(Engine.call("table.open", "location", location, "resources", resources));
+    this.handle = handle;
   }
 
   /** Reads nothing yet. */
   public static Log at(SparkSession spark, TableLocation location) {
     Resources resources = Resources.ofDriver(spark);
+    Supplier<JsonNode> open = () -> Engine.call("table.open", "location", location, "resources", resources);
+    return remembered(List.of(location, resources), () -> new Log(location, new Handle(open.get())));
+  }
+
+  /** The one that was last opened for this key, if that was not long ago. */
+  public static Log remembered(List<?> key, Supplier<Log> open) {
     synchronized (RECENT) {
-      Log log =
-          RECENT.computeIfAbsent(List.of(location, resources), key -> new Log(location, resources));
+      Log log = RECENT.computeIfAbsent(key, absent -> open.get());
       if (RECENT.size() > REMEMBERED_TABLES) {
         RECENT.remove(RECENT.keySet().iterator().next());
       }

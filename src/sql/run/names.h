@@ -17,12 +17,12 @@ struct HeldRows {
   std::vector<BatchPtr> batches;
 };
 
-/// What the names in statements stand for.
-class Catalog {
+/// What the paths and temporary names in statements stand for.
+class Names {
  public:
   using Entry = std::variant<View, Table, std::shared_ptr<const HeldRows>>;
 
-  explicit Catalog(TableOptions options) : options_(std::move(options)) {}
+  explicit Names(TableOptions options) : options_(std::move(options)) {}
 
   /// Null if the name is free.
   const Entry* Find(std::string_view name) const;
@@ -30,7 +30,7 @@ class Catalog {
   const Entry& Require(std::string_view name) const;
 
   /// In lower case.
-  std::vector<std::string> Names() const;
+  std::vector<std::string> All() const;
 
   void Define(std::string_view name, Entry entry);
   /// Whether there was such a name.

@@ -1,4 +1,4 @@
-#include "sql/run/catalog.h"
+#include "sql/run/names.h"
 
 #include "base/text.h"
 #include "expr/literals.h"
@@ -10,32 +10,33 @@ constexpr std::size_t kMaxOpenedTables = 32;
 
 }  // namespace
 
-const Catalog::Entry* Catalog::Find(std::string_view name) const {
+const Names::Entry* Names::Find(std::string_view name) const {
   const auto found = entries_.find(FoldCase(name));
   return found == entries_.end() ? nullptr : &found->second;
 }
 
-const Catalog::Entry& Catalog::Require(std::string_view name) const {
+const Names::Entry& Names::Require(std::string_view name) const {
   if (const Entry* entry = Find(name)) return *entry;
   Fail(ErrorCode::kTableNotFound,
-       "{} is no temporary view, and tables have no names of their own. Name a table by its path, "
+       "{} is no temporary view, and tables have names only in a catalog. Give one (--catalog), or "
+       "name the table by its path, "
        "as in delta.{}.",
        Quoted(name), expr::InBackticks(name));
 }
 
-std::vector<std::string> Catalog::Names() const {
+std::vector<std::string> Names::All() const {
   std::vector<std::string> names;
   for (const auto& [name, entry] : entries_) names.push_back(name);
   return names;
 }
 
-void Catalog::Define(std::string_view name, Entry entry) {
+void Names::Define(std::string_view name, Entry entry) {
   entries_.insert_or_assign(FoldCase(name), std::move(entry));
 }
 
-bool Catalog::Drop(std::string_view name) { return entries_.erase(FoldCase(name)) > 0; }
+bool Names::Drop(std::string_view name) { return entries_.erase(FoldCase(name)) > 0; }
 
-Table Catalog::TableOf(const TableName& name) {
+Table Names::TableOf(const TableName& name) {
   if (name.kind == TableName::Kind::kName) {
     if (const auto* table = std::get_if<Table>(&Require(name.text))) return *table;
     Fail(ErrorCode::kInvalidArgument,

@@ -1,0 +1,11 @@
+package io.fluvial.spark;
+
+import io.fluvial.internal.catalog.LakeTables;
+
+/**
+ * For {@code spark.sql.catalog.NAME}, with any name but spark_catalog. It serves the schemas and
+ * tables of the Fluvial catalog at {@code spark.sql.catalog.NAME.uri}, or else FLUVIAL_CATALOG.
+ */
+public final class LakeCatalog extends LakeTables {
+  public LakeCatalog() {}
+}

@@ -1,0 +1,81 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "base/file_descriptor.h"
+#include "base/text.h"
+#include "base/uri.h"
+#include "catalog/registry/layout.h"
+#include "catalog/registry/registry.h"
+
+// A backup is a SQLite file with the catalog's tables, whichever database those came from.
+
+namespace fluvial::catalog {
+namespace {
+
+std::string BackupPath(const std::string& file) {
+  std::string path = LocationOf(file);
+  if (IsRemote(path))
+    Fail(ErrorCode::kInvalidArgument, "a backup is a local file, not {}. Give a path.",
+         Quoted(path));
+  return path;
+}
+
+}  // namespace
+
+void Registry::Backup(const std::string& file) {
+  const std::string path = BackupPath(file);
+  const auto refuse_existing = [&] {
+    Fail(ErrorCode::kInvalidArgument, "{} exists, and a backup replaces no file. Name a new one.",
+         path);
+  };
+  if (access(path.c_str(), F_OK) == 0) refuse_existing();
+  const std::string draft = std::format("{}.{}.tmp", path, environment_->NewUuid());
+  FileDescriptor::Open(draft, O_WRONLY | O_CREAT | O_EXCL).Close();
+  const auto remove = [](const char* name) { unlink(name); };
+  const std::unique_ptr<const char, decltype(remove)> remove_draft(draft.c_str());
+  {
+    const auto copy = ConnectToSqlite(draft, SqliteUse::kWriteBackup);
+    copy->Begin(Access::kWrite);
+    Migrate(*copy, path);
+    database_->Transact(Access::kRead, [&](Connection& connection) {
+      FormatVersionOf(connection, shown());
+      CopyTables(connection, *copy, [this](const std::string& stored) { return Located(stored); });
+    });
+    copy->Run("UPDATE fluvial_catalog SET is_backup = 1");
+    copy->Run("COMMIT");
+  }
+  if (renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, path.c_str(), RENAME_NOREPLACE) != 0 &&
+      link(draft.c_str(), path.c_str()) != 0) {
+    if (errno == EEXIST) refuse_existing();
+    FailWithErrno(errno, "create", path);
+  }
+  FileDescriptor::Open(std::string(ParentOf(path)), O_RDONLY | O_DIRECTORY).Sync();
+}
+
+void Registry::Restore(const std::string& file) {
+  const std::string path = BackupPath(file);
+  if (access(path.c_str(), R_OK) != 0) FailWithErrno(errno, "read", path);
+  const auto backup = ConnectToSqlite(path, SqliteUse::kReadBackup);
+  backup->Begin(Access::kRead);
+  if (FormatVersionOf(*backup, path) != std::ssize(Migrations()) ||
+      !backup->First("SELECT 1 FROM fluvial_catalog WHERE is_backup = 1") ||
+      backup->Query("PRAGMA integrity_check(1)").at(0).at(0).text() != "ok") {
+    Fail(ErrorCode::kCorruptCatalog,
+         "{} is damaged, or is no backup. Give a file that `fluvial backup-catalog` wrote.", path);
+  }
+  database_->Transact(Access::kWrite, [&](Connection& connection) {
+    if (connection.First("SELECT 1 FROM fluvial_names LIMIT 1")) {
+      Fail(ErrorCode::kTableExists,
+           "the catalog {} has been used, and a restore replaces nothing. Name a new file, or an "
+           "empty database.",
+           shown());
+    }
+    CopyTables(*backup, connection,
+               [this](const std::string& location) { return Stored(location); });
+    connection.Run("UPDATE fluvial_catalog SET is_backup = 0");
+  });
+}
+
+}  // namespace fluvial::catalog
