@@ -57,7 +57,7 @@ TEST_F(Session, ErrorsHaveCodesAndThePlaceInTheScript) {
   fails("UPDATE 1", ErrorCode::kInvalidExpression, "line 7, column 10");
   fails("SELECT 1 1", ErrorCode::kInvalidExpression, "line 7, column 12");
   fails("\nSELECT nope", ErrorCode::kQueryFailed, "line 8, column 8");
-  fails("DROP TABLE t", ErrorCode::kUnsupportedFeature, "line 7, column 3");
+  fails("DROP INDEX t", ErrorCode::kUnsupportedFeature, "line 7, column 3");
   fails("SELECT * FROM t", ErrorCode::kTableNotFound, "delta.`t`");
   fails("SELECT 1; SELECT 2", ErrorCode::kInvalidArgument, "2 statements");
   fails("-- nothing", ErrorCode::kInvalidArgument, "0 statements");

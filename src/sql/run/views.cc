@@ -40,6 +40,9 @@ void RequireAbsolutePaths(const Query& query) {
 }
 
 SqlResult CreateStoredView(const CreateView& create, Execution& execution) {
+  if (!execution.session().options.catalog)
+    Fail(ErrorCode::kUnsupportedFeature,
+         "only a catalog can store a view. Give one (--catalog), or use CREATE TEMP VIEW.");
   execution.RequireNoTransaction();
   LakeView& lake = execution.lake();
   const catalog::Name name = lake.Qualified(create.name);
