@@ -22,7 +22,7 @@ class Lake(Sql):
 
     def without_spark(self, text):
         command = ["fluvial", "sql", "--catalog", self.uri, "--format=csv", "-c", text]
-        return subprocess.check_output(command, text=True).split()[1:]
+        return subprocess.check_output(command, text=True).splitlines()[1:]
 
 
 @pytest.fixture
@@ -95,5 +95,5 @@ def test_the_catalog_may_be_on_postgres_and_its_tables_on_s3(open_lake, minio, c
         lake("CREATE SCHEMA s LOCATION 's3a://lake/in a catalog'")
         lake(f"CREATE TABLE s.t {MANAGED} AS SELECT 1 AS id", "INSERT INTO s.t VALUES (2)")
         assert lake.rows("s.t") == [(1,), (2,)]
-        where = "SELECT location = 's3://lake/in a catalog/t' FROM information_schema.tables"
-        assert lake.without_spark(where) == ["true"]
+        where = "SELECT location FROM information_schema.tables"
+        assert lake.without_spark(where) == ["s3://lake/in a catalog/t"]

@@ -17,6 +17,8 @@ Record = dict[str, Any]
 
 # libstdcxx holds only its exception to the GPL, and this package holds the GPL.
 GPL_SOURCE = ("ld_impl_linux-64", "COPYING3")
+# SQLite's name for that. It asks for no notice.
+PUBLIC_DOMAIN = "blessing"
 DOWNLOAD_TIMEOUT_SECONDS = 300
 
 
@@ -76,7 +78,7 @@ def collect(
         record = records[name]
         folder = licence_folder(record, environment)
         files = files_under(folder)
-        if not files:
+        if not files and record["license"] != PUBLIC_DOMAIN:
             sys.exit(f"The package {name} comes without a licence, so a {kind} cannot hold it.")
         texts |= {f"{name}/{file.relative_to(folder)}": file.read_bytes() for file in files}
         lines.append(f"{name} {record['version']} {record['build']}: {record['license']}")
