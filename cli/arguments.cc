@@ -172,7 +172,13 @@ std::optional<Catalog> TableArguments::OpenCatalog() const {
   return catalog_uri_.empty() ? std::nullopt : std::optional(Catalog(catalog_uri_, options_));
 }
 
-Catalog TableArguments::RequireCatalog() const {
+Catalog TableArguments::RequireCatalog(bool may_be_new) const {
+  std::error_code error;
+  if (!may_be_new && !catalog_uri_.empty() &&
+      catalog_uri_.find_first_of(":=") == std::string::npos &&
+      !std::filesystem::exists(catalog_uri_, error) && !error)
+    throw Error(ErrorCode::kFileNotFound,
+                "there is no catalog " + catalog_uri_ + ". Check its path.");
   if (auto catalog = OpenCatalog()) return *std::move(catalog);
   throw UsageError("name a catalog, with --catalog or FLUVIAL_CATALOG.");
 }
@@ -187,7 +193,7 @@ Table TableArguments::Open(const std::string& table, bool may_be_new) const {
   if (catalog_uri_.empty() || table.starts_with('.') ||
       table.find_first_of("/:") != std::string::npos)
     return Table(table, options_);
-  const Catalog catalog = RequireCatalog();
+  const Catalog catalog = RequireCatalog(may_be_new);
   try {
     return catalog.Open(table);
   } catch (const Error& error) {

@@ -91,8 +91,8 @@ class TableArguments {
 
   /// Absent if none is given.
   std::optional<Catalog> OpenCatalog() const;
-  /// Throws UsageError instead.
-  Catalog RequireCatalog() const;
+  /// Throws UsageError instead. Unless it `may_be_new`, a mistyped path makes no file.
+  Catalog RequireCatalog(bool may_be_new) const;
 
   Table Open() const;
   /// One that may not exist yet.

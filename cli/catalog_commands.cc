@@ -22,17 +22,19 @@ struct RegisterTables {
   void Run(Session& session) {
     options.control = session.control();
     session.SetInterruptionNote("some of the tables may be registered. Run it again for the rest.");
-    const RegisterResult result = lake.RequireCatalog().Register(location, options);
+    const RegisterResult result =
+        lake.RequireCatalog(/*may_be_new=*/true).Register(location, options);
     for (const std::string& name : result.names) session.PrintResult(name);
     session.PrintResult("Registered " + Counted(std::ssize(result.names), "table") +
                         (result.known > 0
                              ? "; the catalog had " + Counted(result.known, "table") + " already."
                              : "."));
     for (const Problem& problem : result.problems)
-      session.PrintMessage("left out", problem.location + ": " + problem.message);
+      session.PrintMessage("problem", problem.location + ": " + problem.message);
     if (!result.problems.empty())
       throw Error(result.problems[0].code,
-                  Counted(std::ssize(result.problems), "table") + " could not be registered.");
+                  "found " + Counted(std::ssize(result.problems), "problem") +
+                      ". A table that is not listed as registered is left out.");
   }
 };
 
@@ -68,14 +70,14 @@ struct BackupFile {
 
 struct BackupCatalog : BackupFile {
   void Run(Session& session) const {
-    lake.RequireCatalog().Backup(file);
+    lake.RequireCatalog(/*may_be_new=*/false).Backup(file);
     session.PrintResult("Wrote the backup " + file + ".");
   }
 };
 
 struct RestoreCatalog : BackupFile {
   void Run(Session& session) const {
-    const Catalog catalog = lake.RequireCatalog();
+    const Catalog catalog = lake.RequireCatalog(/*may_be_new=*/true);
     for (const std::string& notice : catalog.Restore(file)) session.PrintMessage("note", notice);
     session.PrintResult("Restored the catalog, at lake version " +
                         std::to_string(catalog.Latest().version()) + ".");

@@ -86,7 +86,7 @@ struct RegisterResult {
   std::vector<std::string> names{};
   /// How many it had already. What it knows of them has been brought up to date.
   std::int64_t known = 0;
-  /// The tables that were left out.
+  /// The tables that were left out, or that were taken over and do not fit the others.
   std::vector<Problem> problems{};
 };
 

@@ -76,8 +76,9 @@ class FLUVIAL_API SqlSession {
   /// From BEGIN until COMMIT or ROLLBACK.
   bool in_transaction() const;
 
-  /// What BEGIN began. Null if there is none, or it only reads an earlier
-  /// lake version. Throws kTransactionAborted once one of its statements has failed.
+  /// What BEGIN began, whose bare names are in the schema now in use. Null if there is none, or it
+  /// only reads an earlier lake version. Throws kTransactionAborted once one of its statements has
+  /// failed.
   LakeTransaction* transaction();
 
   // These replace whatever has the name, in any letter case. DROP VIEW forgets it.

@@ -3,6 +3,7 @@
 #include "api/catalog_internals.h"
 #include "base/text.h"
 #include "catalog/named_table.h"
+#include "catalog/recovery.h"
 #include "catalog/registering.h"
 
 namespace fluvial {
@@ -100,10 +101,7 @@ void Catalog::Backup(const std::string& file) const {
 }
 
 std::vector<std::string> Catalog::Restore(const std::string& file) const {
-  return AtBoundary([&] {
-    impl_->lake->registry().Restore(file);
-    return CatchUpWithStorage(impl_->lake);
-  });
+  return AtBoundary([&] { return RestoreCatalog(impl_->lake, file); });
 }
 
 Catalog Internals::MakeCatalog(std::shared_ptr<catalog::Lake> lake) {
@@ -139,7 +137,13 @@ Table TableOfEntry(const Catalog& catalog, const catalog::Entry& entry) {
 
 Snapshot SnapshotOfEntry(const Catalog& catalog, const catalog::Entry& entry) {
   const Table table = TableOfEntry(catalog, entry);
-  if (entry.version) return table.AtVersion(*entry.version);
+  if (entry.version) {
+    Snapshot snapshot = table.AtVersion(*entry.version);
+    if (Internals::StateOf(snapshot)->definition->metadata.id == entry.delta_id) return snapshot;
+    Fail(ErrorCode::kVersionNotFound,
+         "another table has since taken the place of {}. Read a newer lake version.",
+         Quoted(entry.name.ToString()));
+  }
   Fail(ErrorCode::kUnsupportedFeature,
        "{} was an external table at that lake version, and only the versions of managed tables are "
        "tied to the lake's. Read it by itself, with a version or time of its own.",

@@ -57,6 +57,8 @@ struct Internals {
   /// LakeTransaction::On, with a location as for Catalog::Target.
   static Transaction& PartOf(LakeTransaction& transaction, const catalog::Name& name,
                              const std::optional<std::string>& location);
+  /// The one of the names that LakeTransaction::On gets without any.
+  static void UseSchema(LakeTransaction& transaction, const std::string& schema);
   /// Null unless it has begun on that table, and the table exists.
   static Transaction* TouchedPartOf(LakeTransaction& transaction, const catalog::Name& name);
 };

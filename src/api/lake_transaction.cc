@@ -86,6 +86,7 @@ struct LakeTransaction::Impl {
   LakeVersion version;
   TransactionOptions options;
   std::map<catalog::Name, Transaction> parts;
+  std::string schema = catalog::kDefaultSchema;
 };
 
 LakeTransaction::LakeTransaction(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
@@ -94,8 +95,10 @@ LakeTransaction& LakeTransaction::operator=(LakeTransaction&&) noexcept = defaul
 LakeTransaction::~LakeTransaction() = default;
 
 Transaction& LakeTransaction::On(std::string_view name) {
-  return *AtBoundary(
-      [&] { return &Internals::PartOf(*this, catalog::Name::Parse(name), std::nullopt); });
+  return *AtBoundary([&] {
+    return &Internals::PartOf(*this, catalog::Name::Parse(name, RequireOpen(impl_).schema),
+                              std::nullopt);
+  });
 }
 
 LakeCommit LakeTransaction::Commit(const Control& control) && {
@@ -123,6 +126,10 @@ Transaction& Internals::PartOf(LakeTransaction& transaction, const catalog::Name
     Fail(ErrorCode::kTableExists, "there is already a table {}, at {}. Choose another name.",
          Quoted(name.ToString()), own);
   return *part;
+}
+
+void Internals::UseSchema(LakeTransaction& transaction, const std::string& schema) {
+  RequireOpen(transaction.impl_).schema = schema;
 }
 
 Transaction* Internals::TouchedPartOf(LakeTransaction& transaction, const catalog::Name& name) {

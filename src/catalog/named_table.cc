@@ -146,6 +146,7 @@ std::vector<Problem> NamedTable::ProblemsOfKeys(const Control& control) {
 RebuildLogResult NamedTable::RebuildLog(const RebuildLogOptions& options) {
   FinishEntering(options.control);
   std::optional<TableRecord> record = log_->Reload();
+  if (record && record->is_managed()) RequireNotDisplaced(log_->by_path(), *record);
   if (record && record->is_managed() && options.adopt_newer &&
       log_->List(record->version).unratified) {
     Adopt(*record, options.control);

@@ -10,6 +10,7 @@
 #include "base/uri.h"
 #include "catalog/commits/joint_commit.h"
 #include "catalog/logs/adoption.h"
+#include "catalog/recovery.h"
 #include "log/damage.h"
 #include "ops/define/alter.h"
 #include "ops/maintain/vacuum.h"
@@ -54,6 +55,27 @@ Name NameOfFoundTable(const std::string& folder, const std::string& path,
   return {NamePartOfFolder(first), NamePartOfFolder(path.substr(second + 1))};
 }
 
+/// As Lake::PlaceFor names the folder of a table whose name another had before.
+bool HasSuccessor(const std::set<std::string>& paths, const std::string& path) {
+  const std::string stem = path + "-";
+  for (auto each = paths.upper_bound(stem); each != paths.end() && each->starts_with(stem);
+       ++each) {
+    if (each->find_first_not_of("0123456789", stem.size()) == std::string::npos) return true;
+  }
+  return false;
+}
+
+/// Only a table's own catalog may delete it, and only one that knows all of it.
+void RequireMayPurge(const std::shared_ptr<Lake>& lake, const TableRecord& table) {
+  const auto log = lake->LogAt(table.location, /*is_new=*/false);
+  if (table.is_managed()) {
+    RequireNotDisplaced(log->by_path(), table);
+    RequireAllRatified(log->by_path(), log->List(table.version));
+  } else {
+    IsUndamaged([&] { TableLog(log->Context()).LatestOrEmpty(); });
+  }
+}
+
 bool IsOfCatalogItself(const Error& error) {
   return error.code() == ErrorCode::kCancelled || error.code() == ErrorCode::kCommitStateUnknown ||
          error.code() == ErrorCode::kCorruptCatalog;
@@ -62,7 +84,10 @@ bool IsOfCatalogItself(const Error& error) {
 /// What registering a table that the catalog has means.
 void Revisit(const std::shared_ptr<Lake>& lake, const TableRecord& known, bool takes_over,
              const Control& control) {
-  if (known.is_managed()) return;
+  if (known.is_managed()) {
+    RequireNotDisplaced(lake->ByPath(known.location), known);
+    return;
+  }
   if (takes_over && TableLog(PublishedPart(lake->ByPath(known.location))).Latest()->is_managed())
     lake->registry().MarkEntering(known.id);
   TableLog log(NamedTable::Open(lake, known.name.value(), known.location, /*is_new=*/false));
@@ -95,11 +120,13 @@ bool RegisterTable(const std::shared_ptr<Lake>& lake, const Name& name, const st
       known && known->care != Care::kPurged &&
       (stored->definition ? stored->definition->metadata.id == known->delta_id : was_managed);
   if (!revives) known.reset();
-  if (!revives || !was_managed) {
+  // Another catalog may have taken it over since the drop.
+  const bool is_ahead = revives && was_managed && stored->version > known.value().version;
+  if (!revives || !was_managed || is_ahead) {
     if (!stored->definition) FailNoTable(by_path);
     const bool is_ours = known && known->care == Care::kEntering;
     if (!takes_over && !is_ours) RequireAccess(by_path, *stored->definition, stored->version);
-    if (stored->is_managed()) {
+    if (stored->is_managed() || is_ahead) {
       update = AdoptionOf(by_path, known, control);
     } else {
       update.events = EventsSince(by_path, known, *stored);
@@ -131,8 +158,10 @@ RegisterResult RegisterFolder(const std::shared_ptr<Lake>& lake, const std::stri
     const std::string location = folder + path;
     try {
       const std::optional<TableRecord> known = registry.TableAt(location);
-      const Name name =
-          known && known->name ? *known->name : NameOfFoundTable(folder, path, options);
+      const bool is_in_doubt = options.take_over && HasSuccessor(paths, path);
+      const Name name = known && known->name
+                            ? *known->name
+                            : NameOfFoundTable(folder, is_in_doubt ? path + "-1" : path, options);
       if (!schemas.contains(name.schema)) registry.CreateSchema({NewSchemaName(name.schema)});
       schemas.insert(name.schema);
       if (RegisterTable(lake, name, location, options.take_over, options.control)) {
@@ -145,6 +174,8 @@ RegisterResult RegisterFolder(const std::shared_ptr<Lake>& lake, const std::stri
       result.problems.push_back({error.code(), location, error.what()});
     }
   }
+  for (const std::string& name : options.take_over ? result.names : std::vector<std::string>())
+    result.problems.append_range(ProblemsOfTakenOver(lake, Name::Parse(name), options.control));
   return result;
 }
 
@@ -156,6 +187,7 @@ void DropTables(const std::shared_ptr<Lake>& lake, const Drop& drop, const Contr
     if (!table.name)
       Fail(ErrorCode::kMetadataChanged, "another writer dropped the table at {} first.",
            table.location);
+    if (drop.purges) RequireMayPurge(lake, table);
     if (!drop.purges && table.holds_log() && !table.is_managed())
       lake->LogAt(table.location, /*is_new=*/false)->Publish(table.version);
     if (!lake->registry().RefersToOthers(table.id)) continue;
@@ -187,40 +219,6 @@ void DropTables(const std::shared_ptr<Lake>& lake, const Drop& drop, const Contr
           table.location, error.what());
     }
   }
-}
-
-std::vector<std::string> CatchUpWithStorage(const std::shared_ptr<Lake>& lake) {
-  std::vector<std::string> notices;
-  Ratification request;
-  for (const TableRecord& table : lake->registry().ManagedTables()) {
-    const std::string name =
-        table.name ? table.name->ToString() : "the dropped table at " + table.location;
-    try {
-      const LogListing listing = lake->ByPath(table.location).committer->List(table.version);
-      if (listing.highest_mentioned == kNoVersion && table.name && table.published == table.version)
-        notices.push_back(
-            std::format("storage lacks the log of {}. If the table is still there, run `fluvial "
-                        "rebuild-log`; versions after {} are lost.",
-                        name, table.version));
-      if (listing.highest_mentioned <= table.version) continue;
-      request.updates.push_back(AdoptionOf(lake->ByPath(table.location), table, {}));
-      request.relied.push_back(RelianceOn(table));
-      notices.push_back(std::format(
-          "{} was at version {} in the backup, and is at {} from its published commits.", name,
-          table.version, request.updates.back().summary.value().version));
-    } catch (const Error& error) {
-      notices.push_back(std::format(
-          "{} is as in the backup, and may have newer commits. Run `fluvial rebuild-log "
-          "--adopt-newer` on it once this is mended: {}",
-          name, error.what()));
-    }
-  }
-  if (!request.updates.empty() && !lake->registry().Ratify(request)) {
-    Fail(ErrorCode::kCatalogBehind,
-         "the backup is restored, but a table changed while its newer commits were taken in. Run "
-         "`fluvial rebuild-log --adopt-newer` on each managed table.");
-  }
-  return notices;
 }
 
 }  // namespace fluvial::catalog

@@ -20,8 +20,4 @@ RegisterResult RegisterFolder(const std::shared_ptr<Lake>& lake, const std::stri
 /// Forgets the names, all at once. If it purges, it then deletes the tables' files.
 void DropTables(const std::shared_ptr<Lake>& lake, const Drop& drop, const Control& control);
 
-/// After a restore: takes in the commits that only storage has, in one lake version. Returns
-/// notices.
-std::vector<std::string> CatchUpWithStorage(const std::shared_ptr<Lake>& lake);
-
 }  // namespace fluvial::catalog

@@ -58,9 +58,9 @@ PendingCommit::PendingCommit(LogTransaction& transaction)
 
 void PendingCommit::CatchUp() { previous_ = transaction_.CatchUp(previous_, checker_); }
 
-void PendingCommit::Propose() {
+void PendingCommit::Propose(const Properties& tags) {
   const std::vector<FileAction>& files = transaction_.files_;
-  std::string other_lines = transaction_.OtherActionLines(*previous_, info_);
+  std::string other_lines = transaction_.OtherActionLines(*previous_, tags, info_);
   // Row ids follow on from the winners'.
   if (const bool numbers_rows = transaction_.DefinitionAfter(*previous_).AssignsRowIds();
       numbers_rows || !next_) {

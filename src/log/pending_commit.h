@@ -29,7 +29,7 @@ class PendingCommit {
   const StatePtr& previous() const { return previous_; }
 
   /// Makes the commit that would follow `previous`, which the next calls describe.
-  void Propose();
+  void Propose(const Properties& tags = {});
   StatePtr next() const { return next_; }
   const std::string& bytes() const { return bytes_; }
   const Json& info() const { return info_; }

@@ -101,6 +101,12 @@ std::shared_ptr<TableState> Verified(const TableContext& context, const LogListi
   if (listing.checksums.contains(state.version)) {
     if (auto notice = VerifyChecksum(context, state)) state.notices.push_back(*std::move(notice));
   }
+  if (listing.unratified) {
+    state.notices.push_back(
+        std::format("these rows may be stale: storage has the commit {}, which the catalog does "
+                    "not know. See `fluvial verify`.",
+                    context.LogFile(CommitName(*listing.unratified))));
+  }
   return std::make_shared<TableState>(std::move(state));
 }
 
@@ -320,7 +326,8 @@ StatePtr TableLog::remembered() {
 StatePtr TableLog::Advanced(const StatePtr& state, std::optional<Version> wanted) const {
   if (!state->commit_file) return nullptr;
   const LogListing listing = context_.committer->List(state->version);
-  if (!Continues(listing, *state) || listing.newest() - state->version > kMaxCommitsToCatchUp)
+  if (!Continues(listing, *state) || listing.unratified ||
+      listing.newest() - state->version > kMaxCommitsToCatchUp)
     return nullptr;
   try {
     const Version newest = wanted ? *wanted : NewestOf(context_, listing);

@@ -234,7 +234,8 @@ Json LogTransaction::CommitInfo(std::int64_t now_millis) const {
 }
 
 /// `info` gets the commitInfo.
-std::string LogTransaction::OtherActionLines(const TableState& previous, Json& info) const {
+std::string LogTransaction::OtherActionLines(const TableState& previous, const Properties& tags,
+                                             Json& info) const {
   const std::int64_t now = context().environment->NowMillis();
   const TableDefinition& table = DefinitionAfter(previous);
   Metadata metadata = table.metadata;
@@ -248,8 +249,9 @@ std::string LogTransaction::OtherActionLines(const TableState& previous, Json& i
       metadata.properties[property::kInCommitTimestampsSinceTime] = std::to_string(timestamp);
     }
   }
+  for (const auto& [name, value] : tags) info["tags"][name] = value;
   if (table.IsActive("rowTracking", property::kRowTracking))
-    info["tags"] = {{"delta.rowTracking.preserved", "true"}};
+    info["tags"]["delta.rowTracking.preserved"] = "true";
   std::string lines = ActionLine("commitInfo", info);
   if (!previous.definition || table.protocol != previous.definition->protocol)
     lines += ActionLine("protocol", table.protocol.ToJson());

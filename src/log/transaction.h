@@ -130,7 +130,8 @@ class LogTransaction {
 
   void StageFiles(Change& change);
   Json CommitInfo(std::int64_t now_millis) const;
-  std::string OtherActionLines(const TableState& previous, Json& info) const;
+  std::string OtherActionLines(const TableState& previous, const Properties& tags,
+                               Json& info) const;
   const TableDefinition& DefinitionAfter(const TableState& previous) const;
   StatePtr CatchUp(StatePtr state, ConflictChecker& checker);
   StatePtr CheckEachCommit(StatePtr state, const LogListing& listing, ConflictChecker& checker);

@@ -121,7 +121,9 @@ bool SqlSession::in_transaction() const {
 LakeTransaction* SqlSession::transaction() {
   sql::SessionState& session = RequireSession(impl_.get());
   RequireNotAborted(session);
-  return session.changes();
+  LakeTransaction* changes = session.changes();
+  if (changes != nullptr) Internals::UseSchema(*changes, session.schema);
+  return changes;
 }
 
 void SqlSession::Register(std::string_view name, const Table& table) {

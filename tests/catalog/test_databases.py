@@ -43,6 +43,29 @@ def test_a_copy_of_the_folder_is_a_lake_of_its_own(tmp_path):
     first.run("verify", "t")
 
 
+def test_a_backup_in_a_copy_of_the_folder_restores_the_copys_tables(tmp_path):
+    (tmp_path / "first").mkdir()
+    first = Lake(str(tmp_path / "first/lake.db"), tmp_path)
+    first.create(t="id INT")
+    first.run("backup-catalog", "backup")
+    subprocess.run(["cp", "-r", tmp_path / "first", tmp_path / "second"], check=True)
+    for catalog, folder in (("second/new.db", "second"), ("elsewhere.db", "first")):
+        restored = Lake(str(tmp_path / catalog), tmp_path)
+        assert f"under {tmp_path / folder}." in restored.run("restore-catalog", "backup")
+        assert restored.path("t").is_relative_to(tmp_path / folder)
+
+
+def test_a_mistyped_catalog_is_neither_made_nor_backed_up(tmp_path):
+    for command in (["backup-catalog", "backup"], ["show", "t"]):
+        done = subprocess.run(
+            ["fluvial", *command, "--catalog=lak.db"], cwd=tmp_path, capture_output=True, check=False
+        )
+        assert b"there is no catalog lak.db" in done.stderr
+    assert digests(tmp_path) == {}
+    with pytest.raises(DeltaError, match="never been used"):
+        Catalog(tmp_path / "lak.db").backup(tmp_path / "backup")
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

@@ -71,6 +71,23 @@ def test_a_block_commits_at_its_end(lake):
         work.sql("INSERT INTO a VALUES (5)")
 
 
+def test_a_write_in_a_transaction_goes_to_the_schema_in_use(lake):
+    lake.sql("CREATE SCHEMA s")
+    with lake.catalog.transaction() as work:
+        work.sql("USE s")
+        work.write("t", ids(1), configuration=MANAGED)
+    assert lake.sql("FROM s.t") == [(1,)]
+
+
+def test_a_keywords_table_is_not_replaced_in_place_of_one_at_a_location(lake):
+    lake.create(t="id INT")
+    with pytest.raises(DeltaError, match="takes no LOCATION"):
+        lake.sql(
+            f"CREATE OR REPLACE TABLE y LOCATION '{lake.folder}/y' AS SELECT 1 AS a",
+            y=lake.catalog.table("t"),
+        )
+
+
 def test_an_exception_leaves_nothing_even_if_it_is_caught(lake):
     lake.create(a="id BIGINT")
     before = digests(lake.path("a"))

@@ -62,7 +62,7 @@ def test_a_change_to_a_table_that_was_only_read_is_a_conflict(lake):
     one = begun(lake, "INSERT INTO a SELECT count(*) FROM b")
     other = begun(lake, "INSERT INTO b SELECT count(*) FROM a")
     one.commit()
-    with pytest.raises(CommitFailedError):
+    with pytest.raises(CommitFailedError, match=r"that read default\.a: another"):
         other.commit()
     assert lake.sql("FROM b") == []
 

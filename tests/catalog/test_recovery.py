@@ -12,6 +12,7 @@ from fluvial import Catalog, DeltaTable
 from fluvial.exceptions import DeltaError, DeltaWarning
 
 NEWEST = 8
+pytestmark = pytest.mark.filterwarnings("ignore::fluvial.exceptions.DeltaWarning")
 
 
 def make_history(lake, properties=""):
@@ -179,12 +180,89 @@ def test_a_catalog_that_is_behind_storage_writes_nothing_until_it_is_told(lake):
     tuples(taken_over(lake).sql("INSERT INTO t VALUES (6)"))
     assert "--adopt-newer" in lake.run("sql", "-c", "INSERT INTO t VALUES (7)", status=1)
     assert "--adopt-newer" in lake.run("vacuum", "t", "--execute", status=1)
+    assert "--adopt-newer" in lake.run("sql", "-c", "DROP TABLE t PURGE", status=1)
+    with pytest.warns(DeltaWarning, match="may be stale"):
+        lake.catalog.table("t")
     lake.run("rebuild-log", "t", "--adopt-newer")
     lake.sql("INSERT INTO t VALUES (7)")
     assert lake.sql("FROM t WHERE id BETWEEN 6 AND 7") == [(6,), (7,)]
 
 
-@pytest.mark.filterwarnings("ignore::fluvial.exceptions.DeltaWarning")
+def displace(lake, table):
+    """Puts another table at as high a version in its folder."""
+    path = lake.path(table)
+    shutil.rmtree(path)
+    lake.sql(f"CREATE TABLE delta.`{path}` (other INT)")
+    lake.sql(f"INSERT INTO delta.`{path}` VALUES (100);" * NEWEST)
+    return path
+
+
+def test_another_table_in_its_folder_is_never_harmed(lake):
+    make_history(lake)
+    lake.catalog.backup(lake.folder / "backup")
+    files = digests(path := displace(lake, "t"))
+    for command in (["verify", "t"], ["rebuild-log", "t", "--adopt-newer"], ["register", path]):
+        assert "another table than default.t" in lake.run(*command, status=1)
+    with pytest.raises(DeltaError, match="another table"):
+        lake.sql("DROP TABLE t PURGE")
+    restored = Lake(str(lake.folder / "new.db"), lake.folder)
+    assert "default.t is left out" in restored.run("restore-catalog", "backup")
+    assert restored.catalog.register(path)["names"] == ["default.t"]
+    assert digests(path) == files
+
+
+def test_an_earlier_lake_version_gives_no_other_tables_rows(lake):
+    make_history(lake)
+    snapshot = lake.catalog.snapshot()
+    lake.sql("ALTER TABLE t DROP FEATURE catalogManaged")
+    displace(lake, "t")
+    with pytest.raises(DeltaError, match="has since taken the place"):
+        snapshot.table("t")
+
+
+def test_a_table_that_another_catalog_has_gone_on_with_is_not_purged(lake):
+    lake.sql("CREATE TABLE t AS SELECT 1 AS id")
+    other = taken_over(lake)
+    other.sql(f"ALTER TABLE t SET TBLPROPERTIES ({MANAGED})")
+    with pytest.raises(DeltaError, match="only its catalog"):
+        lake.sql("DROP TABLE t PURGE")
+    assert tuples(other.sql("FROM t")) == [(1,)]
+
+
+def test_a_dropped_table_comes_back_with_what_happened_to_it_since(lake):
+    lake.create(t="id INT")
+    path, other = lake.path("t"), taken_over(lake)
+    lake.sql("DROP TABLE t")
+    other.sql("INSERT INTO t VALUES (1)")
+    with pytest.raises(DeltaError, match="only its catalog"):
+        lake.sql(f"CREATE TABLE t LOCATION '{path}'")
+    other.sql("ALTER TABLE t DROP FEATURE catalogManaged; INSERT INTO t VALUES (2)")
+    lake.sql(f"CREATE TABLE t LOCATION '{path}'; INSERT INTO t VALUES (3)")
+    assert lake.sql("FROM t") == tuples(DeltaTable(path).scan()) == [(1,), (2,), (3,)]
+
+
+def test_a_new_catalog_tells_of_half_a_transaction_and_of_orphans(lake):
+    lake.create(a="id INT PRIMARY KEY", b="id INT REFERENCES a")
+    lake.catalog.backup(lake.folder / "backup")
+    lake.sql("BEGIN; INSERT INTO a VALUES (1); INSERT INTO b VALUES (1); COMMIT")
+    for file in lake.path("a").glob(f"_delta_log/{1:020}.*"):
+        file.unlink()
+    half = "version 1 of default.b is part of a transaction whose version 1 of default.a is lost"
+    restored, fresh = (Lake(str(lake.folder / name), lake.folder) for name in ("x.db", "y.db"))
+    assert half in restored.run("restore-catalog", "backup")
+    printed = fresh.run("register", "lake-tables", "--take-over", status=1)
+    assert half in printed
+    assert "id = 1 breaks" in printed
+
+
+def test_a_take_over_gives_a_name_that_two_tables_have_had_to_neither(lake):
+    lake.create(t="id INT")
+    lake.sql("DROP TABLE t")
+    lake.create(t="id INT")
+    found = Catalog(lake.folder / "new.db").register(lake.folder / "lake-tables", take_over=True)
+    assert found["names"] == ["default.t-1", "default.t-2"]
+
+
 def test_a_table_that_has_left_is_plain_delta(lake):
     path = make_history(lake).parent
     rows = versions_of(lake.catalog)

@@ -22,4 +22,4 @@ def test_spark_refuses_a_managed_table_and_takes_it_once_it_has_left(spark, fluv
     assert spark.rows(table) == [{"id": 1}, {"id": 3}]
     spark.run(table, "INSERT INTO {t} VALUES (4)")
     assert fluvial.rows(table) == [{"id": 1}, {"id": 3}, {"id": 4}]
-    assert len(spark.query(table, "SELECT version FROM (DESCRIBE HISTORY {t})")) == 4
+    assert len(spark.query(table, "DESCRIBE HISTORY {t}")) == 4

@@ -52,14 +52,36 @@ TableUpdate UpdateOf(const Participant& participant) {
   return update;
 }
 
+void CatchUp(const Participant& participant) {
+  try {
+    participant.commit->CatchUp();
+  } catch (const Error& error) {
+    const std::string_view message = error.what();
+    const std::size_t cause = message.find(": another writer");
+    if (!error.is_conflict() || cause == std::string_view::npos) throw;
+    Fail(error.code(), "cannot commit the transaction that {} {}{}",
+         Writes(participant) ? "changes" : "read", participant.table->name().ToString(),
+         message.substr(cause));
+  }
+  participant.table->RequireNotDropped(*participant.commit->previous());
+}
+
 /// Returns false if the tables that were read turn out not to have been of one moment.
 bool ProposeAndCheck(Lake& lake, std::span<Participant> participants, KeyChecks& keys) {
   keys.Reset();
+  std::vector<PendingCommit*> writers;
   for (const Participant& each : participants) {
-    PendingCommit& commit = *each.commit;
-    commit.CatchUp();
-    each.table->RequireNotDropped(*commit.previous());
-    if (Writes(each)) commit.Propose();
+    CatchUp(each);
+    if (Writes(each)) writers.push_back(each.commit);
+  }
+  for (std::size_t i = 0; i < writers.size(); ++i) {
+    const PendingCommit& partner = *writers[(i + 1) % writers.size()];
+    const std::string place = std::format("{}:{}", partner.transaction().definition()->metadata.id,
+                                          partner.previous()->version + 1);
+    writers[i]->Propose(writers.size() > 1 ? Properties{{kPartnerTag, place}} : Properties());
+  }
+  for (const Participant& each : participants) {
+    const PendingCommit& commit = *each.commit;
     keys.Add(each.table->name().ToString(), commit.context(), commit.previous(),
              Writes(each) ? commit.next() : commit.previous(), commit.file_actions());
   }

@@ -140,6 +140,21 @@ TableUpdate AdoptionOf(const TableContext& by_path, const std::optional<TableRec
   return RelistingIfGone([&] { return ListAndAdopt(context, known, control); });
 }
 
+bool IsDisplaced(const TableContext& by_path, const TableRecord& table) {
+  DefinitionPtr stored;
+  IsUndamaged([&] { stored = TableLog(PublishedPart(by_path)).LatestOrEmpty()->definition; });
+  return stored && stored->metadata.id != table.delta_id;
+}
+
+void RequireNotDisplaced(const TableContext& by_path, const TableRecord& table) {
+  if (!IsDisplaced(by_path, table)) return;
+  Fail(ErrorCode::kTableReplaced,
+       "the log in {0} is that of another table than {1}. To keep that table, drop {1} without "
+       "PURGE and "
+       "register the folder. To get {1} back, first move that _delta_log away.",
+       table.location, table.name.value_or(Name()).ToString());
+}
+
 Reliance RelianceOn(const TableRecord& known) {
   return {.location = known.location,
           .version = known.is_managed() && known.name ? std::optional(known.version) : std::nullopt,

@@ -24,6 +24,11 @@ std::vector<NewLogFile> FilesOfCheckpoint(const TableContext& context,
 TableUpdate AdoptionOf(const TableContext& by_path, const std::optional<TableRecord>& known,
                        const Control& control);
 
+/// Whether storage has a readable log there that is not this table's.
+bool IsDisplaced(const TableContext& by_path, const TableRecord& table);
+/// Throws kTableReplaced if so.
+void RequireNotDisplaced(const TableContext& by_path, const TableRecord& table);
+
 /// What an adoption rests on.
 Reliance RelianceOn(const TableRecord& known);
 

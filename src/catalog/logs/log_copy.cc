@@ -97,6 +97,7 @@ std::vector<Problem> ListAndCompare(CatalogLog& log, const Control& control) {
   const LogListing stored = log.by_path().committer->List(0);
   const HeldCopy copy(log);
   if (!copy.is_managed()) return {};
+  RequireNotDisplaced(log.by_path(), copy.table());
   const TableContext context = ReadingAhead(log.by_path(), CommitFilesOf(stored, 0));
   std::vector<Problem> problems;
   const auto report = [&](const HeldFile& held, std::string_view how) {
@@ -239,6 +240,8 @@ std::vector<Problem> CompareLogs(CatalogLog& log, const Control& control) {
   try {
     return RelistingIfGone([&] { return ListAndCompare(log, control); });
   } catch (const Error& error) {
+    if (error.code() == ErrorCode::kTableReplaced)
+      return {{error.code(), log.location(), error.what()}};
     if (error.code() != ErrorCode::kCorruptCatalog) throw;
     return {{error.code(), log.registry().shown(), error.what()}};
   }

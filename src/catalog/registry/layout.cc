@@ -10,9 +10,10 @@ namespace {
 // A location under the folder of a SQLite file is stored as a relative path, so that the folder can
 // be copied or moved. What users may fill with any character is stored as JSON.
 constexpr auto kMigrations = std::to_array<std::string_view>({R"(
+-- A backup has the folder of its SQLite file, or an empty text.
 CREATE TABLE fluvial_catalog (
-  format_version BIGINT NOT NULL, is_backup BIGINT NOT NULL, location TEXT);
-INSERT INTO fluvial_catalog VALUES (0, 0, NULL);
+  format_version BIGINT NOT NULL, backup_of TEXT, location TEXT);
+INSERT INTO fluvial_catalog VALUES (0, NULL, NULL);
 
 CREATE TABLE fluvial_lake_versions (
   lake_version BIGINT PRIMARY KEY, millis BIGINT NOT NULL, transaction_id TEXT NOT NULL);
@@ -48,9 +49,10 @@ CREATE TABLE fluvial_log_files (
   millis BIGINT NOT NULL, size BIGINT NOT NULL, digest TEXT NOT NULL, chain TEXT,
   bytes BYTEA NOT NULL, PRIMARY KEY (table_id, version, name, part));
 
--- A row with a version and a lake version says where a table stood from that lake version on.
+-- A row with a version and a lake version says where a table stood from that lake version on,
+-- and has the id in its metadata if it was managed.
 CREATE TABLE fluvial_history (
-  table_id BIGINT, lake_version BIGINT, version BIGINT, is_managed BIGINT NOT NULL,
+  table_id BIGINT, lake_version BIGINT, version BIGINT, managed_id TEXT,
   millis BIGINT NOT NULL, schema_name TEXT, name TEXT, info_json TEXT NOT NULL);
 CREATE INDEX fluvial_history_by_table ON fluvial_history (table_id, lake_version);
 )"});

@@ -56,6 +56,8 @@ struct ViewRecord {
   /// As they were when it was made.
   std::string schema_json;
   std::optional<std::string> comment;
+  /// The query's columns as they were named then, by which they are picked. None means all.
+  std::vector<std::string> selected;
 };
 
 /// What a name stands for: a table or a view.
@@ -65,6 +67,8 @@ struct Entry {
   std::optional<ViewRecord> view;
   /// The table's version at the lake version asked for. Absent unless it was managed then.
   std::optional<Version> version;
+  /// With a version: the id that its metadata had.
+  std::string delta_id;
 };
 
 struct SchemaRecord {

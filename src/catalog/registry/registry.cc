@@ -19,7 +19,8 @@ Registry::Registry(std::shared_ptr<Database> database, Place place,
       environment_(std::move(environment)) {
   const bool is_current = With(Access::kRead, [&](Connection& connection) {
     const std::int64_t version = FormatVersionOf(connection, shown());
-    if (version > 0 && connection.First("SELECT 1 FROM fluvial_catalog WHERE is_backup = 1")) {
+    if (version > 0 &&
+        connection.First("SELECT 1 FROM fluvial_catalog WHERE backup_of IS NOT NULL")) {
       Fail(ErrorCode::kInvalidArgument,
            "{} is a backup. Fill a new catalog from it with `fluvial restore-catalog`.", shown());
     }
@@ -104,7 +105,7 @@ void Registry::Audit(Step& step, const char* operation, const std::optional<std:
   const Json info = {{"operation", operation},
                      {"operationParameters", parameters},
                      {"userName", SystemUserName()}};
-  step.connection.Run("INSERT INTO fluvial_history VALUES ($1, $2, NULL, 0, $3, $4, $5, $6)",
+  step.connection.Run("INSERT INTO fluvial_history VALUES ($1, $2, NULL, NULL, $3, $4, $5, $6)",
                       {table_id, step.version, step.millis, schema, name, ToText(info)});
 }
 

@@ -73,6 +73,9 @@ class Registry {
   std::optional<LakeVersion> Ratify(const Ratification& request);
   bool AllHold(std::span<const Reliance> relied);
 
+  /// For a managed table whose files are gone: drops it, whatever refers to it.
+  void Forget(const TableRecord& table);
+
   // These make no lake version.
   void MarkEntering(std::int64_t table_id);
   void MarkPublished(std::int64_t table_id, Version version);
@@ -86,7 +89,8 @@ class Registry {
 
   std::vector<Json> Read(Report report, std::optional<LakeVersion> at);
   void Backup(const std::string& file);
-  void Restore(const std::string& file);
+  /// Returns a notice, or nothing.
+  std::string Restore(const std::string& file);
 
  private:
   /// A transaction that makes a lake version.

@@ -1,7 +1,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <filesystem>
+#include <algorithm>
 
 #include "base/file_descriptor.h"
 #include "base/text.h"
@@ -31,6 +31,11 @@ void Registry::Backup(const std::string& file) {
          path);
   };
   if (access(path.c_str(), F_OK) == 0) refuse_existing();
+  if (Newest() == 0) {
+    Fail(ErrorCode::kInvalidArgument,
+         "the catalog {} has never been used, so there is nothing to back up. Check its name.",
+         shown());
+  }
   const std::string draft = std::format("{}.{}.tmp", path, environment_->NewUuid());
   FileDescriptor::Open(draft, O_WRONLY | O_CREAT | O_EXCL).Close();
   const auto remove = [](const char* name) { unlink(name); };
@@ -41,9 +46,9 @@ void Registry::Backup(const std::string& file) {
     Migrate(*copy, path);
     database_->Transact(Access::kRead, [&](Connection& connection) {
       FormatVersionOf(connection, shown());
-      CopyTables(connection, *copy, [this](const std::string& stored) { return Located(stored); });
+      CopyTables(connection, *copy, std::identity());
     });
-    copy->Run("UPDATE fluvial_catalog SET is_backup = 1");
+    copy->Run("UPDATE fluvial_catalog SET backup_of = $1", {place_.folder});
     copy->Run("COMMIT");
   }
   if (renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, path.c_str(), RENAME_NOREPLACE) != 0 &&
@@ -54,17 +59,27 @@ void Registry::Backup(const std::string& file) {
   FileDescriptor::Open(std::string(ParentOf(path)), O_RDONLY | O_DIRECTORY).Sync();
 }
 
-void Registry::Restore(const std::string& file) {
+std::string Registry::Restore(const std::string& file) {
   const std::string path = BackupPath(file);
   if (access(path.c_str(), R_OK) != 0) FailWithErrno(errno, "read", path);
   const auto backup = ConnectToSqlite(path, SqliteUse::kReadBackup);
   backup->Begin(Access::kRead);
   if (FormatVersionOf(*backup, path) != std::ssize(Migrations()) ||
-      !backup->First("SELECT 1 FROM fluvial_catalog WHERE is_backup = 1") ||
+      !backup->First("SELECT 1 FROM fluvial_catalog WHERE backup_of IS NOT NULL") ||
       backup->Query("PRAGMA integrity_check(1)").at(0).at(0).text() != "ok") {
     Fail(ErrorCode::kCorruptCatalog,
          "{} is damaged, or is no backup. Give a file that `fluvial backup-catalog` wrote.", path);
   }
+  const std::string old_folder =
+      backup->Query("SELECT backup_of FROM fluvial_catalog").at(0).at(0).text();
+  const std::vector<Row> relative =
+      backup->Query("SELECT location FROM fluvial_tables WHERE location LIKE './%'");
+  // The tables may have been moved or copied with the backup. Then the old ones are not ours.
+  const bool are_here =
+      !place_.folder.empty() &&
+      (place_.folder == old_folder || std::ranges::any_of(relative, [this](const Row& row) {
+         return access(Located(row[0].text()).c_str(), F_OK) == 0;
+       }));
   database_->Transact(Access::kWrite, [&](Connection& connection) {
     if (connection.First("SELECT 1 FROM fluvial_names LIMIT 1")) {
       Fail(ErrorCode::kTableExists,
@@ -72,10 +87,14 @@ void Registry::Restore(const std::string& file) {
            "empty database.",
            shown());
     }
-    CopyTables(*backup, connection,
-               [this](const std::string& location) { return Stored(location); });
-    connection.Run("UPDATE fluvial_catalog SET is_backup = 0");
+    CopyTables(*backup, connection, [&](const std::string& stored) {
+      return Stored(stored.starts_with("./") && !are_here ? old_folder + stored.substr(1) : stored);
+    });
+    connection.Run("UPDATE fluvial_catalog SET backup_of = NULL");
   });
+  if (relative.empty() || place_.folder == old_folder) return "";
+  return std::format("the tables that lay beside the old catalog are those under {}.",
+                     are_here ? place_.folder : old_folder);
 }
 
 }  // namespace fluvial::catalog

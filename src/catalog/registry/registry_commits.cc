@@ -26,14 +26,15 @@ void InsertLogFile(Connection& connection, std::int64_t table_id, const NewLogFi
 }
 
 void InsertEvent(Connection& connection, std::int64_t table_id, const Event& event,
-                 std::optional<LakeVersion> lake_version, bool is_managed) {
+                 std::optional<LakeVersion> lake_version,
+                 const std::optional<std::string>& managed_id) {
   Json kept = Json::object();
   for (const char* field :
        {"operation", "operationParameters", "operationMetrics", "userName", "userMetadata"}) {
     if (const Json* value = FindMember(event.info, field)) kept[field] = *value;
   }
   connection.Run("INSERT INTO fluvial_history VALUES ($1, $2, $3, $4, $5, NULL, NULL, $6)",
-                 {table_id, lake_version, event.version, is_managed, event.millis, ToText(kept)});
+                 {table_id, lake_version, event.version, managed_id, event.millis, ToText(kept)});
 }
 
 void StoreDefinition(Connection& connection, std::int64_t table_id, const TableDefinition& table) {
@@ -48,6 +49,13 @@ void StoreDefinition(Connection& connection, std::int64_t table_id, const TableD
     connection.Run("INSERT INTO fluvial_links VALUES ($1, $2) ON CONFLICT DO NOTHING",
                    {key.parent_id, table_id});
   }
+}
+
+void MarkPurged(Connection& connection, std::int64_t table_id, LakeVersion version) {
+  connection.Run(
+      "UPDATE fluvial_tables SET care = $1, published = version, lake_version = $2 WHERE id = $3",
+      {std::to_underlying(Care::kPurged), version, table_id});
+  connection.Run("DELETE FROM fluvial_log_files WHERE table_id = $1", {table_id});
 }
 
 /// Stores the record as it is given, but for what the summary says.
@@ -195,7 +203,8 @@ void Registry::Apply(Step& step, const TableUpdate& update) const {
         table.delta_id == summary.definition->metadata.id)
       continue;
     InsertEvent(connection, table.id, event,
-                is_last && is_versioned ? std::optional(step.version) : std::nullopt, is_managed);
+                is_last && is_versioned ? std::optional(step.version) : std::nullopt,
+                is_managed ? std::optional(summary.definition->metadata.id) : std::nullopt);
   }
   if (is_versioned) table.lake_version = step.version;
   if (update.is_published) table.published = summary.version;
@@ -222,11 +231,20 @@ void Registry::DropTable(Step& step, const TableRecord& seen, bool purges) const
   EndName(step, name);
   Audit(step, "DROP TABLE", name.schema, name.table, table->id,
         {{"location", seen.location}, {"purge", purges ? "true" : "false"}});
-  if (!purges) return;
-  connection.Run(
-      "UPDATE fluvial_tables SET care = $1, published = version, lake_version = $2 WHERE id = $3",
-      {std::to_underlying(Care::kPurged), step.version, table->id});
-  connection.Run("DELETE FROM fluvial_log_files WHERE table_id = $1", {table->id});
+  if (purges) MarkPurged(connection, table->id, step.version);
+}
+
+void Registry::Forget(const TableRecord& table) {
+  Advance([&](Step& step) {
+    if (table.name) {
+      EndName(step, *table.name);
+      Audit(step, "DROP TABLE", table.name->schema, table.name->table, table.id,
+            {{"location", table.location}});
+    }
+    step.connection.Run("DELETE FROM fluvial_links WHERE child_id = $1", {table.id});
+    MarkPurged(step.connection, table.id, step.version);
+    return true;
+  });
 }
 
 void Registry::RecordExternal(const TableRecord& seen, const Summary& summary,
@@ -241,7 +259,7 @@ void Registry::RecordExternal(const TableRecord& seen, const Summary& summary,
     if (has_moved && (!is_same_table || table->version >= summary.version)) return;
     for (const Event& event : events) {
       if (!has_moved || event.version > table->version)
-        InsertEvent(connection, table->id, event, std::nullopt, /*is_managed=*/false);
+        InsertEvent(connection, table->id, event, std::nullopt, /*managed_id=*/std::nullopt);
     }
     table->published = summary.version;
     StoreTable(connection, *table, summary);

@@ -10,6 +10,7 @@ std::string ViewToJson(const ViewRecord& view) {
   Json json = {{"query", view.query},
                {"schema", view.schema},
                {"columns", view.columns},
+               {"selected", view.selected},
                {"schemaString", view.schema_json}};
   SetIfPresent(json, "comment", view.comment);
   return ToText(json);
@@ -25,10 +26,12 @@ std::string ViewToJson(const ViewRecord& view) {
 
 ViewRecord ParseView(const std::string& json) {
   const Json view = ParseJson(json);
-  return {RequiredMember<std::string>(view, "query"), RequiredMember<std::string>(view, "schema"),
+  return {RequiredMember<std::string>(view, "query"),
+          RequiredMember<std::string>(view, "schema"),
           RequiredMember<std::vector<std::string>>(view, "columns"),
           RequiredMember<std::string>(view, "schemaString"),
-          OptionalMember<std::string>(view, "comment")};
+          OptionalMember<std::string>(view, "comment"),
+          RequiredMember<std::vector<std::string>>(view, "selected")};
 }
 
 std::optional<Entry> Registry::Find(const Name& name, std::optional<LakeVersion> at) {
@@ -52,13 +55,16 @@ std::optional<Entry> Registry::Find(Connection& connection, const Name& name,
       entry.table.emplace(TablesWhere(connection, "t.id = $1", {row->at(0)}).at(0));
   if (table.lake_version <= at) {
     if (table.is_managed()) entry.version = table.version;
+    entry.delta_id = table.delta_id;
     return entry;
   }
   const auto stood = connection.First(
-      "SELECT version, is_managed FROM fluvial_history WHERE table_id = $1 AND lake_version <= $2 "
+      "SELECT version, managed_id FROM fluvial_history WHERE table_id = $1 AND lake_version <= $2 "
       "AND version IS NOT NULL ORDER BY lake_version DESC LIMIT 1",
       {table.id, at});
-  if (stood && stood->at(1).number() != 0) entry.version = stood->at(0).number();
+  if (!stood || stood->at(1).is_null()) return entry;
+  entry.version = stood->at(0).number();
+  entry.delta_id = stood->at(1).text();
   return entry;
 }
 

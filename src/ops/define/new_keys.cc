@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "expr/values.h"
+#include "protocol/column_metadata.h"
 #include "protocol/properties.h"
 
 namespace fluvial {
@@ -80,7 +81,7 @@ void ReferToParent(const KeyDefinition& wanted, const LogTransaction& transactio
          "the foreign key ({}) would refer to ({}). Give as many columns on each side.",
          Join(key.columns), Join(key.parent_columns));
   }
-  RequireReferable(key, draft.schema, schema, parent.properties, wanted.parent);
+  RequireReferable(key, draft.schema, schema, parent.properties, "this table", wanted.parent);
 }
 
 }  // namespace
@@ -133,6 +134,12 @@ void RequireKeyColumns(const Schema& schema, const Properties& properties) {
         Fail(ErrorCode::kStillInUse, "{} needs the column {}{}. Keep that, or drop the key first.",
              key.Described(), Quoted(name), column != nullptr ? " to be NOT NULL" : "");
       }
+      if (TextMetadata(*column, column_key::kDeclaredString).value_or("").starts_with("char")) {
+        Fail(ErrorCode::kInvalidSchema,
+             "column {} cannot be part of a key, since for CHAR a comparison ignores spaces at the "
+             "end. Use VARCHAR or STRING.",
+             Quoted(name));
+      }
       if (!expr::IsPrimitive(column->type) || column->metadata.contains("__COLLATIONS")) {
         Fail(ErrorCode::kInvalidSchema,
              "column {} cannot be part of a key, since it is nested, a variant, void or collated. "
@@ -144,14 +151,16 @@ void RequireKeyColumns(const Schema& schema, const Properties& properties) {
 }
 
 void RequireReferable(const Key& key, const Schema& child, const Schema& parent,
-                      const Properties& parent_properties, std::string_view parent_name) {
+                      const Properties& parent_properties, std::string_view child_name,
+                      std::string_view parent_name) {
   if (std::ranges::none_of(KeysOf(parent_properties), [&](const Key& other) {
         return !other.is_foreign() && other.Covers(key.parent_columns);
       })) {
     Fail(ErrorCode::kStillInUse,
-         "{} needs a primary or unique key on ({}) in {}. Give that table one, or do without the "
+         "{} of {} needs a primary or unique key on ({}) in {}. Give that table one, or do without "
+         "the "
          "foreign key.",
-         key.Described(), Join(key.parent_columns), Quoted(parent_name));
+         key.Described(), child_name, Join(key.parent_columns), Quoted(parent_name));
   }
   for (const auto& [name, parents] : std::views::zip(key.columns, key.parent_columns)) {
     const Type& ours = child.children[RequireColumn(child, name)].type;

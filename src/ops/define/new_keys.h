@@ -22,6 +22,7 @@ void RequireKeyColumns(const Schema& schema, const Properties& properties);
 
 /// Throws unless `parent` has a primary or unique key that the foreign key can refer to.
 void RequireReferable(const Key& key, const Schema& child, const Schema& parent,
-                      const Properties& parent_properties, std::string_view parent_name);
+                      const Properties& parent_properties, std::string_view child_name,
+                      std::string_view parent_name);
 
 }  // namespace fluvial

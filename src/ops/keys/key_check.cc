@@ -125,7 +125,7 @@ void RequireParents(const TableStep& child, const Key& key, const TableStep& par
          key.Described(), child.name, parent.name);
   }
   RequireReferable(key, child.after->definition->schema, parents_table.schema,
-                   parents_table.metadata.properties, parent.name);
+                   parents_table.metadata.properties, child.name, parent.name);
   const KeyColumns childs(child.after->definition, key.columns, /*as_longs=*/true);
   const KeyColumns parents(parent.after->definition, key.parent_columns, /*as_longs=*/true);
   // Wherever the keys come from, the fault is one that the parent lacks and the child has.

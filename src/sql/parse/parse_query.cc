@@ -169,6 +169,32 @@ bool AcceptTable(Reader& reader, const TablePlaces& places, Query& query) {
   return true;
 }
 
+/// What may be SCHEMA.TABLE.COLUMN.
+struct LongColumn {
+  std::string table;
+  // Of the schema and its point.
+  std::size_t begin;
+  std::size_t end;
+};
+
+/// DuckDB knows such a table by its last name alone.
+void LeaveOutSchemasOfColumns(std::span<const LongColumn> columns, Query& query) {
+  std::set<std::string> tables;
+  for (const Query::Edit& edit : query.edits) {
+    if (edit.qualified_name && edit.text != " ") tables.insert(*edit.qualified_name);
+  }
+  for (const LongColumn& column : columns) {
+    if (!tables.contains(column.table)) continue;
+    const auto place = std::ranges::lower_bound(query.edits, column.begin, {}, &Query::Edit::begin);
+    const Query::Edit omission{column.begin, column.end};
+    if (place != query.edits.end() && place->begin == column.begin) {
+      *place = omission;
+    } else {
+      query.edits.insert(place, omission);
+    }
+  }
+}
+
 }  // namespace
 
 Relation ParseRelation(Reader& reader) {
@@ -212,6 +238,7 @@ Query ParseQuery(Reader& reader) {
   if (!AtQuery(reader)) reader.FailExpected("a query");
   Query query{.statement = reader.statement(), .begin = reader.Peek().offset};
   TablePlaces places;
+  std::vector<LongColumn> long_columns;
   bool in_with = reader.At("WITH");
   while (!reader.AtEnd() && (places.depth() > 0 || !IsOneOf(reader.Peek(), {")", "]", "}"}))) {
     const expr::Token& token = reader.Peek();
@@ -225,6 +252,9 @@ Query ParseQuery(Reader& reader) {
       places.PassTable();
       continue;
     }
+    if (TokensOfName(reader) >= 3 && reader.Peek(3).Is("."))
+      long_columns.push_back(
+          {FoldCase(token.text + "." + reader.Peek(2).text), token.offset, reader.Peek(2).offset});
     if (token.kind == expr::TokenKind::kBacktickName)
       query.edits.push_back({token.offset, token.end, std::nullopt, InDoubleQuotes(token.text)});
     if (places.depth() > kMaxQueryDepth) {
@@ -234,6 +264,7 @@ Query ParseQuery(Reader& reader) {
     places.Pass(reader.tokens().Next());
   }
   query.end = reader.Peek().offset;
+  LeaveOutSchemasOfColumns(long_columns, query);
   return query;
 }
 

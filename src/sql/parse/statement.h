@@ -154,6 +154,8 @@ struct View {
   std::vector<std::string> columns;
   /// Of a view in a catalog: the one in which its bare names are looked for.
   std::optional<std::string> schema;
+  /// The columns that it picks from the query's, by name. None means all.
+  std::vector<std::string> selected;
 };
 
 struct CreateView {

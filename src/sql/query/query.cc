@@ -67,6 +67,22 @@ bool MayBeBuiltIn(std::string_view name) {
                              [&](const char* prefix) { return name.starts_with(prefix); });
 }
 
+std::string NamesInDoubleQuotes(std::vector<std::string> names) {
+  for (std::string& name : names) name = InDoubleQuotes(name);
+  return Join(names);
+}
+
+/// In WITH t AS (FROM t), DuckDB misses the table t under another message.
+std::optional<std::string> MissedTable(const EngineFailure& failure, const QueryContext& context) {
+  constexpr std::string_view kCircular = "Circular reference to CTE \"";
+  if (!failure.message.starts_with(kCircular)) return failure.missing_table;
+  const std::string rest = failure.message.substr(kCircular.size());
+  const std::string name = rest.substr(0, rest.find("\","));
+  const bool is_known = std::ranges::contains(context.names, FoldCase(name)) ||
+                        (context.is_in_catalog && context.is_in_catalog(name));
+  return is_known ? std::optional(name) : std::nullopt;
+}
+
 class RunningQuery final : public BatchSource {
  public:
   RunningQuery(const Query& query, const QueryContext& context)
@@ -176,9 +192,11 @@ class RunningQuery final : public BatchSource {
       bindings.push_back(std::format("{} AS NOT MATERIALIZED (FROM {})", InDoubleQuotes(name),
                                      InDoubleQuotes(OwnSpelling(*view.schema + "." + name))));
     }
-    if (bindings.empty()) return Rewrite(view.query, head, context);
+    if (!view.schema) return Rewrite(view.query, head, context);
+    const std::string with = bindings.empty() ? "" : "WITH " + Join(bindings);
+    const std::string picked = view.selected.empty() ? "*" : NamesInDoubleQuotes(view.selected);
     EngineSql sql =
-        Rewrite(view.query, std::format("{}WITH {} FROM (", head, Join(bindings)), context);
+        Rewrite(view.query, std::format("{}{} SELECT {} FROM (", head, with, picked), context);
     sql.text += ")";
     return sql;
   }
@@ -224,9 +242,9 @@ class RunningQuery final : public BatchSource {
       try {
         return connection_.value().Prepare(sql.text);
       } catch (const EngineFailure& failure) {
-        if (!failure.missing_table || std::ranges::contains(defined_views_, *failure.missing_table))
-          FailWith(failure, sql);
-        DefineView(*failure.missing_table, context);
+        const std::optional<std::string> missed = MissedTable(failure, context);
+        if (!missed || std::ranges::contains(defined_views_, *missed)) FailWith(failure, sql);
+        DefineView(*missed, context);
       }
     }
   }
@@ -234,8 +252,8 @@ class RunningQuery final : public BatchSource {
   void DefineView(const std::string& spelled, const QueryContext& context) {
     const std::string name = spellings_.contains(spelled) ? spellings_.at(spelled) : spelled;
     if (std::ranges::contains(open_views_, FoldCase(name)))
-      Fail(ErrorCode::kQueryFailed, "the view {} would read itself. Give the new one another name.",
-           Quoted(name));
+      Fail(ErrorCode::kQueryFailed,
+           "the view {} would read itself. Give it another name, or another query.", Quoted(name));
     if (open_views_.size() == kMaxViewDepth)
       Fail(ErrorCode::kLimitExceeded,
            "views are built on one another more than {} levels deep. Store one as a table.",
@@ -243,12 +261,15 @@ class RunningQuery final : public BatchSource {
     open_views_.push_back(FoldCase(name));
     std::string head = "CREATE TEMP VIEW " + InDoubleQuotes(spelled);
     if (const std::optional<View> view = context.find_view(name)) {
-      std::vector<std::string> columns;
-      for (const std::string& column : view->columns) columns.push_back(InDoubleQuotes(column));
-      if (!columns.empty()) head += " (" + Join(columns) + ")";
-      const EngineSql sql = RewriteView(*view, head + " AS ", context);
-      const Connection::Cursor created(connection_.value(), PrepareWithViews(sql, context).get());
-      view_definitions_.push_back(sql.text);
+      if (!view->columns.empty()) head += " (" + NamesInDoubleQuotes(view->columns) + ")";
+      try {
+        const EngineSql sql = RewriteView(*view, head + " AS ", context);
+        const Connection::Cursor created(connection_.value(), PrepareWithViews(sql, context).get());
+        view_definitions_.push_back(sql.text);
+      } catch (const Error& error) {
+        if (!view->schema) throw;
+        Fail(error.code(), "in the view {}: {}", Quoted(name), error.what());
+      }
     } else {
       view_definitions_.push_back(head + " AS FROM" +
                                   AddScan(context.open({.table = {.text = name}})));

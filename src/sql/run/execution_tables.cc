@@ -46,6 +46,11 @@ Table Execution::TableOf(const TableName& name) {
 
 Table Execution::TargetOf(const TableName& name, const std::optional<std::string>& location) {
   if (!location && !IsOfCatalog(name)) return TableOf(name);
+  if (session_.names.Find(name.text) != nullptr) {
+    Fail(ErrorCode::kInvalidArgument,
+         "{} is a temporary name, so it takes no LOCATION. Add the table's schema to it.",
+         Quoted(name.text));
+  }
   return lake_.catalog().Target(lake_.Qualified(name.text).ToString(), location);
 }
 

@@ -89,7 +89,7 @@ Transaction* LakeView::PartOf(std::string_view name) {
 }
 
 View ViewOfRecord(const catalog::ViewRecord& record) {
-  View view{ParseLoneQuery(record.query), record.columns, record.schema};
+  View view{ParseLoneQuery(record.query), record.columns, record.schema, record.selected};
   for (Query::Edit& edit : view.query.edits) {
     TableName* table = edit.relation ? &edit.relation->table : nullptr;
     if (table != nullptr && table->kind == TableName::Kind::kName)

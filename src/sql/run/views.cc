@@ -39,6 +39,31 @@ void RequireAbsolutePaths(const Query& query) {
   }
 }
 
+void RequireNoTemporaryNames(const Query& query, const Names& names) {
+  std::set<std::string> used = query.bare_names;
+  for (const Query::Edit& edit : query.edits) {
+    if (edit.relation && edit.relation->table.kind == TableName::Kind::kName)
+      used.insert(edit.relation->table.text);
+  }
+  for (const std::string& name : used) {
+    if (names.Find(name) == nullptr) continue;
+    Fail(ErrorCode::kInvalidArgument,
+         "a view that is stored cannot read {}, which is temporary. For the catalog's table of "
+         "that name, add its schema.",
+         Quoted(name));
+  }
+}
+
+/// So that a * keeps its meaning when a table's columns change. None if the names cannot tell.
+std::vector<std::string> NamesToPickBy(const arrow::Schema& selected) {
+  std::set<std::string> seen;
+  for (const std::string& name : selected.field_names()) {
+    // A subquery's column is named for its text, which has the numbers of our scans in it.
+    if (!seen.insert(FoldCase(name)).second || name.contains("(SELECT ")) return {};
+  }
+  return selected.field_names();
+}
+
 SqlResult CreateStoredView(const CreateView& create, Execution& execution) {
   if (!execution.session().options.catalog)
     Fail(ErrorCode::kUnsupportedFeature,
@@ -49,10 +74,16 @@ SqlResult CreateStoredView(const CreateView& create, Execution& execution) {
   if (create.if_not_exists && lake.Find(create.name)) return {};
   const Query& query = create.view.query;
   RequireAbsolutePaths(query);
-  RequireDistinctColumns(create.view, *execution.Read(query)->schema());
+  RequireNoTemporaryNames(query, execution.session().names);
+  const ArrowSchemaPtr selected = execution.Read(query)->schema();
+  RequireDistinctColumns(create.view, *selected);
   catalog::ViewRecord record{
       std::string(Trim(query.statement->text.substr(query.begin, query.end - query.begin))),
-      execution.session().schema, create.view.columns, "", create.comment};
+      execution.session().schema,
+      create.view.columns,
+      "",
+      create.comment,
+      NamesToPickBy(*selected)};
   // It is read as its users will read it, under its own name, so that it cannot come to read
   // itself.
   Names& names = execution.session().names;
