@@ -82,7 +82,17 @@ def compare_key_checks(catalog: Catalog, runs: int) -> None:
         CREATE TABLE child (id BIGINT REFERENCES parent) {MANAGED};
         CREATE TABLE unchecked (id BIGINT) {MANAGED}"""
     )
-    write_deltalake(catalog.table("parent"), even_keys(), mode="append")
+    catalog.sql(f"CREATE TABLE keyless (id BIGINT) {MANAGED}")
+    seconds = {}
+    for name in ("parent", "keyless"):
+        start = time.perf_counter()
+        write_deltalake(catalog.table(name), even_keys(), mode="append")
+        seconds[name] = time.perf_counter() - start
+    print(
+        f"primary key, {KEYS:,} keys in one commit: {seconds['parent'] / seconds['keyless']:.1f}x "
+        f"the time without; {seconds['parent']:.1f} s against {seconds['keyless']:.1f} s",
+        flush=True,
+    )
     os.sync()
     keys = catalog.table("parent")
 

@@ -94,7 +94,8 @@ void LogTransaction::ConfirmBase() {
 
 /// That there was nothing to do in a base says nothing of the versions since.
 void LogTransaction::RequireNothingStillToDo() {
-  if (!has_base_ || (footprint_.reads.empty() && !reads_definition_)) return;
+  // Beside other tables, the joint commit looks at it.
+  if (!has_base_ || has_siblings() || (footprint_.reads.empty() && !reads_definition_)) return;
   ConflictChecker checker(footprint_, context().location);
   CatchUp(footprint_.read_state, checker);
 }

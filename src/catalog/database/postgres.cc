@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <map>
 
 #include "base/shared_library.h"
 #include "base/text.h"
@@ -30,7 +31,8 @@ struct Libpq {
   FLUVIAL_PQ(error_message, PQerrorMessage);
   FLUVIAL_PQ(set_notice_processor, PQsetNoticeProcessor);
   FLUVIAL_PQ(execute, PQexec);
-  FLUVIAL_PQ(send, PQsendQueryParams);
+  FLUVIAL_PQ(prepare, PQprepare);
+  FLUVIAL_PQ(send, PQsendQueryPrepared);
   FLUVIAL_PQ(set_single_rows, PQsetSingleRowMode);
   FLUVIAL_PQ(next_result, PQgetResult);
   FLUVIAL_PQ(result_status, PQresultStatus);
@@ -68,23 +70,29 @@ class Postgres final : public Connection {
     if (!connection_) throw std::bad_alloc();
     if (Pq().status(connection_.get()) != CONNECTION_OK) FailWith(nullptr);
     Pq().set_notice_processor(connection_.get(), [](void*, const char*) {}, nullptr);
+    Execute(std::format(
+        // Plans are kept, and one made for a table that is still small must do when it has grown.
+        "SET enable_seqscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan; "
+        // A client that hangs with the lock is thrown out, so that the others can go on.
+        "SET lock_timeout = '{}s'; SET idle_in_transaction_session_timeout = '{}s'; "
+        "SELECT set_config('synchronous_commit', 'on', false) WHERE "
+        "current_setting('synchronous_commit') = 'off'",
+        kLockWaitSeconds, kLockWaitSeconds / 2));
   }
 
   void Begin(Access access) override {
     if (access == Access::kOneQuery) return;
     if (access == Access::kRead) {
-      Execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
+      // A backup is written while it is read.
+      Execute(
+          "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL "
+          "idle_in_transaction_session_timeout = 0");
       return;
     }
-    // A client that hangs with the lock is thrown out, so that the others can go on.
-    Execute(std::format(
-        "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{}s'; "
-        "SET LOCAL idle_in_transaction_session_timeout = '{}s'; {}; "
-        "SELECT pg_advisory_xact_lock(hashtext('fluvial'), hashtext(current_schema()))",
-        kLockWaitSeconds, kLockWaitSeconds / 2,
-        access == Access::kWrite ? "SELECT set_config('synchronous_commit', 'on', true) "
-                                   "WHERE current_setting('synchronous_commit') = 'off'"
-                                 : "SET LOCAL synchronous_commit = off"));
+    Execute(
+        std::format("BEGIN ISOLATION LEVEL READ COMMITTED; {}SELECT "
+                    "pg_advisory_xact_lock(hashtext('fluvial'), hashtext(current_schema()))",
+                    access == Access::kWrite ? "" : "SET LOCAL synchronous_commit = off; "));
   }
 
   void ForEach(const std::string& sql, const Row& arguments,
@@ -166,10 +174,22 @@ class Postgres final : public Connection {
       }
     }
     const std::vector<int> binary(arguments.size(), 1);
-    if (Pq().send(connection_.get(), sql.c_str(), static_cast<int>(arguments.size()), types.data(),
-                  values.data(), lengths.data(), binary.data(), /*resultFormat=*/1) == 0)
+    if (Pq().send(connection_.get(), Prepared(sql, types).c_str(),
+                  static_cast<int>(arguments.size()), values.data(), lengths.data(), binary.data(),
+                  /*resultFormat=*/1) == 0)
       FailWith(nullptr);
     Pq().set_single_rows(connection_.get());
+  }
+
+  /// Its name. Planning one of our statements takes longer than running it.
+  const std::string& Prepared(const std::string& sql, const std::vector<Oid>& types) {
+    if (const auto found = prepared_.find({sql, types}); found != prepared_.end())
+      return found->second;
+    const std::string name = std::format("fluvial_{}", prepared_.size());
+    RequireSuccess(Own(Pq().prepare(connection_.get(), name.c_str(), sql.c_str(),
+                                    static_cast<int>(types.size()), types.data()))
+                       .get());
+    return prepared_[{sql, types}] = name;
   }
 
   void Execute(const std::string& sql) {
@@ -211,6 +231,7 @@ class Postgres final : public Connection {
   }
 
   std::string shown_;
+  std::map<std::pair<std::string, std::vector<Oid>>, std::string> prepared_;
   std::unique_ptr<PGconn, decltype(&PQfinish)> connection_{nullptr, Pq().finish};
 };
 

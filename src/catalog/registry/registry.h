@@ -118,6 +118,7 @@ class Registry {
   std::string Stored(const std::string& location) const;
   std::string Located(const std::string& stored) const;
 
+  TableRecord RecordOf(const Row& row) const;
   /// `condition` is on the table t.
   std::vector<TableRecord> TablesWhere(Connection& connection, const std::string& condition,
                                        const Row& arguments) const;

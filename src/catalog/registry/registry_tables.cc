@@ -8,6 +8,15 @@
 namespace fluvial::catalog {
 namespace {
 
+constexpr const char* kTableColumns =
+    "t.id, t.location, n.schema_name, n.name, t.delta_id, t.care, t.version, t.lake_version, "
+    "t.published, t.chain_start, t.chain";
+
+std::string NamedTables() {
+  return std::format(
+      "fluvial_tables t LEFT JOIN fluvial_names n ON n.table_id = t.id AND n.until = {}", kForever);
+}
+
 FileInfo InfoOfHeld(std::string name, std::int64_t size, std::int64_t millis,
                     const std::string& digest) {
   return {std::move(name), size, millis, std::string(kHeldTagPrefix) + digest};
@@ -25,21 +34,25 @@ std::string HeldFile::ChainAfter(const std::string& previous) const {
   return ToHex(Sha256(previous + file.name + digest));
 }
 
+TableRecord Registry::RecordOf(const Row& row) const {
+  return {row[0].number(),
+          Located(row[1].text_or_null().value_or("")),
+          row[2].is_null() ? std::nullopt : std::optional(Name{row[2].text(), row[3].text()}),
+          row[4].text(),
+          static_cast<Care>(row[5].number()),
+          row[6].number(),
+          row[7].number(),
+          row[8].number(),
+          row[9].text(),
+          row[10].text()};
+}
+
 std::vector<TableRecord> Registry::TablesWhere(Connection& connection, const std::string& condition,
                                                const Row& arguments) const {
   std::vector<TableRecord> tables;
-  const std::string sql = std::format(
-      "SELECT t.id, t.location, n.schema_name, n.name, t.delta_id, t.care, t.version, "
-      "t.lake_version, t.published, t.chain_start, t.chain FROM fluvial_tables t "
-      "LEFT JOIN fluvial_names n ON n.table_id = t.id AND n.until = {} WHERE {}",
-      kForever, condition);
-  connection.ForEach(sql, arguments, [&](const Row& row) {
-    tables.push_back(
-        {row[0].number(), Located(row[1].text_or_null().value_or("")),
-         row[2].is_null() ? std::nullopt : std::optional(Name{row[2].text(), row[3].text()}),
-         row[4].text(), static_cast<Care>(row[5].number()), row[6].number(), row[7].number(),
-         row[8].number(), row[9].text(), row[10].text()});
-  });
+  connection.ForEach(
+      std::format("SELECT {} FROM {} WHERE {}", kTableColumns, NamedTables(), condition), arguments,
+      [&](const Row& row) { tables.push_back(RecordOf(row)); });
   std::ranges::sort(tables, {}, &TableRecord::location);
   return tables;
 }
@@ -89,18 +102,24 @@ bool Registry::RefersToOthers(std::int64_t table_id) {
 }
 
 HeldListing Registry::ListLog(const std::string& location, Version first, Version last) {
-  return With(Access::kRead, [&](Connection& connection) {
-    HeldListing listing{TableAt(connection, location)};
-    if (!listing.table || !listing.table->holds_log()) return listing;
-    connection.ForEach(
-        "SELECT version, name, size, millis, digest, chain FROM fluvial_log_files WHERE "
-        "table_id = $1 AND version >= $2 AND version <= $3 AND part = 0 ORDER BY version, name",
-        {listing.table->id, first, last}, [&](const Row& row) {
-          listing.files.push_back(
-              {row[0].number(),
-               InfoOfHeld(row[1].text(), row[2].number(), row[3].number(), row[4].text()),
-               row[4].text(), row[5].text_or_null()});
-        });
+  // In one query, since every commit and every read waits for it.
+  const std::string sql = std::format(
+      "SELECT {}, f.version, f.name, f.size, f.millis, f.digest, f.chain FROM {} "
+      "LEFT JOIN fluvial_log_files f ON f.table_id = t.id AND f.version >= $2 AND f.version <= $3 "
+      "AND f.part = 0 "
+      "WHERE t.location = $1 ORDER BY f.version, f.name",
+      kTableColumns, NamedTables());
+  return With(Access::kOneQuery, [&](Connection& connection) {
+    HeldListing listing;
+    connection.ForEach(sql, {Stored(location), first, last}, [&](const Row& row) {
+      if (!listing.table) listing.table = RecordOf(row);
+      const auto file = std::span(row).last(6);
+      if (file[0].is_null() || !listing.table->holds_log()) return;
+      listing.files.push_back(
+          {file[0].number(),
+           InfoOfHeld(file[1].text(), file[2].number(), file[3].number(), file[4].text()),
+           file[4].text(), file[5].text_or_null()});
+    });
     return listing;
   });
 }

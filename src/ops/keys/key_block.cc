@@ -8,6 +8,7 @@
 #include "expr/cast.h"
 #include "expr/comparison.h"
 #include "ops/define/column_names.h"
+#include "ops/keys/number_sieve.h"
 
 namespace fluvial {
 namespace {
@@ -74,6 +75,7 @@ KeyBlock::KeyBlock(const KeyColumns& key, BatchPtr rows)
       counts_(keyed_.rows.size()) {
   const Values values(key_, values_);
   for (std::int32_t i = 0; i < std::ssize(keyed_.rows); ++i) {
+    Prefetch(keyed_.hashes, i);
     std::int32_t& slot = slots_[SlotOf(keyed_.hashes[i], values, values, keyed_.rows[i])];
     if (slot < 0) {
       slot = i;
@@ -81,6 +83,12 @@ KeyBlock::KeyBlock(const KeyColumns& key, BatchPtr rows)
       counts_[i].store(kRepeatedKey, std::memory_order_relaxed);
     }
   }
+}
+
+void KeyBlock::Prefetch(std::span<const std::uint64_t> hashes, std::size_t now) const {
+  constexpr std::size_t kAhead = 16;
+  if (now + kAhead < hashes.size())
+    __builtin_prefetch(&slots_[hashes[now + kAhead] & (slots_.size() - 1)]);
 }
 
 std::size_t KeyBlock::SlotOf(std::uint64_t hash, const Values& ours, const Values& values,
@@ -99,15 +107,27 @@ void KeyBlock::CountIn(const TableContext& context, const TableState& state, con
   if (keyed_.rows.empty()) return;
   const JoinKeys join(key.side, key_.side);
   KeyBounds bounds(join);
-  bounds.Add(values_);
+  // In parts, so that it soon gives up listing them.
+  constexpr std::int64_t kPartRows = 1 << 16;
+  for (std::int64_t first = 0; first < rows_->num_rows(); first += kPartRows) {
+    std::vector<ArrayPtr> part;
+    for (const ArrayPtr& column : values_) part.push_back(column->Slice(first, kPartRows));
+    bounds.Add(part);
+  }
   const ScanSpec spec{key.table, key.columns, bounds.TargetCondition(), /*filter_only_skips=*/true};
   const Values ours(key_, values_);
-  const auto count = [&](std::size_t /*file*/, const BatchPtr& rows) {
+  const NumberSieve sieve(*values_.front());
+  const auto count = [&](std::size_t /*file*/, BatchPtr rows) {
+    if (const auto passing = sieve.Passing(*key.side.keys.front().Evaluate(*rows))) {
+      if (passing->empty()) return;
+      rows = TakeRows(rows, *passing);
+    }
     std::vector<ArrayPtr> arrays;
     const KeyedRows keyed = key.side.Hash(rows, &arrays);
     const Values values(key, arrays);
-    for (const auto [row, hash] : std::views::zip(keyed.rows, keyed.hashes)) {
-      const std::int32_t held = slots_[SlotOf(hash, ours, values, row)];
+    for (std::size_t i = 0; i < keyed.rows.size(); ++i) {
+      Prefetch(keyed.hashes, i);
+      const std::int32_t held = slots_[SlotOf(keyed.hashes[i], ours, values, keyed.rows[i])];
       std::uint8_t none = 0;
       if (held >= 0 && !counts_[held].compare_exchange_strong(none, 1, std::memory_order_relaxed))
         counts_[held].store(2, std::memory_order_relaxed);

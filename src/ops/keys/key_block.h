@@ -43,6 +43,8 @@ class KeyBlock {
  private:
   class Values;
 
+  /// Fetches the slot of a key that comes a little later.
+  void Prefetch(std::span<const std::uint64_t> hashes, std::size_t now) const;
   /// The slot that has this key, or else the free one for it.
   std::size_t SlotOf(std::uint64_t hash, const Values& ours, const Values& values,
                      std::int32_t row) const;
