@@ -41,10 +41,11 @@ def compare_commits(label: str, catalog: Catalog, scratch: Path, runs: int) -> N
     catalog.sql(f"CREATE TABLE appended {MANAGED} AS FROM rows", rows=rows)
     plain, managed = DeltaTable(scratch / label), catalog.table("appended")
 
-    def appends(table: DeltaTable) -> Work:
-        return lambda: [write_deltalake(table, rows, mode="append") for _ in range(APPENDS)]
+    def append_to(table: DeltaTable) -> None:
+        for _ in range(APPENDS):
+            write_deltalake(table, rows, mode="append")
 
-    took = medians(runs, plain=appends(plain), managed=appends(managed))
+    took = medians(runs, plain=lambda: append_to(plain), managed=lambda: append_to(managed))
     if plain.count() != managed.count():
         raise SystemExit("the tables differ")
     print(
@@ -97,7 +98,9 @@ def compare_key_checks(catalog: Catalog, runs: int) -> None:
     keys = catalog.table("parent")
 
     def scan() -> None:
-        if sum(pc.sum(pa.record_batch(batch)["id"]).as_py() for batch in keys.scan()) != KEYS * (KEYS - 1):
+        if sum(pc.sum(pa.record_batch(batch)["id"]).as_py() for batch in keys.scan()) != KEYS * (
+            KEYS - 1
+        ):
             raise SystemExit("the scan missed some keys")
 
     # Each gives the halves of new rows' keys, from a part of the range that no run has used.
@@ -141,8 +144,8 @@ def compare_listing(label: str, catalog: Catalog, scratch: Path, runs: int) -> N
     shutil.rmtree(folder)
     took = medians(runs, listing=listing)["listing"]
     print(
-        f"{label}, list {TABLES:,} tables whose folders are gone: {took / opening['each']:.3f}x the "
-        f"time of opening each; {took:.0f} ms against {opening['each']:.0f} ms; "
+        f"{label}, list {TABLES:,} tables whose folders are gone: {took / opening['each']:.3f}x "
+        f"the time of opening each; {took:.0f} ms against {opening['each']:.0f} ms; "
         f"registering them took {registering:.1f} s",
         flush=True,
     )

@@ -53,9 +53,13 @@ class Session(_native.SqlSession):
             rows = self._run(text, live, before_each)
         except DeltaError as error:
             if old and "is a view" in str(error):
-                error.add_note(f"Not at the newest version: {old}. Call update_incremental() first.")
+                error.add_note(
+                    f"Not at the newest version: {old}. Call update_incremental() first."
+                )
             elif "no temporary view" in str(error):
-                error.add_note(f"Or pass a frame or DeltaTable as a keyword. Given: {list(frames)}.")
+                error.add_note(
+                    f"Or pass a frame or DeltaTable as a keyword. Given: {list(frames)}."
+                )
             raise
         for name in names if self.in_transaction() else ():
             self.run_one(f"DROP VIEW IF EXISTS {quoted(name)}")

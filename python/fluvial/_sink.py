@@ -10,9 +10,9 @@ from typing import Any, Literal, SupportsIndex, TypeAlias
 from fluvial import _metrics, _native, _sql_text
 from fluvial._errors import choose, pass_on
 from fluvial._handle import Handle, Version
-from fluvial._naming import Location
 from fluvial._input import Data, parts_of
 from fluvial._merge import TableMerger
+from fluvial._naming import Location
 from fluvial._settings import SCHEMA_MODES, WRITE_MODES, commit_settings, table_properties
 from fluvial._source import StreamBatch, engine_table
 from fluvial.exceptions import DeltaError

@@ -40,7 +40,9 @@ class Catalog:
         Without `uri` it is that of FLUVIAL_CATALOG. `storage_options` are for all its tables.
         """
         if uri is None and not (uri := os.environ.get("FLUVIAL_CATALOG")):
-            raise ValueError("no catalog is named. Give one such as 'lake.db', or set FLUVIAL_CATALOG.")
+            raise ValueError(
+                "no catalog is named. Give one such as 'lake.db', or set FLUVIAL_CATALOG."
+            )
         self._lake = Lake(uri, storage_options)
 
     def table(self, name: str, version: int | None = None) -> DeltaTable:
@@ -56,7 +58,7 @@ class Catalog:
         return Named(self._lake, name, location, may_be_new=True)
 
     def sql(self, text: str, /, **frames: Data | DeltaTable) -> RecordBatchReader:
-        """As `fluvial.sql`, with this catalog's names. A BEGIN needs its COMMIT in the same text."""
+        """As `fluvial.sql`, with this catalog's names. A BEGIN needs a COMMIT in that text."""
         session = Session(self._lake.storage_options, self._lake, {})
         try:
             rows = session.run(text, frames)
@@ -82,7 +84,9 @@ class Catalog:
         if isinstance(version, str | datetime):
             return LakeSnapshot(self._lake, self._lake.at_millis(millis_of(version)))
         if isinstance(version, bool) or not isinstance(version, Integral | int):
-            raise TypeError(f"{version!r} is neither a version nor a time. Give an int or datetime.")
+            raise TypeError(
+                f"{version!r} is neither a version nor a time. Give an int or datetime."
+            )
         return LakeSnapshot(self._lake, self._lake.at_version(int(version)))
 
     def register(

@@ -14,9 +14,9 @@ from fluvial._capsules import SchemaExportable
 from fluvial._definition import Metadata, ProtocolVersions, TableFeatures, TableProperty
 from fluvial._errors import choose, pass_on, warn
 from fluvial._handle import Handle, Table, Version, millis_of, report, schema_json
-from fluvial._naming import Location, Named
 from fluvial._input import Data
 from fluvial._merge import TableMerger
+from fluvial._naming import Location, Named
 from fluvial._optimize import TableOptimizer
 from fluvial._reading import TableReading
 from fluvial._settings import IF_EXISTS, WRITE_MODES, commit_settings, resources, table_properties

@@ -55,8 +55,7 @@ Table Catalog::Target(std::string_view name, const std::optional<std::string>& l
     if (is_occupied) {
       Fail(ErrorCode::kTableExists,
            "there is already a table at {}. Choose another folder, or give that table the name, "
-           "with "
-           "CREATE TABLE ... LOCATION and no columns.",
+           "with CREATE TABLE ... LOCATION and no columns.",
            given.value());
     }
     // So that no rows are written in vain.

@@ -29,7 +29,12 @@ def test_every_command_takes_a_name(lake):
     run("restore", "t", "--version=2")
     run("vacuum", "t", "--execute")
     run("export", "copy", "copy.csv")
-    assert sorted((lake.folder / "copy.csv").read_text().split()) == ["1,11", "3,31", "4,40", "id,n"]
+    assert sorted((lake.folder / "copy.csv").read_text().split()) == [
+        "1,11",
+        "3,31",
+        "4,40",
+        "id,n",
+    ]
     for command in ("show", "tail"):
         assert sorted(run(command, "t", "--format=csv").split()) == ["1,10", "2,20", "3,30", "id,n"]
     assert "update_postimage" in run("changes", "t", "--from-version=4", "--to-version=4")
@@ -37,7 +42,16 @@ def test_every_command_takes_a_name(lake):
     assert "catalogManaged" in run("describe", "t")
     assert ".parquet" in run("files", "t")
     assert "is sound" in run("verify", "t")
-    for command in ("show", "describe", "history", "files", "verify", "vacuum", "checkpoint", "tail"):
+    for command in (
+        "show",
+        "describe",
+        "history",
+        "files",
+        "verify",
+        "vacuum",
+        "checkpoint",
+        "tail",
+    ):
         assert "--catalog lake.db" in run(command, lake.path("t"), status=1)
 
 

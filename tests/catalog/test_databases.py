@@ -58,7 +58,10 @@ def test_a_backup_in_a_copy_of_the_folder_restores_the_copys_tables(tmp_path):
 def test_a_mistyped_catalog_is_neither_made_nor_backed_up(tmp_path):
     for command in (["backup-catalog", "backup"], ["show", "t"]):
         done = subprocess.run(
-            ["fluvial", *command, "--catalog=lak.db"], cwd=tmp_path, capture_output=True, check=False
+            ["fluvial", *command, "--catalog=lak.db"],
+            cwd=tmp_path,
+            capture_output=True,
+            check=False,
         )
         assert b"there is no catalog lak.db" in done.stderr
     assert digests(tmp_path) == {}
@@ -102,7 +105,7 @@ def test_a_catalog_outlives_a_crash_of_its_server(postgres, tmp_path):
 
 
 class CommitCutter:
-    """Stands before the server, and once armed cuts a connection at the COMMIT of a lake version."""
+    """A relay that, once armed, cuts a connection at the COMMIT of a lake version."""
 
     def __init__(self, port, delivers):
         self.listener = socket.create_server((LOOPBACK, 0))

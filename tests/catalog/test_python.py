@@ -131,5 +131,9 @@ def test_threads_share_a_catalog(lake, monkeypatch):
     monkeypatch.setenv("FLUVIAL_CATALOG", lake.uri)
     catalog = pickle.loads(pickle.dumps(Catalog()))
     with ThreadPoolExecutor(6) as pool:
-        list(pool.map(lambda id: write_deltalake(catalog.target("t"), ids(id), mode="append"), range(30)))
+        list(
+            pool.map(
+                lambda id: write_deltalake(catalog.target("t"), ids(id), mode="append"), range(30)
+            )
+        )
     assert lake.sql("SELECT count(*) FROM t") == [(30,)]

@@ -27,7 +27,11 @@ def begun(lake, text):
         ("DELETE FROM parent WHERE id = 1", "INSERT INTO child VALUES (1)", "parent = 1 breaks"),
         ("INSERT INTO parent VALUES (3)", "INSERT INTO parent VALUES (3)", "two rows with id = 3"),
         ("INSERT INTO parent VALUES (3)", "UPDATE parent SET id = 3 WHERE id = 1", "id = 3"),
-        ("INSERT INTO child VALUES (2), (2)", "ALTER TABLE child ADD UNIQUE (parent)", "parent = 2"),
+        (
+            "INSERT INTO child VALUES (2), (2)",
+            "ALTER TABLE child ADD UNIQUE (parent)",
+            "parent = 2",
+        ),
         ("ALTER TABLE child ADD UNIQUE (parent)", "INSERT INTO child VALUES (2), (2)", "changed"),
     ],
 )

@@ -107,7 +107,7 @@ def readings(folder: Path):
         "FROM buyers",
         "BEGIN VERSION AS OF 4; FROM shop.orders",
         "SELECT table_name, table_type, version FROM information_schema.tables",
-        "SELECT table_name, constraint_name, referenced_table FROM information_schema.table_constraints",
+        "SELECT constraint_name, referenced_table FROM information_schema.table_constraints",
         "SELECT lake_version, table_name, version, operation FROM information_schema.history",
     ):
         found[query] = rows("sql", "--catalog", "lake.db", "-c", query)

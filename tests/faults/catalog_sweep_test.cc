@@ -108,8 +108,8 @@ struct MemoryLake {
 
   /// Whether storage lacks a table's newest commit.
   bool LacksCommitOf(const Table& table) const {
-    return !disk->Stat(
-        std::format("{}/_delta_log/{}", OnDisk(table.location()), CommitName(table.Latest().version())));
+    return !disk->Stat(std::format("{}/_delta_log/{}", OnDisk(table.location()),
+                                   CommitName(table.Latest().version())));
   }
 };
 

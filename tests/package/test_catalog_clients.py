@@ -11,4 +11,6 @@ def test_the_wheel_reaches_both_databases(tmp_path):
     with start_postgres() as server:
         for catalog in (tmp_path / "lake.db", server.uri()):
             statements = "CREATE SCHEMA made; SHOW SCHEMAS"
-            assert "made" in venv.run("fluvial", "sql", "--catalog", catalog, "-c", statements).stdout
+            assert (
+                "made" in venv.run("fluvial", "sql", "--catalog", catalog, "-c", statements).stdout
+            )

@@ -16,7 +16,7 @@ def test_spark_refuses_a_managed_table_and_takes_it_once_it_has_left(spark, fluv
             'delta.feature.catalogManaged' = 'supported', delta.enableDeletionVectors = true);
         BEGIN; INSERT INTO t VALUES (1), (2), (3); DELETE FROM t WHERE id = 2; COMMIT"""
     )
-    with pytest.raises(RefusedError, match="(?i)catalog.?managed"):
+    with pytest.raises(RefusedError, match=r"(?i)catalog.?managed"):
         spark.run(table, "INSERT INTO {t} VALUES (1)")
     run("ALTER TABLE t DROP FEATURE catalogManaged")
     assert spark.rows(table) == [{"id": 1}, {"id": 3}]

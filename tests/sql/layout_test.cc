@@ -1,5 +1,7 @@
 #include "catalog/registry/layout.h"
 
+#include <ranges>
+
 #include "sql_fixture.h"
 #include "support/errors.h"
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Literal
 from fluvial import _sql_text
 from fluvial._errors import choose
 from fluvial._handle import Table, Version, report
-from fluvial._naming import Location
 from fluvial._input import Data, parts_of
+from fluvial._naming import Location
 from fluvial._settings import SCHEMA_MODES, WRITE_MODES, commit_settings, table_properties
 from fluvial.table import DeltaTable
 

@@ -22,6 +22,7 @@ struct Libpq {
   SharedLibrary library{"pq.so.5", ErrorCode::kUnsupportedFeature,
                         "a catalog on PostgreSQL needs its client library, libpq"};
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a declared name takes none.
 #define FLUVIAL_PQ(member, name) decltype(&(name)) member = library.Find<decltype(name)>(#name)
   FLUVIAL_PQ(parse_uri, PQconninfoParse);
   FLUVIAL_PQ(free_options, PQconninfoFree);

@@ -150,8 +150,7 @@ void RequireNotDisplaced(const TableContext& by_path, const TableRecord& table) 
   if (!IsDisplaced(by_path, table)) return;
   Fail(ErrorCode::kTableReplaced,
        "the log in {0} is that of another table than {1}. To keep that table, drop {1} without "
-       "PURGE and "
-       "register the folder. To get {1} back, first move that _delta_log away.",
+       "PURGE and register the folder. To get {1} back, first move that _delta_log away.",
        table.location, table.name.value_or(Name()).ToString());
 }
 

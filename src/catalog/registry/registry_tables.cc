@@ -106,8 +106,7 @@ HeldListing Registry::ListLog(const std::string& location, Version first, Versio
   const std::string sql = std::format(
       "SELECT {}, f.version, f.name, f.size, f.millis, f.digest, f.chain FROM {} "
       "LEFT JOIN fluvial_log_files f ON f.table_id = t.id AND f.version >= $2 AND f.version <= $3 "
-      "AND f.part = 0 "
-      "WHERE t.location = $1 ORDER BY f.version, f.name",
+      "AND f.part = 0 WHERE t.location = $1 ORDER BY f.version, f.name",
       kTableColumns, NamedTables());
   return With(Access::kOneQuery, [&](Connection& connection) {
     HeldListing listing;

@@ -158,8 +158,7 @@ void RequireReferable(const Key& key, const Schema& child, const Schema& parent,
       })) {
     Fail(ErrorCode::kStillInUse,
          "{} of {} needs a primary or unique key on ({}) in {}. Give that table one, or do without "
-         "the "
-         "foreign key.",
+         "the foreign key.",
          key.Described(), child_name, Join(key.parent_columns), Quoted(parent_name));
   }
   for (const auto& [name, parents] : std::views::zip(key.columns, key.parent_columns)) {

@@ -47,7 +47,8 @@ final class Lake {
         TableLocation location = TableLocation.of(spark, folderOrNull, Map.of());
         return address(spark, open(spark, location, location.uri()));
       }
-      String near = lake.schema(schema).map(found -> found.path("location").textValue()).orElse("/");
+      String near =
+          lake.schema(schema).map(found -> found.path("location").textValue()).orElse("/");
       return address(spark, open(spark, locate(spark, near), null));
     }
 
@@ -79,14 +80,18 @@ final class Lake {
 
   Optional<JsonNode> schema(String name) {
     String folded = name.toLowerCase(Locale.ROOT);
-    return schemas().stream().filter(each -> each.get("schema_name").asText().equals(folded)).findAny();
+    return schemas()
+        .stream()
+        .filter(each -> each.get("schema_name").asText().equals(folded))
+        .findAny();
   }
 
   /** A statement on names, in the engine's SQL. It reaches no store but that of the folder. */
   JsonNode run(String text, Optional<String> folder) {
     SparkSession spark = SparkSession.active();
     return Engine.call(
-        "catalog.run", "catalog", handle, "text", text, "resources", Resources.ofDriver(spark), "storageOptions",
+        "catalog.run", "catalog", handle, "text", text, "resources", Resources.ofDriver(spark),
+        "storageOptions",
         folder.map(each -> locate(spark, each).storageOptions()).orElse(Map.of()));
   }
 

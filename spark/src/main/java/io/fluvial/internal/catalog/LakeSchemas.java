@@ -31,7 +31,8 @@ public abstract class LakeSchemas implements SupportsNamespaces {
     String uri = options.getOrDefault("uri", System.getenv("FLUVIAL_CATALOG"));
     if (uri == null || uri.isBlank()) {
       throw Errors.invalid(
-          "the catalog %1$s has no database. Set spark.sql.catalog.%1$s.uri to a file such as lake.db, or to postgresql://...",
+          "the catalog %1$s has no database. Set spark.sql.catalog.%1$s.uri to a file such as "
+              + "lake.db, or to postgresql://...",
           catalogName);
     }
     name = catalogName;
@@ -50,7 +51,10 @@ public abstract class LakeSchemas implements SupportsNamespaces {
 
   @Override
   public String[][] listNamespaces() {
-    return lake.schemas().stream().map(schema -> new String[] {schema.get("schema_name").asText()}).toArray(String[][] ::new);
+    return lake.schemas()
+        .stream()
+        .map(schema -> new String[] {schema.get("schema_name").asText()})
+        .toArray(String[][] ::new);
   }
 
   @Override
@@ -63,7 +67,8 @@ public abstract class LakeSchemas implements SupportsNamespaces {
   }
 
   @Override
-  public Map<String, String> loadNamespaceMetadata(String[] namespace) throws NoSuchNamespaceException {
+  public Map<String, String> loadNamespaceMetadata(String[] namespace)
+      throws NoSuchNamespaceException {
     JsonNode schema = require(namespace);
     Map<String, String> facts = new HashMap<>();
     for (String key : List.of(PROP_LOCATION, PROP_COMMENT)) {
@@ -73,30 +78,45 @@ public abstract class LakeSchemas implements SupportsNamespaces {
   }
 
   @Override
-  public void createNamespace(String[] namespace, Map<String, String> facts) throws NamespaceAlreadyExistsException {
+  public void createNamespace(String[] namespace, Map<String, String> facts)
+      throws NamespaceAlreadyExistsException {
     if (namespaceExists(namespace)) {
       throw new NamespaceAlreadyExistsException(namespace);
     }
-    if (namespace.length != 1 || !List.of(PROP_LOCATION, PROP_COMMENT, PROP_OWNER).containsAll(facts.keySet())) {
-      throw Errors.unsupported("schemas of %s do not nest, and have no properties. Give one name, and at most a COMMENT and a LOCATION.", name);
+    if (namespace.length != 1
+        || !List.of(PROP_LOCATION, PROP_COMMENT, PROP_OWNER).containsAll(facts.keySet())) {
+      throw Errors.unsupported(
+          "schemas of %s do not nest, and have no properties. Give one name, and at most a COMMENT "
+              + "and a LOCATION.",
+          name);
     }
-    String comment = facts.containsKey(PROP_COMMENT) ? " COMMENT " + SqlText.string(facts.get(PROP_COMMENT)) : "";
-    String location = facts.containsKey(PROP_LOCATION) ? locationClause(facts.get(PROP_LOCATION)) : "";
+    String comment = facts.containsKey(PROP_COMMENT)
+        ? " COMMENT " + SqlText.string(facts.get(PROP_COMMENT))
+        : "";
+    String location =
+        facts.containsKey(PROP_LOCATION) ? locationClause(facts.get(PROP_LOCATION)) : "";
     lake.run("CREATE SCHEMA " + SqlText.name(namespace[0]) + comment + location, Optional.empty());
   }
 
   @Override
-  public void alterNamespace(String[] namespace, NamespaceChange... changes) throws NoSuchNamespaceException {
+  public void alterNamespace(String[] namespace, NamespaceChange... changes)
+      throws NoSuchNamespaceException {
     require(namespace);
-    if (changes.length != 1 || !(changes[0] instanceof NamespaceChange.SetProperty set) || !set.property().equals(PROP_LOCATION)) {
-      throw Errors.unsupported("of a schema of %s only the location can change. Use SET LOCATION.", name);
+    if (changes.length != 1 || !(changes[0] instanceof NamespaceChange.SetProperty set)
+        || !set.property().equals(PROP_LOCATION)) {
+      throw Errors.unsupported(
+          "of a schema of %s only the location can change. Use SET LOCATION.", name);
     }
-    lake.run("ALTER SCHEMA " + SqlText.name(namespace[0]) + " SET" + locationClause(set.value()), Optional.empty());
+    lake.run(
+        "ALTER SCHEMA " + SqlText.name(namespace[0]) + " SET" + locationClause(set.value()),
+        Optional.empty());
   }
 
   @Override
-  public boolean dropNamespace(String[] namespace, boolean cascade) throws NoSuchNamespaceException {
-    Optional<String> folder = Optional.ofNullable(require(namespace).path(PROP_LOCATION).textValue());
+  public boolean dropNamespace(String[] namespace, boolean cascade)
+      throws NoSuchNamespaceException {
+    Optional<String> folder =
+        Optional.ofNullable(require(namespace).path(PROP_LOCATION).textValue());
     lake.run("DROP SCHEMA " + SqlText.name(namespace[0]) + (cascade ? " CASCADE" : ""), folder);
     return true;
   }
@@ -106,11 +126,13 @@ public abstract class LakeSchemas implements SupportsNamespaces {
   }
 
   JsonNode require(String[] namespace) throws NoSuchNamespaceException {
-    Optional<JsonNode> schema = namespace.length == 1 ? lake.schema(namespace[0]) : Optional.empty();
+    Optional<JsonNode> schema =
+        namespace.length == 1 ? lake.schema(namespace[0]) : Optional.empty();
     return schema.orElseThrow(() -> new NoSuchNamespaceException(namespace));
   }
 
   static String locationClause(String path) {
-    return " LOCATION " + SqlText.string(TableLocation.of(SparkSession.active(), path, Map.of()).uri());
+    return " LOCATION "
+        + SqlText.string(TableLocation.of(SparkSession.active(), path, Map.of()).uri());
   }
 }

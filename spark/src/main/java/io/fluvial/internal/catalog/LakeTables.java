@@ -34,7 +34,8 @@ public abstract class LakeTables extends LakeSchemas implements StagingTableCata
   public Identifier[] listTables(String[] namespace) throws NoSuchNamespaceException {
     String[] schema = namespace.length == 0 ? defaultNamespace() : namespace;
     require(schema);
-    return lake().run("SHOW TABLES IN " + SqlText.name(schema[0]), Optional.empty())
+    return lake()
+        .run("SHOW TABLES IN " + SqlText.name(schema[0]), Optional.empty())
         .valueStream()
         .filter(row -> !row.get("table_type").asText().equals("VIEW"))
         .map(row -> Identifier.of(schema, row.get("table_name").asText()))
@@ -68,8 +69,10 @@ public abstract class LakeTables extends LakeSchemas implements StagingTableCata
   public Table createTable(Identifier name, TableInfo info) throws NoSuchNamespaceException {
     Map<String, String> properties = info.properties();
     String location = properties.get(TableCatalog.PROP_LOCATION);
-    Set<String> ofAnyTable = Set.of(TableCatalog.PROP_LOCATION, TableCatalog.PROP_OWNER, PROP_PROVIDER, PROP_EXTERNAL);
-    if (location != null && info.columns().length == 0 && ofAnyTable.containsAll(properties.keySet())) {
+    Set<String> ofAnyTable =
+        Set.of(TableCatalog.PROP_LOCATION, TableCatalog.PROP_OWNER, PROP_PROVIDER, PROP_EXTERNAL);
+    if (location != null && info.columns().length == 0
+        && ofAnyTable.containsAll(properties.keySet())) {
       lake().run("CREATE TABLE " + text(name) + locationClause(location), Optional.of(location));
     } else {
       stageCreate(name, info).commitStagedChanges();
@@ -88,7 +91,8 @@ public abstract class LakeTables extends LakeSchemas implements StagingTableCata
   }
 
   @Override
-  public StagedTable stageCreateOrReplace(Identifier name, TableInfo info) throws NoSuchNamespaceException {
+  public StagedTable stageCreateOrReplace(Identifier name, TableInfo info)
+      throws NoSuchNamespaceException {
     return stage(name, info, Statement.CREATE_OR_REPLACE);
   }
 
@@ -119,20 +123,25 @@ public abstract class LakeTables extends LakeSchemas implements StagingTableCata
 
   /** Empty if no table here could be so named, as Spark asks of delta.`/path`. */
   Optional<Lake.Name> nameOf(List<String> parts) {
-    if (parts.isEmpty() || parts.size() > 2 || parts.stream().anyMatch(part -> part.matches(".*[./:].*"))) {
+    if (parts.isEmpty() || parts.size() > 2
+        || parts.stream().anyMatch(part -> part.matches(".*[./:].*"))) {
       return Optional.empty();
     }
-    return Optional.of(new Lake.Name(lake(), parts.size() == 2 ? parts.get(0) : DEFAULT_SCHEMA, parts.get(parts.size() - 1)));
+    return Optional.of(new Lake.Name(
+        lake(), parts.size() == 2 ? parts.get(0) : DEFAULT_SCHEMA, parts.get(parts.size() - 1)));
   }
 
-  private StagedTable stage(Identifier name, TableInfo info, Statement statement) throws NoSuchNamespaceException {
+  private StagedTable stage(Identifier name, TableInfo info, Statement statement)
+      throws NoSuchNamespaceException {
     require(name.namespace().length == 0 ? defaultNamespace() : name.namespace());
     String provider = info.properties().getOrDefault(PROP_PROVIDER, Providers.FLUVIAL);
     if (!Providers.isOurs(provider)) {
-      throw Errors.unsupported("%s holds only Delta tables, not %s. Write USING fluvial.", name(), provider);
+      throw Errors.unsupported(
+          "%s holds only Delta tables, not %s. Write USING fluvial.", name(), provider);
     }
     if (nameOf(parts(name)).isEmpty()) {
-      throw Errors.invalid("%s cannot be a name in %s. Leave out its . / and :", text(name), name());
+      throw Errors.invalid(
+          "%s cannot be a name in %s. Leave out its . / and :", text(name), name());
     }
     List<String> whole = parts(name);
     whole.add(0, name());
@@ -152,7 +161,9 @@ public abstract class LakeTables extends LakeSchemas implements StagingTableCata
   }
 
   private Address address(Identifier name) throws NoSuchTableException {
-    return nameOf(parts(name)).flatMap(found -> found.find(SparkSession.active())).orElseThrow(() -> new NoSuchTableException(name));
+    return nameOf(parts(name))
+        .flatMap(found -> found.find(SparkSession.active()))
+        .orElseThrow(() -> new NoSuchTableException(name));
   }
 
   private static String text(Identifier name) {

@@ -90,11 +90,13 @@ public final class Placement {
   }
 
   /** There the commit itself enters the name. */
-  private static Placement inLake(SparkSession spark, List<String> parts, Lake.Name name, String location) {
+  private static Placement inLake(
+      SparkSession spark, List<String> parts, Lake.Name name, String location) {
     if (!name.isTaken()) {
       return new Placement(parts, name.target(spark, location), false);
     }
-    return new Placement(parts, name.find(spark).map(found -> agreeing(found, location)).orElse(null), true);
+    return new Placement(
+        parts, name.find(spark).map(found -> agreeing(found, location)).orElse(null), true);
   }
 
   public Log log() {

@@ -45,7 +45,8 @@ public final class TableNames {
     return find(spark, parts).orElseThrow(() -> {
       String problem = isTemporaryView(spark, parts) ? "is a temporary view"
           : entry(spark, parts).isPresent()          ? "is not a Delta table"
-                                                     : inLake(spark, parts).isPresent() ? "is no table" : "is no table of spark_catalog";
+          : inLake(spark, parts).isPresent()         ? "is no table"
+                                                     : "is no table of spark_catalog";
       return Errors.of(
           Errors.TABLE_NOT_FOUND,
           "%s %s. Name a table whose format is fluvial or delta, or a path as in fluvial.`/path`."
@@ -59,8 +60,12 @@ public final class TableNames {
       if (isTemporaryView(spark, parts)) {
         return Optional.empty();
       }
-      return inLake(spark, parts).flatMap(name -> name.find(spark)).or(() ->
-          entry(spark, parts).filter(TableNames::isOurs).map(ours -> Address.ofEntry(spark, ours)));
+      return inLake(spark, parts)
+          .flatMap(name -> name.find(spark))
+          .or(()
+                  -> entry(spark, parts)
+                         .filter(TableNames::isOurs)
+                         .map(ours -> Address.ofEntry(spark, ours)));
     });
   }
 

@@ -29,8 +29,10 @@ public final class Log {
   /** Reads nothing yet. */
   public static Log at(SparkSession spark, TableLocation location) {
     Resources resources = Resources.ofDriver(spark);
-    Supplier<JsonNode> open = () -> Engine.call("table.open", "location", location, "resources", resources);
-    return remembered(List.of(location, resources), () -> new Log(location, new Handle(open.get())));
+    Supplier<JsonNode> open =
+        () -> Engine.call("table.open", "location", location, "resources", resources);
+    return remembered(
+        List.of(location, resources), () -> new Log(location, new Handle(open.get())));
   }
 
   /** The one that was last opened for this key, if that was not long ago. */
