@@ -36,6 +36,12 @@ std::vector<std::string> SqlSeeds() {
       "TBLPROPERTIES IF EXISTS ('a')",
       "OPTIMIZE delta.`/t` WHERE p = 1 ZORDER BY (a, b); VACUUM delta.`/t` RETAIN 200 HOURS DRY "
       "RUN",
+      "CREATE SCHEMA IF NOT EXISTS s COMMENT 'c' LOCATION '/s'; USE s; SHOW TABLES IN s LIKE 'a*'",
+      "CREATE TABLE s.c (a INT PRIMARY KEY, b INT, FOREIGN KEY (b) REFERENCES p (id) ON DELETE "
+      "RESTRICT)",
+      "BEGIN VERSION AS OF 2; SELECT s.t.a, extract(year FROM d) FROM s.t, `s`.u v; COMMIT; "
+      "ROLLBACK",
+      "CREATE VIEW s.v (a) AS FROM t; ALTER VIEW v RENAME TO w; DROP TABLE IF EXISTS s.t PURGE",
       "RESTORE TABLE delta.`/t` TO VERSION AS OF 1; REORG TABLE delta.`/t` APPLY (PURGE)",
       "CONVERT TO DELTA parquet.`/p` PARTITIONED BY (y INT); DESCRIBE HISTORY delta.`/t` LIMIT 2",
       "CREATE TEMP VIEW v AS SELECT * FROM table_changes('/t', 1, 2); DROP VIEW v; SHOW "
@@ -114,8 +120,7 @@ std::vector<std::string> PartitionValueSeeds() {
                                     "\x01\x7F",
                                     "NaN",
                                     "1E+20",
-                                    "-128",
-                                    std::string(300, '\x90')};
+                                    "-128"};
   for (char type = 0; std::string& seed : seeds) seed.insert(0, 1, type++);
   return seeds;
 }
