@@ -10,6 +10,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 PYTHON_MODULES = [
     "",
+    ".catalog",
     ".exceptions",
     ".query",
     ".schema",
