@@ -131,7 +131,7 @@ class ScriptTest : public SqlTest {
     if (!catalog_) return;
     for (const std::string& name : Sql("SELECT table_schema || '.' || table_name FROM "
                                        "information_schema.tables WHERE table_type <> 'VIEW'"))
-      ExpectSound(catalog_->Open(name));
+      ExpectSound(catalog_.value().Open(name));
   }
 
  private:

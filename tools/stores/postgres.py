@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import os
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -27,9 +26,7 @@ class Postgres:
         self.port = free_port()
         (folder / "password").write_text(PASSWORD)
         if os.geteuid() == 0:
-            # It refuses to run as root, and no other user may be able to reach root's folders.
-            skipped = shutil.ignore_patterns("include", "*.a", "doc", "man", "terminfo")
-            self._programs = shutil.copytree(self._programs, folder / "programs", True, skipped)
+            # It refuses to run as root.
             self._owner = NOBODY
             os.chown(folder, NOBODY, NOBODY)
         options = ["--auth=scram-sha-256", "--pwfile=password", "--encoding=UTF8", "--no-locale"]

@@ -1,4 +1,4 @@
-# The server of `./run test catalog`. It stands alone, since root has to copy it for another user.
+# The server of `./run test catalog`. It stands alone, since for root it is installed elsewhere.
 name: fluvial-postgres
 channels:
   - conda-forge

@@ -130,8 +130,9 @@ void Registry::RequireNoOverlap(Connection& connection, const std::string& locat
   }
   const std::string stored = Stored(location);
   std::vector<TableRecord> others =
-      TablesWhere(connection, "t.location > $1 AND t.location < $2 AND n.name IS NOT NULL",
-                  {stored + "/", stored + "0"});
+      TablesWhere(connection, "t.location > $1 AND t.location < $2", {stored + "/", stored + "0"});
+  // In the query, this would let PostgreSQL start from all the names.
+  std::erase_if(others, [](const TableRecord& table) { return !table.name; });
   for (std::string_view above = location; !above.empty(); above = ParentOf(above)) {
     if (auto table = TableAt(connection, std::string(above)); table && table->name)
       others.push_back(*std::move(table));
