@@ -158,7 +158,8 @@ class Azurite:
 @contextmanager
 def start_azurite(folder: Path, tls: Certificates | None = None) -> Iterator[Azurite]:
     port = free_port()
-    command = [str(installed("bin/node")), str(installed("azurite/node_modules/.bin/azurite-blob"))]
+    command = [str(installed("bin/node")), str(Path(__file__).with_name("azurite.js"))]
+    command += [str(installed("azurite/node_modules/azurite"))]
     command += ["--blobHost", LOOPBACK, "--blobPort", str(port), "--blobKeepAliveTimeout", "600"]
     command += ["--inMemoryPersistence", "--disableTelemetry", "--silent"]
     if tls:
