@@ -58,6 +58,7 @@ find_package(azure-identity-cpp REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(SQLite3 3.35 REQUIRED)
 find_path(LIBPQ_HEADERS libpq-fe.h PATH_SUFFIXES postgresql REQUIRED)
+find_path(HTTPLIB_HEADERS httplib.h REQUIRED)
 find_library(ICONV_LIBRARY iconv REQUIRED)
 
 # CMake would leave out the dependencies' folder where it lies inside this tree, as ./run's does.
@@ -87,14 +88,22 @@ fluvial_layer(api fluvial_catalog fluvial_formats)
 fluvial_layer(sql fluvial_api)
 fluvial_layer(bridge fluvial_api)
 fluvial_layer(cluster fluvial_api)
+fluvial_layer(server fluvial_api)
+include(cmake/WebFiles.cmake)
+target_sources(fluvial_server PRIVATE ${web_source})
+target_include_directories(fluvial_server SYSTEM PRIVATE ${HTTPLIB_HEADERS})
+target_link_libraries(fluvial_server PRIVATE OpenSSL::SSL)
+# The one takes long to compile, and the other changes with the page.
+set_source_files_properties(src/server/http/listener.cc ${web_source} PROPERTIES
+                            SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
 set_property(SOURCE src/base/version.cc PROPERTY COMPILE_DEFINITIONS FLUVIAL_VERSION="${PROJECT_VERSION}")
 
 add_library(fluvial SHARED)
 add_library(Fluvial::fluvial ALIAS fluvial)
 target_sources(fluvial PRIVATE cmake/empty.cc)
-target_link_libraries(fluvial PRIVATE fluvial_sql fluvial_bridge)
+target_link_libraries(fluvial PRIVATE fluvial_sql fluvial_bridge fluvial_server)
 set_property(TARGET fluvial PROPERTY
-             LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,fluvial_api,fluvial_sql,fluvial_bridge")
+             LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,fluvial_api,fluvial_sql,fluvial_bridge,fluvial_server")
 target_compile_features(fluvial INTERFACE cxx_std_20)
 target_include_directories(fluvial INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                              $<INSTALL_INTERFACE:include>)
@@ -106,6 +115,8 @@ set_target_properties(fluvial PROPERTIES VERSION ${PROJECT_VERSION}
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(fluvial_cli ${cli_sources})
 target_link_libraries(fluvial_cli PRIVATE fluvial CLI11::CLI11 Threads::Threads ${CMAKE_DL_LIBS})
+# For server/serve.h.
+target_include_directories(fluvial_cli PRIVATE ${PROJECT_BINARY_DIR}/layers/server)
 # For the header of the C data interface alone.
 target_include_directories(fluvial_cli SYSTEM PRIVATE
   $<TARGET_PROPERTY:Arrow::arrow_shared,INTERFACE_INCLUDE_DIRECTORIES>)

@@ -20,6 +20,7 @@ dependencies:
   - openssl=3
   - pugixml=1.15
   - azure-identity-cpp
+  - cpp-httplib=0.43
   - cli11=2.7
   - libedit=3.1
   - gxx_linux-64=15

@@ -123,9 +123,9 @@ void TableArguments::AddTo(Command& command) {
 
 void TableArguments::AddCatalogTo(Command& command) {
   if (const char* uri = std::getenv("FLUVIAL_CATALOG")) catalog_uri_ = uri;
-  command.arguments.push_back(Text(
-      "--catalog", "URI", "A file such as lake.db, or postgresql://... (default: $FLUVIAL_CATALOG)",
-      catalog_uri_));
+  command.arguments.push_back(
+      Text("--catalog", "URI",
+           "lake.db, postgresql://... or https://... (default: $FLUVIAL_CATALOG)", catalog_uri_));
   AddStorageOptionsTo(command);
 }
 
@@ -179,7 +179,11 @@ Catalog TableArguments::RequireCatalog(bool may_be_new) const {
       !std::filesystem::exists(catalog_uri_, error) && !error)
     throw Error(ErrorCode::kFileNotFound,
                 "there is no catalog " + catalog_uri_ + ". Check its path.");
-  if (auto catalog = OpenCatalog()) return *std::move(catalog);
+  return Catalog(RequireCatalogUri(), options_);
+}
+
+const std::string& TableArguments::RequireCatalogUri() const {
+  if (!catalog_uri_.empty()) return catalog_uri_;
   throw UsageError("name a catalog, with --catalog or FLUVIAL_CATALOG.");
 }
 

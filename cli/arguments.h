@@ -89,6 +89,8 @@ class TableArguments {
   const TableOptions& options() const { return options_; }
   const Resources& resources() const { return options_.resources; }
 
+  /// Throws UsageError if none is given.
+  const std::string& RequireCatalogUri() const;
   /// Absent if none is given.
   std::optional<Catalog> OpenCatalog() const;
   /// Throws UsageError instead. Unless it `may_be_new`, a mistyped path makes no file.

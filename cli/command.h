@@ -83,5 +83,6 @@ Command RegisterCommand();
 Command RebuildLogCommand();
 Command BackupCatalogCommand();
 Command RestoreCatalogCommand();
+Command ServeCommand();
 
 }  // namespace fluvial::cli

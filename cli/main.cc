@@ -27,6 +27,7 @@ int Run(int argc, char** argv) {
       TailCommand(),     OptimizeCommand(),   VacuumCommand(),        RestoreCommand(),
       ConvertCommand(),  CloneCommand(),      VerifyCommand(),        SqlCommand(),
       RegisterCommand(), RebuildLogCommand(), BackupCatalogCommand(), RestoreCatalogCommand(),
+      ServeCommand(),
   };
   Session session;
   try {

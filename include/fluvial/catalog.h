@@ -16,7 +16,8 @@
 
 namespace fluvial {
 
-/// Counts the commits to all of a catalog's managed tables, and the changes to its names.
+/// Counts the commits to all of a catalog's managed tables, and the changes to its names and
+/// grants.
 using LakeVersion = std::int64_t;
 
 struct LakeCommit {
@@ -93,8 +94,9 @@ struct RegisterResult {
 /// Threads may share it; copies share its connection.
 class FLUVIAL_API Catalog {
  public:
-  /// `uri` is the path of a SQLite file, which is created if need be, or "postgresql://...". The
-  /// options are for all its tables.
+  /// `uri` is the path of a SQLite file, which is created if need be, "postgresql://...", or a
+  /// server's "https://...". The options are for all its tables. A server's token is the storage
+  /// option `fluvial_token`, or else the variable FLUVIAL_TOKEN.
   explicit Catalog(std::string_view uri, const TableOptions& options = {});
 
   /// Throws kTableNotFound.

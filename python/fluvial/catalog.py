@@ -35,9 +35,10 @@ class Catalog:
     def __init__(
         self, uri: Path | None = None, storage_options: Mapping[str, str] | None = None
     ) -> None:
-        """Opens a SQLite file, which is created if need be, or "postgresql://...".
+        """Opens a SQLite file, which is created if need be, "postgresql://..." or "https://...".
 
-        Without `uri` it is that of FLUVIAL_CATALOG. `storage_options` are for all its tables.
+        Without `uri` it is that of FLUVIAL_CATALOG. `storage_options` are for all its tables. A
+        server's token is the option "fluvial_token", or else FLUVIAL_TOKEN.
         """
         if uri is None and not (uri := os.environ.get("FLUVIAL_CATALOG")):
             raise ValueError(

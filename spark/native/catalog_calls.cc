@@ -6,24 +6,26 @@
 namespace fluvial::jni {
 namespace {
 
-catalog::Registry& RegistryIn(const Json& request) {
-  return Internals::LakeOf(*Kept<Catalog>(request, "catalog"))->registry();
+catalog::Directory& DirectoryIn(const Json& request) {
+  return Internals::LakeOf(*Kept<Catalog>(request, "catalog"))->directory();
 }
 
 Json OpenCatalog(const Json& request) {
-  return Keep<Catalog>(request.at("uri").get<std::string>());
+  return Keep<Catalog>(
+      request.at("uri").get<std::string>(),
+      TableOptions{.storage_options = request.at("storageOptions").get<StorageOptions>()});
 }
 
 /// Nothing if the name is free, and no "location" for a view.
 Json FindName(const Json& request) {
-  const auto entry =
-      RegistryIn(request).Find(catalog::Name::Parse(request.at("name").get<std::string>()));
+  const auto entry = DirectoryIn(request).Find(
+      catalog::Name::Parse(request.at("name").get<std::string>()), std::nullopt);
   if (!entry) return {};
   return entry->table ? Json{{"location", entry->table->location}} : Json::object();
 }
 
 Json ListSchemas(const Json& request) {
-  return RegistryIn(request).Read(catalog::Report::kSchemas, std::nullopt);
+  return DirectoryIn(request).Read(catalog::Report::kSchemas, std::nullopt);
 }
 
 Json OpenNamedTable(const Json& request) {

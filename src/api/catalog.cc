@@ -2,14 +2,10 @@
 
 #include "api/catalog_internals.h"
 #include "base/text.h"
-#include "catalog/named_table.h"
-#include "catalog/recovery.h"
-#include "catalog/registering.h"
 
 namespace fluvial {
 
 using catalog::Name;
-using catalog::NamedTable;
 
 struct LakeSnapshot::Impl {
   Catalog catalog;
@@ -22,14 +18,14 @@ LakeVersion LakeSnapshot::version() const { return impl_->version; }
 
 Snapshot LakeSnapshot::Open(std::string_view name) const {
   return AtBoundary([&] {
-    const catalog::Lake& lake = *Internals::LakeOf(impl_->catalog);
+    const catalog::Service& lake = *Internals::LakeOf(impl_->catalog);
     return SnapshotOfEntry(impl_->catalog, lake.RequireTable(Name::Parse(name), impl_->version));
   });
 }
 
 Catalog::Catalog(std::string_view uri, const TableOptions& options)
-    : Catalog(
-          AtBoundary([&] { return Internals::MakeCatalog(catalog::Lake::Open(uri, options)); })) {}
+    : Catalog(AtBoundary(
+          [&] { return Internals::MakeCatalog(catalog::Service::Open(uri, options)); })) {}
 
 Catalog::Catalog(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
 
@@ -40,34 +36,19 @@ Table Catalog::Open(std::string_view name) const {
 
 Table Catalog::Target(std::string_view name, const std::optional<std::string>& location) const {
   return AtBoundary([&] {
-    const catalog::Lake& lake = *impl_->lake;
+    catalog::Service& lake = *impl_->lake;
     const Name parsed = Name::Parse(name);
-    const std::optional<std::string> given = location.transform(catalog::CatalogLocation);
-    const bool is_occupied = given && TableLog(lake.ByPath(*given)).Exists();
-    if (const auto entry = lake.registry().Find(parsed)) {
-      if (entry->table && given.value_or(entry->table->location) == entry->table->location)
-        return TableOfEntry(*this, *entry);
-      Fail(ErrorCode::kTableExists,
-           "there is already a {} {}{}. Choose another name, or drop that.",
-           entry->view ? "view" : "table", Quoted(parsed.ToString()),
-           entry->table ? ", at " + entry->table->location : "");
-    }
-    if (is_occupied) {
-      Fail(ErrorCode::kTableExists,
-           "there is already a table at {}. Choose another folder, or give that table the name, "
-           "with CREATE TABLE ... LOCATION and no columns.",
-           given.value());
-    }
-    // So that no rows are written in vain.
-    if (given) lake.registry().RequireRoomFor(parsed, *given);
-    return Internals::MakeTable(NamedTable::Open(
-        impl_->lake, parsed, given ? *given : lake.PlaceFor(parsed), /*is_new=*/true));
+    const catalog::Target target = lake.TargetOf(
+        parsed,
+        location.transform([&](const std::string& text) { return lake.LocationFrom(text); }));
+    const auto open = [&] { return Internals::MakeTable(lake.OpenTable(parsed, target)); };
+    return target.is_new ? open() : Internals::KeptTable(*this, target.location, open);
   });
 }
 
 LakeSnapshot Catalog::Latest() const {
   return AtBoundary(
-      [&] { return Internals::MakeLakeSnapshot(*this, impl_->lake->registry().Newest()); });
+      [&] { return Internals::MakeLakeSnapshot(*this, impl_->lake->directory().Newest()); });
 }
 
 LakeSnapshot Catalog::AtVersion(LakeVersion version) const {
@@ -81,7 +62,7 @@ LakeSnapshot Catalog::AtVersion(LakeVersion version) const {
 LakeSnapshot Catalog::AtTimestamp(Timestamp time) const {
   return AtBoundary([&] {
     return Internals::MakeLakeSnapshot(
-        *this, impl_->lake->registry().VersionAt(time.time_since_epoch().count()));
+        *this, impl_->lake->directory().VersionAt(time.time_since_epoch().count()));
   });
 }
 
@@ -92,18 +73,18 @@ LakeTransaction Catalog::Begin(const TransactionOptions& options) const {
 
 RegisterResult Catalog::Register(std::string_view location, const RegisterOptions& options) const {
   return AtBoundary(
-      [&] { return RegisterFolder(impl_->lake, catalog::CatalogLocation(location), options); });
+      [&] { return impl_->lake->RegisterAll(impl_->lake->LocationFrom(location), options); });
 }
 
 void Catalog::Backup(const std::string& file) const {
-  AtBoundary([&] { impl_->lake->registry().Backup(file); });
+  AtBoundary([&] { impl_->lake->Backup(file); });
 }
 
 std::vector<std::string> Catalog::Restore(const std::string& file) const {
-  return AtBoundary([&] { return RestoreCatalog(impl_->lake, file); });
+  return AtBoundary([&] { return impl_->lake->Restore(file); });
 }
 
-Catalog Internals::MakeCatalog(std::shared_ptr<catalog::Lake> lake) {
+Catalog Internals::MakeCatalog(std::shared_ptr<catalog::Service> lake) {
   return Catalog(std::make_shared<Catalog::Impl>(std::move(lake)));
 }
 
@@ -111,7 +92,7 @@ LakeSnapshot Internals::MakeLakeSnapshot(const Catalog& catalog, std::int64_t ve
   return LakeSnapshot(std::make_shared<const LakeSnapshot::Impl>(catalog, version));
 }
 
-const std::shared_ptr<catalog::Lake>& Internals::LakeOf(const Catalog& catalog) {
+const std::shared_ptr<catalog::Service>& Internals::LakeOf(const Catalog& catalog) {
   return catalog.impl_->lake;
 }
 
@@ -129,8 +110,8 @@ Table TableOfEntry(const Catalog& catalog, const catalog::Entry& entry) {
   RequireIsTable(entry);
   const catalog::TableRecord& record = entry.table.value();
   return Internals::KeptTable(catalog, record.location, [&] {
-    return Internals::MakeTable(NamedTable::Open(Internals::LakeOf(catalog), entry.name,
-                                                 record.location, /*is_new=*/false));
+    return Internals::MakeTable(
+        Internals::LakeOf(catalog)->OpenTable(entry.name, {record.location}));
   });
 }
 

@@ -4,13 +4,13 @@
 #include <mutex>
 
 #include "api/internals.h"
-#include "catalog/lake.h"
+#include "catalog/service.h"
 #include "fluvial/catalog.h"
 
 namespace fluvial {
 
 struct Catalog::Impl {
-  std::shared_ptr<catalog::Lake> lake;
+  std::shared_ptr<catalog::Service> lake;
   std::mutex mutex;
   /// By location. A Table remembers its newest version, which saves the next use a replay.
   std::map<std::string, Table> opened;

@@ -21,7 +21,7 @@ struct TableContext;
 struct TableState;
 
 namespace catalog {
-class Lake;
+class Service;
 struct Name;
 }  // namespace catalog
 
@@ -46,8 +46,8 @@ struct Internals {
   static Transaction MakeTransaction(std::shared_ptr<TableLog> log,
                                      const TransactionOptions& options, bool is_one_call = false);
 
-  static Catalog MakeCatalog(std::shared_ptr<catalog::Lake> lake);
-  static const std::shared_ptr<catalog::Lake>& LakeOf(const Catalog& catalog);
+  static Catalog MakeCatalog(std::shared_ptr<catalog::Service> lake);
+  static const std::shared_ptr<catalog::Service>& LakeOf(const Catalog& catalog);
   /// The one that the catalog keeps for this location, or else what `open` gives.
   static Table KeptTable(const Catalog& catalog, const std::string& location,
                          const std::function<Table()>& open);

@@ -2,7 +2,6 @@
 
 #include "api/catalog_internals.h"
 #include "base/text.h"
-#include "catalog/commits/joint_commit.h"
 #include "ops/commit.h"
 
 namespace fluvial {
@@ -11,7 +10,7 @@ struct LakeTransaction::Impl {
   /// Null if it has not been touched, and was no table.
   Transaction* Find(const catalog::Name& name) {
     if (const auto found = parts.find(name); found != parts.end()) return &found->second;
-    const auto entry = Internals::LakeOf(catalog)->registry().Find(name, version);
+    const auto entry = Internals::LakeOf(catalog)->directory().Find(name, version);
     if (!entry) return nullptr;
     const Table table = TableOfEntry(catalog, *entry);
     if (!entry->version) FailExternal(*entry, table);
@@ -24,7 +23,7 @@ struct LakeTransaction::Impl {
     const Table table = catalog.Target(name.ToString(), location);
     Transaction part = table.Begin(options);
     const LogTransaction& log = Internals::LogOf(part);
-    if (log.definition() || !catalog::NamedTable::Of(log.context()).log().is_new())
+    if (log.definition() || !catalog::CatalogTable::Of(log.context()).is_new())
       FailTooLate(name, "was created");
     return Add(name, std::move(part));
   }
@@ -43,7 +42,7 @@ struct LakeTransaction::Impl {
 
   [[noreturn]] static void FailExternal(const catalog::Entry& entry, const Table& table) {
     if (Internals::StateOf(table.Latest())->is_managed()) {
-      catalog::NamedTable::Of(Internals::LogOf(table).context()).FinishEntering({});
+      catalog::CatalogTable::Of(Internals::LogOf(table).context()).FinishEntering({});
       FailTooLate(entry.name, "became managed");
     }
     Fail(
@@ -70,14 +69,13 @@ struct LakeTransaction::Impl {
     std::vector<catalog::Participant> participants;
     for (LogTransaction* log : logs) {
       BeforeCommit(*log, control);
-      participants.push_back(
-          {&catalog::NamedTable::Of(log->context()), &commits.emplace_back(*log)});
+      participants.push_back({&commits.emplace_back(*log)});
     }
-    LakeCommit result{CommitTogether(*Internals::LakeOf(catalog), participants, control)};
+    LakeCommit result{Internals::LakeOf(catalog)->Commit(participants, control)};
     for (catalog::Participant& each : participants) {
       if (!each.result) continue;
       AfterCommit(each.commit->transaction(), *each.result);
-      result.tables[each.table->name().ToString()] = *each.result;
+      result.tables[each.table().name().ToString()] = *each.result;
     }
     return result;
   }
@@ -122,7 +120,7 @@ Transaction& Internals::PartOf(LakeTransaction& transaction, const catalog::Name
   Transaction* part = impl.Find(name);
   if (part == nullptr) return impl.Create(name, location);
   if (const std::string& own = LogOf(*part).context().location;
-      location && catalog::CatalogLocation(*location) != own)
+      location && LakeOf(impl.catalog)->LocationFrom(*location) != own)
     Fail(ErrorCode::kTableExists, "there is already a table {}, at {}. Choose another name.",
          Quoted(name.ToString()), own);
   return *part;

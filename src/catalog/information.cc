@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "catalog/registry/registry.h"
 #include "columnar/json_rows.h"
 #include "data/row_rules.h"
 #include "expr/literals.h"
@@ -27,6 +28,100 @@ std::optional<Metadata> MetadataOf(const Json& definition) {
 std::optional<ViewRecord> ViewOf(const Json& definition) {
   return OptionalMember<std::string>(definition, "view").transform(ParseView);
 }
+
+std::vector<Json> ViewRows(const std::vector<Json>& definitions) {
+  std::vector<Json> rows;
+  for (const Json& definition : definitions) {
+    if (const auto view = ViewOf(definition))
+      rows.emplace_back(SubjectOf(definition))["view_definition"] = view->query;
+  }
+  return rows;
+}
+
+struct InformationTable {
+  std::string_view name;
+  Report report;
+  /// Null if the report has the rows as they are.
+  std::vector<Json> (*rows_of)(const std::vector<Json>&);
+  std::vector<Field> columns;
+};
+
+std::vector<InformationTable> InformationTables() {
+  const Type text{TypeKind::kString};
+  const Type number{TypeKind::kLong};
+  const Type time{TypeKind::kTimestamp};
+  const Field schema{"table_schema", text};
+  const Field table{"table_name", text};
+  const Field comment{"comment", text};
+  return {
+      {"columns",
+       Report::kDefinitions,
+       ColumnRows,
+       {schema,
+        table,
+        {"column_name", text},
+        {"ordinal_position", number},
+        {"data_type", text},
+        {"is_nullable", text},
+        {"column_default", text},
+        {"partition_index", number},
+        comment}},
+      {"history",
+       Report::kHistory,
+       nullptr,
+       {{"lake_version", number},
+        {"timestamp", time},
+        schema,
+        table,
+        {"version", number},
+        {"user_name", text},
+        {"operation", text},
+        {"parameters", Type::Map(text, text)},
+        {"metrics", Type::Map(text, text)},
+        {"user_metadata", text}}},
+      {"principals",
+       Report::kPrincipals,
+       nullptr,
+       {{"principal", text}, {"principal_type", text}, {"groups", Type::Array(text)}}},
+      {"privileges",
+       Report::kGrants,
+       nullptr,
+       {{"principal", text}, {"privilege", text}, {"object_type", text}, schema, table}},
+      {"schemata", Report::kSchemas, nullptr, {{"schema_name", text}, {"location", text}, comment}},
+      {"table_constraints",
+       Report::kDefinitions,
+       ConstraintRows,
+       {schema,
+        table,
+        {"constraint_name", text},
+        {"constraint_type", text},
+        {"columns", Type::Array(text)},
+        {"referenced_schema", text},
+        {"referenced_table", text},
+        {"referenced_columns", Type::Array(text)},
+        {"check_clause", text}}},
+      {"tables",
+       Report::kTables,
+       nullptr,
+       {schema,
+        table,
+        {"table_type", text},
+        {"location", text},
+        {"version", number},
+        {"num_files", number},
+        {"size_bytes", number},
+        {"num_rows", number},
+        {"last_modified", time},
+        comment}},
+      {"tokens",
+       Report::kTokens,
+       nullptr,
+       {{"token_id", text}, {"user_name", text}, {"created", time}, {"expires", time}, comment}},
+      {"views", Report::kDefinitions, ViewRows, {schema, table, {"view_definition", text}}},
+  };
+}
+
+}  // namespace
 
 std::vector<Json> ColumnRows(const std::vector<Json>& definitions) {
   std::vector<Json> rows;
@@ -84,99 +179,17 @@ std::vector<Json> ConstraintRows(const std::vector<Json>& definitions) {
   return rows;
 }
 
-std::vector<Json> ViewRows(const std::vector<Json>& definitions) {
-  std::vector<Json> rows;
-  for (const Json& definition : definitions) {
-    if (const auto view = ViewOf(definition))
-      rows.emplace_back(SubjectOf(definition))["view_definition"] = view->query;
-  }
-  return rows;
-}
-
-struct InformationTable {
-  std::string_view name;
-  Report report;
-  /// Null if the report has the rows as they are.
-  std::vector<Json> (*rows_of)(const std::vector<Json>&);
-  std::vector<Field> columns;
-};
-
-std::vector<InformationTable> InformationTables() {
-  const Type text{TypeKind::kString};
-  const Type number{TypeKind::kLong};
-  const Type time{TypeKind::kTimestamp};
-  const Field schema{"table_schema", text};
-  const Field table{"table_name", text};
-  const Field comment{"comment", text};
-  return {
-      {"columns",
-       Report::kDefinitions,
-       ColumnRows,
-       {schema,
-        table,
-        {"column_name", text},
-        {"ordinal_position", number},
-        {"data_type", text},
-        {"is_nullable", text},
-        {"column_default", text},
-        {"partition_index", number},
-        comment}},
-      {"history",
-       Report::kHistory,
-       nullptr,
-       {{"lake_version", number},
-        {"timestamp", time},
-        schema,
-        table,
-        {"version", number},
-        {"user_name", text},
-        {"operation", text},
-        {"parameters", Type::Map(text, text)},
-        {"metrics", Type::Map(text, text)},
-        {"user_metadata", text}}},
-      {"schemata", Report::kSchemas, nullptr, {{"schema_name", text}, {"location", text}, comment}},
-      {"table_constraints",
-       Report::kDefinitions,
-       ConstraintRows,
-       {schema,
-        table,
-        {"constraint_name", text},
-        {"constraint_type", text},
-        {"columns", Type::Array(text)},
-        {"referenced_schema", text},
-        {"referenced_table", text},
-        {"referenced_columns", Type::Array(text)},
-        {"check_clause", text}}},
-      {"tables",
-       Report::kTables,
-       nullptr,
-       {schema,
-        table,
-        {"table_type", text},
-        {"location", text},
-        {"version", number},
-        {"num_files", number},
-        {"size_bytes", number},
-        {"num_rows", number},
-        {"last_modified", time},
-        comment}},
-      {"views", Report::kDefinitions, ViewRows, {schema, table, {"view_definition", text}}},
-  };
-}
-
-}  // namespace
-
 std::vector<std::string> InformationTableNames() {
   std::vector<std::string> names;
   for (const InformationTable& table : InformationTables()) names.emplace_back(table.name);
   return names;
 }
 
-BatchPtr ReadInformation(Registry& registry, std::string_view table,
+BatchPtr ReadInformation(Directory& directory, std::string_view table,
                          std::optional<LakeVersion> at) {
   for (const InformationTable& each : InformationTables()) {
     if (each.name != table) continue;
-    const std::vector<Json> rows = registry.Read(each.report, at);
+    const std::vector<Json> rows = directory.Read(each.report, at);
     const Schema columns = Type::Struct(each.columns);
     return each.rows_of != nullptr ? BatchOfJson(each.rows_of(rows), columns)
                                    : BatchOfJson(rows, columns);

@@ -35,17 +35,19 @@ void NamedTable::RequireNotDropped(const TableState& newest) const {
        Quoted(name_.ToString()));
 }
 
-CommitResult NamedTable::Commit(PendingCommit& commit, const Control& control) {
-  const bool was_managed = commit.previous()->is_managed();
-  if (was_managed) {
+bool NamedTable::IsRatified(const PendingCommit& commit, const Control& control) {
+  if (commit.previous()->is_managed()) {
     FinishEntering(control);
-  } else {
-    const bool is_entered = log_->Reload().has_value();
-    RequireNotDropped(*commit.previous());
-    if (is_entered || !commit.transaction().definition()->IsManaged())
-      return CommitByPath(commit, control);
+    return true;
   }
-  Participant alone{this, &commit};
+  const bool is_entered = log_->Reload().has_value();
+  RequireNotDropped(*commit.previous());
+  return !is_entered && commit.has_changes() && commit.definition().IsManaged();
+}
+
+CommitResult NamedTable::Commit(PendingCommit& commit, const Control& control) {
+  if (!IsRatified(commit, control)) return CommitByPath(commit, control);
+  Participant alone{&commit};
   CommitTogether(*lake_, {&alone, 1}, control);
   return std::move(alone.result).value();
 }
@@ -54,8 +56,8 @@ CommitResult NamedTable::Commit(PendingCommit& commit, const Control& control) {
 /// nobody else. So the commit that makes a table managed also shuts those out.
 CommitResult NamedTable::CommitByPath(PendingCommit& commit, const Control& control) {
   Registry& registry = lake_->registry();
-  const DefinitionPtr table = commit.transaction().definition();
-  if (HasKeys(*table)) {
+  const TableDefinition& table = commit.definition();
+  if (HasKeys(table)) {
     Fail(ErrorCode::kUnsupportedFeature,
          "{} cannot become managed and get keys in one commit. Set 'delta.feature.catalogManaged' "
          "first, or drop the table and create it anew.",
@@ -68,8 +70,8 @@ CommitResult NamedTable::CommitByPath(PendingCommit& commit, const Control& cont
     log_->Reload();
   }
   log_->MarkNamed();
-  if (table->IsManaged()) {
-    if (const auto twin = registry.ManagedTableWith(table->metadata.id);
+  if (table.IsManaged()) {
+    if (const auto twin = registry.ManagedTableWith(table.metadata.id);
         twin && twin->location != log_->location())
       FailManagedTwin(log_->location(), *twin);
     registry.MarkEntering(log_->record().value().id);

@@ -195,12 +195,11 @@ void DropTables(const std::shared_ptr<Lake>& lake, const Drop& drop, const Contr
     LogTransaction& transaction =
         transactions.emplace_back(std::make_shared<TableLog>(NamedTable::Open(
                                       lake, table.name.value(), table.location, /*is_new=*/false)),
-                                  TransactionOptions());
+                                  TransactionOptions{.user_name = lake->registry().user()});
     for (const Key& key : KeysOf(*transaction.WritableView()->definition)) {
       if (key.is_foreign()) StageAlter(transaction, alter::DropConstraint{key.name}, control);
     }
-    participants.push_back(
-        {&NamedTable::Of(transaction.context()), &commits.emplace_back(transaction)});
+    participants.push_back({&commits.emplace_back(transaction)});
   }
   if (participants.empty()) {
     ReportCommitting(control);

@@ -263,6 +263,10 @@ std::int64_t CheckpointInterval(const TableDefinition& table) {
 }
 
 void WriteCheckpoint(const TableContext& context, const TableState& state, bool has_newer) {
+  if (context.keeper) {
+    context.keeper->WriteCheckpoint(state.version);
+    return;
+  }
   RequireCheckpointable(state.definition->protocol);
   context.committer->Publish(state.version);
   const CheckpointContents contents(state, context.environment->NowMillis());

@@ -133,6 +133,7 @@ Version OldestRetainedVersion(const TableContext& context, const LogListing& lis
 
 std::int64_t CleanLog(const TableLog& log, const TableState& newest,
                       std::optional<std::int64_t> retention_millis) {
+  if (const auto& keeper = log.context().keeper) return keeper->CleanLog(retention_millis);
   return RelistingIfGone([&] { return ListAndClean(log, newest, retention_millis); });
 }
 

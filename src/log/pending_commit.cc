@@ -39,8 +39,9 @@ PendingCommit::PendingCommit(LogTransaction& transaction)
       checker_(transaction.footprint_, context().location),
       result_{.version = transaction.read_state()->version,
               .metrics = transaction.metrics(),
-              .notices = transaction.read_state()->notices} {
-  if (!transaction.has_changes()) {
+              .notices = transaction.read_state()->notices},
+      has_changes_(transaction.has_changes()) {
+  if (!has_changes_) {
     transaction.ConfirmBase();
     // The first attempt may have been cut off between publishing its commit and syncing it.
     if (transaction.is_repeat()) context().store->SyncFolder(context().LogFolder());
@@ -56,9 +57,38 @@ PendingCommit::PendingCommit(LogTransaction& transaction)
   previous_ = transaction.read_state();
 }
 
-void PendingCommit::CatchUp() { previous_ = transaction_.CatchUp(previous_, checker_); }
+PendingCommit::PendingCommit(LogTransaction& transaction, std::string bytes,
+                             const LogActions& actions)
+    : transaction_(transaction),
+      checker_(transaction.footprint_, context().location),
+      previous_(transaction.read_state()),
+      file_actions_(actions.files),
+      bytes_(std::move(bytes)),
+      has_changes_(!bytes_.empty()),
+      is_offered_(true) {
+  if (!has_changes_) return;
+  info_ = ParseCommitInfo(bytes_, kOwnCommit);
+  next_ = std::make_shared<TableState>(
+      previous_->After(actions, previous_->version + 1, context().location));
+}
+
+const TableDefinition& PendingCommit::definition() const {
+  return is_offered_ && next_ ? *next_->definition : transaction_.DefinitionAfter(*previous_);
+}
+
+void PendingCommit::CatchUp() {
+  if (!is_offered_) {
+    previous_ = transaction_.CatchUp(previous_, checker_);
+    return;
+  }
+  const LogListing listing = context().committer->List(std::max<Version>(previous_->version, 0));
+  RequireAllRatified(context(), listing);
+  if (listing.highest_mentioned > previous_->version) FailOvertaken();
+  if (previous_->version != kNoVersion) transaction_.log().RequireSameTable(listing, *previous_);
+}
 
 void PendingCommit::Propose(const Properties& tags) {
+  if (is_offered_) return;
   const std::vector<FileAction>& files = transaction_.files_;
   std::string other_lines = transaction_.OtherActionLines(*previous_, tags, info_);
   // Row ids follow on from the winners'.
@@ -79,7 +109,7 @@ void PendingCommit::Propose(const Properties& tags) {
 }
 
 bool PendingCommit::only_adds_files() const {
-  return transaction_.footprint_.removed_paths.empty() &&
+  return !is_offered_ && transaction_.footprint_.removed_paths.empty() &&
          transaction_.footprint_.foreign_locations.empty();
 }
 
@@ -140,6 +170,12 @@ CommitResult PendingCommit::FinishRatified(FileInfo commit, const std::function<
   return Finish();
 }
 
+CommitResult PendingCommit::FinishServed(FileInfo commit, const std::vector<std::string>& notices) {
+  next_->commit_file = std::move(commit);
+  result_.notices.append_range(notices);
+  return Finish();
+}
+
 bool PendingCommit::NoteFailureOf(std::string_view step, const std::function<void()>& work) {
   try {
     work();
@@ -153,7 +189,8 @@ bool PendingCommit::NoteFailureOf(std::string_view step, const std::function<voi
 
 void PendingCommit::WriteChecksum() const {
   context().store->PutIfAbsent(context().LogFile(ChecksumName(next_->version)),
-                               ChecksumJson(*next_, transaction_.id_), Durability::kUnsynced);
+                               ChecksumJson(*next_, info_.at("txnId").get<std::string>()),
+                               Durability::kUnsynced);
 }
 
 /// Checks the claim and writes its checksum, at a remote store both at once.
@@ -178,6 +215,7 @@ CommitResult PendingCommit::Finish() {
   result_.version = next_->version;
   result_.committed = true;
   transaction_.log().Remember(next_);
+  if (context().keeper) return result_;
   const TransactionOptions& options = transaction_.options_;
   const bool is_due = IsCheckpointDue(*next_);
   if (is_due && options.checkpoint)
@@ -192,6 +230,11 @@ CommitResult PendingCommit::Finish() {
     });
   }
   return result_;
+}
+
+void FailOvertaken() {
+  Fail(ErrorCode::kTooManyRetries,
+       "another commit came first. Check this one against it, and offer it again.");
 }
 
 void ReportCommitting(const Control& control) {

@@ -17,7 +17,18 @@ class PendingCommit {
   /// Makes the new files durable. The transaction outlives this, and takes no more changes.
   explicit PendingCommit(LogTransaction& transaction);
 
+  /// For a server: a client's commit, which is to follow the very version that the transaction
+  /// read, and has no changes of its own. Without bytes the client only relies on that version.
+  /// Where CatchUp finds a newer one it throws kTooManyRetries.
+  PendingCommit(LogTransaction& transaction, std::string bytes, const LogActions& actions);
+
   LogTransaction& transaction() const { return transaction_; }
+  /// As at the start: a transaction forgets its own definition if it joins a rival's creation.
+  bool has_changes() const { return has_changes_; }
+  /// With the changes.
+  const TableDefinition& definition() const;
+  /// Whether nothing that it says of its files can be taken on trust.
+  bool is_offered() const { return is_offered_; }
   const TableContext& context() const { return transaction_.context(); }
   const CommitResult& result() const { return result_; }
 
@@ -45,6 +56,9 @@ class PendingCommit {
   /// After a catalog has taken the proposal. It throws nothing.
   CommitResult FinishRatified(FileInfo commit, const std::function<void()>& publish);
 
+  /// After a server has taken it, which does all the rest.
+  CommitResult FinishServed(FileInfo commit, const std::vector<std::string>& notices);
+
   /// For a step after which the commit stands, whatever happens in it. Returns whether it worked.
   bool NoteFailureOf(std::string_view step, const std::function<void()>& work);
 
@@ -63,7 +77,12 @@ class PendingCommit {
   std::string file_lines_;
   std::vector<FileBatchPtr> file_actions_;
   std::string bytes_;
+  bool has_changes_;
+  bool is_offered_ = false;
 };
+
+/// For a commit that is offered to a server.
+[[noreturn]] void FailOvertaken();
 
 /// The caller's last chance to stop a commit.
 void ReportCommitting(const Control& control);

@@ -76,6 +76,10 @@ void WriteLogCompaction(TableLog& log, Version first, Version last) {
          "cannot compact the versions {} to {}. Give a start from 0 on, and a greater end.", first,
          last);
   const TableContext& context = log.context();
+  if (context.keeper) {
+    context.keeper->WriteLogCompaction(first, last);
+    return;
+  }
   RequireUnprotected(*log.Latest()->definition, first);
   const LogListing listing = context.committer->List(first);
   for (Version version = first; version <= last; ++version)

@@ -9,6 +9,7 @@
 #include "base/uri.h"
 #include "fluvial/options.h"
 #include "log/committer.h"
+#include "log/table_keeper.h"
 #include "storage/store.h"
 
 namespace fluvial {
@@ -29,6 +30,10 @@ struct TableContext {
   ParquetOptions parquet{};
   /// Null unless the table was opened by name.
   std::shared_ptr<TableManager> manager{};
+  /// Null unless the table is reached through a server.
+  std::shared_ptr<TableKeeper> keeper{};
+  /// Whether key checks may pass over row groups and pages by the bounds that their file gives.
+  bool trusts_footers = true;
   // For the simulation alone, which needs its writes in one order, and must show that it would
   // notice a missing check.
   bool writes_in_background = true;

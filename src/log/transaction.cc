@@ -230,6 +230,10 @@ Json LogTransaction::CommitInfo(std::int64_t now_millis) const {
     info[name] = std::move(merged);
   }
   info.erase(kCommitChecksumField);
+  if (context().keeper) {
+    info["userName"] = context().keeper->UserName();
+    info.erase("userId");
+  }
   return info;
 }
 

@@ -64,7 +64,9 @@ template <typename Statement>
 constexpr bool kRunsAlone =
     kIsOneOf<Statement, sql::DropFeature, sql::Optimize, sql::Purge, sql::Vacuum, sql::Restore,
              sql::Convert, sql::GenerateManifests, sql::CreateSchema, sql::DropSchema,
-             sql::SetLocation, sql::DropTable, sql::Rename, sql::Refresh, sql::Register>;
+             sql::SetLocation, sql::DropTable, sql::Rename, sql::Refresh, sql::Register,
+             sql::ChangePrincipal, sql::AlterGroup, sql::CreateToken, sql::DropToken, sql::Grant,
+             sql::SetOwner>;
 
 SqlResult RunStatement(sql::SessionState& session, const SqlStatement& statement,
                        const Control& control) {

@@ -114,6 +114,8 @@ std::span<const SettingNames> StoreSettingNames() {
       {kHdfsAuthentication, {"hdfs_authentication"}},
       {kHadoopConfFolder, {"HADOOP_CONF_DIR"}},
       {kHadoopHome, {"HADOOP_HOME"}},
+
+      {kCatalogToken, {"FLUVIAL_TOKEN"}},
   };
   return *names;
 }

@@ -103,6 +103,9 @@ enum class Setting {
   kHdfsAuthentication,
   kHadoopConfFolder,
   kHadoopHome,
+
+  // A catalog's server.
+  kCatalogToken,
 };
 
 /// What a user's storage options say, and failing those the environment as it was when this was

@@ -10,6 +10,7 @@
 #include "storage/object/object_store.h"
 #include "storage/process_lock.h"
 #include "storage/s3/s3_bucket.h"
+#include "storage/served/served_store.h"
 #include "storage/store.h"
 
 namespace fluvial {
@@ -135,6 +136,9 @@ void RequireReachable(std::string_view table, std::string_view file) {
 
 std::shared_ptr<Store> StoreFor(std::string_view location, std::shared_ptr<Environment> environment,
                                 const std::map<std::string, std::string>& options) {
+  // Never by the environment's token, which would go to whichever host a path or a log names.
+  if (IsServerUrl(location) && StorageSettings(options).Given(Setting::kCatalogToken))
+    return MakeServedStore(location, options, environment);
   return std::make_shared<StoreRouter>(location, std::move(environment), options);
 }
 

@@ -1,5 +1,6 @@
 """Two transactions, in a spelled-out order."""
 
+import pyarrow as pa
 import pytest
 from lakes import MANAGED, tuples
 
@@ -113,3 +114,15 @@ def test_a_conversion_shuts_out_the_writers_of_the_other_kind(lake):
     with pytest.raises(CommitFailedError):
         managed.commit()
     assert lake.sql("FROM t") == [(1,)]
+
+
+def test_a_transaction_that_joins_a_rivals_creation_keeps_its_rows(lake):
+    lake.create(other="id BIGINT")
+    managed = {"delta.feature.catalogManaged": "supported"}
+    first, second = lake.catalog.transaction(), lake.catalog.transaction()
+    for id, transaction in enumerate((first, second)):
+        transaction.write("new", pa.table({"id": [id]}), configuration=managed)
+        transaction.write("other", pa.table({"id": [id]}))
+    first.commit()
+    second.commit()
+    assert lake.sql("FROM new") == lake.sql("FROM other") == [(0,), (1,)]

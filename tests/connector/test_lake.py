@@ -3,9 +3,11 @@
 import itertools
 import subprocess
 
+import pyarrow as pa
 import pytest
 from sql_helpers import Sql
 
+from stores.lake_server import start_lake_server
 from stores.postgres import start_postgres
 
 MANAGED = "TBLPROPERTIES ('delta.feature.catalogManaged' = 'supported')"
@@ -13,11 +15,13 @@ numbers = itertools.count()
 
 
 class Lake(Sql):
-    def __init__(self, spark, uri):
+    def __init__(self, spark, uri, token=None):
         super().__init__(spark)
         self.name, self.uri = f"lake{next(numbers)}", str(uri)
         spark.conf.set(f"spark.sql.catalog.{self.name}", "io.fluvial.spark.LakeCatalog")
         spark.conf.set(f"spark.sql.catalog.{self.name}.uri", self.uri)
+        if token:
+            spark.conf.set(f"spark.sql.catalog.{self.name}.token", token)
         self(f"USE {self.name}")
 
     def without_spark(self, text):
@@ -27,7 +31,7 @@ class Lake(Sql):
 
 @pytest.fixture
 def open_lake(spark):
-    yield lambda uri: Lake(spark, uri)
+    yield lambda uri, token=None: Lake(spark, uri, token)
     spark.sql("USE spark_catalog.default")
 
 
@@ -97,3 +101,30 @@ def test_the_catalog_may_be_on_postgres_and_its_tables_on_s3(open_lake, minio, c
         assert lake.rows("s.t") == [(1,), (2,)]
         where = "SELECT location FROM information_schema.tables"
         assert lake.without_spark(where) == ["s3://lake/in a catalog/t"]
+
+
+def test_spark_works_through_a_server_with_its_tokens_rights(open_lake, tmp_path):
+    with start_lake_server(str(tmp_path / "lake.db"), tmp_path) as server:
+        admin = server.connect()
+        made = admin.sql(
+            """CREATE USER ana; GRANT USE CATALOG, USE SCHEMA, CREATE TABLE ON CATALOG TO ana;
+            CREATE TABLE rates AS SELECT 2 AS rate; GRANT SELECT ON rates TO ana;
+            CREATE TABLE hidden (id INT); CREATE TOKEN FOR ana"""
+        )
+        lake = open_lake(server.url, pa.table(made)["token"][0].as_py())
+        lake(
+            f"CREATE TABLE t PARTITIONED BY (p) {MANAGED} AS SELECT id, id % 2 AS p FROM range(0, 4, 1, 2)",
+            "ALTER TABLE t SET TBLPROPERTIES ('delta.enableDeletionVectors' = true)",
+            "INSERT INTO t SELECT rate + 2, 0 FROM rates",
+            "DELETE FROM t WHERE id = 0",
+            "MERGE INTO t USING rates ON id = rate WHEN MATCHED THEN UPDATE SET id = 9",
+            "OPTIMIZE t",
+            "VACUUM t",
+        )
+        assert lake("SELECT id FROM t ORDER BY id") == [(1,), (3,), (4,), (9,)]
+        assert {entry["userName"] for entry in admin.table("t").history()} == {"ana"}
+        assert lake.tables() == ["rates", "t"]
+        lake.refuses("SELECT * FROM hidden", "lacks SELECT")
+        lake.refuses("INSERT INTO rates VALUES (3)", "lacks MODIFY")
+        lake.refuses(f"CREATE TABLE e (id INT) LOCATION '{tmp_path}/e'", "only an administrator")
+        lake("DROP TABLE t PURGE")

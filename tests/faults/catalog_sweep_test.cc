@@ -1,4 +1,3 @@
-#include "catalog/registering.h"
 #include "memory_catalog.h"
 #include "sweep.h"
 
@@ -24,7 +23,7 @@ void WriteBoth(const Catalog& lake) {
 
 void DropChild(const Catalog& lake, bool purges) {
   const auto& inner = Internals::LakeOf(lake);
-  DropTables(inner, {{inner->RequireTable({"default", "child"}).table.value()}, purges}, {});
+  inner->DropAll({{inner->RequireTable({"default", "child"}).table.value()}, purges}, {});
 }
 
 struct LakeOperation {

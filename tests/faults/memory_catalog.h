@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "api/catalog_internals.h"
+#include "catalog/lake.h"
 #include "faulty_store.h"
 
 namespace fluvial {

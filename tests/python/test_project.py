@@ -59,7 +59,8 @@ def test_the_library_exports_only_what_its_headers_declare(prefix):
         "--defined-only",
         prefix / "lib/libfluvial.so",
     )
-    exported = set(re.findall(r" T fluvial::(\w+)", symbols)) - {"bridge"}  # The bindings' own.
+    # Those two are for the bindings and the command line.
+    exported = set(re.findall(r" T fluvial::(\w+)", symbols)) - {"bridge", "server"}
     declared = "".join(header.read_text() for header in (prefix / "include/fluvial").iterdir())
     assert "Table" in exported
     assert {

@@ -213,7 +213,7 @@ class LakeWorld {
     if (lake.Latest().version() < std::max(checked, acknowledged_))
       throw Violation("a lake version was acknowledged, and is lost");
     for (const Json& event :
-         Internals::LakeOf(lake)->registry().Read(catalog::Report::kHistory, std::nullopt))
+         Internals::LakeOf(lake)->directory().Read(catalog::Report::kHistory, std::nullopt))
       authors_[event.at("lake_version")] = event.at("user_metadata");
     for (LakeVersion version = checked + 1; version <= lake.Latest().version(); ++version)
       CheckVersion(lake.AtVersion(version),

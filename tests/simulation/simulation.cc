@@ -1,6 +1,5 @@
 #include "simulation.h"
 
-#include "catalog/named_table.h"
 #include "checker.h"
 #include "machine.h"
 #include "ops/ops_fixture.h"
@@ -80,8 +79,8 @@ class World {
   Table Open(Fate* fate, bool is_new = false) {
     if (!is_managed_) return machine_.OpenByPath(fate);
     return Internals::MakeTable(
-        catalog::NamedTable::Open(Internals::LakeOf(machine_.OpenCatalog(fate)), {"default", "t"},
-                                  TableLocation(machine_.is_remote()), is_new));
+        Internals::LakeOf(machine_.OpenCatalog(fate))
+            ->OpenTable({"default", "t"}, {TableLocation(machine_.is_remote()), is_new}));
   }
 
   /// Returns whether it ended in a power cut.

@@ -16,7 +16,7 @@ WHEELS = {
     "cp312-abi3": ("cp312-abi3", BUILD / "python/package/fluvial/_native.abi3.so"),
 }
 OPENED_ON_USE = ("libduckdb.so", "libedit.so.0", "libpq.so.5")
-HEADER_PACKAGES = {"cli11", "nanobind", "nlohmann_json"}
+HEADER_PACKAGES = {"cli11", "cpp-httplib", "nanobind", "nlohmann_json"}
 
 
 def make_wheels(names: list[str], environment: Path, scratch: Path) -> None:

@@ -8,12 +8,7 @@
 namespace fluvial::catalog {
 namespace {
 
-/// How often the catalog may refuse a commit although nothing that it rests on has moved.
-constexpr int kMaxIdleRefusals = 8;
-
-bool Writes(const Participant& participant) {
-  return participant.commit->transaction().has_changes();
-}
+bool Writes(const Participant& participant) { return participant.commit->has_changes(); }
 
 /// Counting all rows would make each append cost as much as the table has files.
 Summary SummaryAfter(const PendingCommit& commit) {
@@ -46,7 +41,7 @@ TableUpdate UpdateOf(const Participant& participant) {
       {HeldFile::Of(version, CommitName(version), millis, commit.bytes()), commit.bytes()});
   update.events.push_back({version, millis, commit.info()});
   if (version == 0) {
-    update.new_name = participant.table->name();
+    update.new_name = participant.table().name();
     SyncNewTable(*commit.context().store, commit.context().LogFolder());
   }
   return update;
@@ -60,31 +55,18 @@ void CatchUp(const Participant& participant) {
     const std::size_t cause = message.find(": another writer");
     if (!error.is_conflict() || cause == std::string_view::npos) throw;
     Fail(error.code(), "cannot commit the transaction that {} {}{}",
-         Writes(participant) ? "changes" : "read", participant.table->name().ToString(),
+         Writes(participant) ? "changes" : "read", participant.table().name().ToString(),
          message.substr(cause));
   }
-  participant.table->RequireNotDropped(*participant.commit->previous());
+  participant.table().RequireNotDropped(*participant.commit->previous());
 }
 
 /// Returns false if the tables that were read turn out not to have been of one moment.
 bool ProposeAndCheck(Lake& lake, std::span<Participant> participants, KeyChecks& keys) {
   keys.Reset();
-  std::vector<PendingCommit*> writers;
-  for (const Participant& each : participants) {
-    CatchUp(each);
-    if (Writes(each)) writers.push_back(each.commit);
-  }
-  for (std::size_t i = 0; i < writers.size(); ++i) {
-    const PendingCommit& partner = *writers[(i + 1) % writers.size()];
-    const std::string place = std::format("{}:{}", partner.transaction().definition()->metadata.id,
-                                          partner.previous()->version + 1);
-    writers[i]->Propose(writers.size() > 1 ? Properties{{kPartnerTag, place}} : Properties());
-  }
-  for (const Participant& each : participants) {
-    const PendingCommit& commit = *each.commit;
-    keys.Add(each.table->name().ToString(), commit.context(), commit.previous(),
-             Writes(each) ? commit.next() : commit.previous(), commit.file_actions());
-  }
+  ProposeTogether(participants);
+  for (const Participant& each : participants)
+    keys.Add(each.table().name().ToString(), *each.commit);
   try {
     keys.Run();
     return true;
@@ -115,7 +97,7 @@ std::optional<LakeVersion> TryToRatify(Lake& lake, std::span<Participant> partic
   for (auto update = request.updates.begin(); Participant& each : participants) {
     if (!Writes(each)) continue;
     const NewLogFile& file = (update++)->files.front();
-    CatalogLog& log = each.table->log();
+    CatalogLog& log = NamedTable::Of(each.commit->context()).log();
     log.MarkNamed();
     each.result = each.commit->FinishRatified(file.held.file,
                                               [&] { log.Publish(file.held.version, file.bytes); });
@@ -124,6 +106,20 @@ std::optional<LakeVersion> TryToRatify(Lake& lake, std::span<Participant> partic
 }
 
 }  // namespace
+
+void ProposeTogether(std::span<Participant> participants) {
+  std::vector<PendingCommit*> writers;
+  for (const Participant& each : participants) {
+    CatchUp(each);
+    if (Writes(each)) writers.push_back(each.commit);
+  }
+  for (std::size_t i = 0; i < writers.size(); ++i) {
+    const PendingCommit& partner = *writers[(i + 1) % writers.size()];
+    const std::string place =
+        std::format("{}:{}", partner.definition().metadata.id, partner.previous()->version + 1);
+    writers[i]->Propose(writers.size() > 1 ? Properties{{kPartnerTag, place}} : Properties());
+  }
+}
 
 LakeVersion CommitTogether(Lake& lake, std::span<Participant> participants, const Control& control,
                            const Drop& drop) {
@@ -144,7 +140,7 @@ LakeVersion CommitTogether(Lake& lake, std::span<Participant> participants, cons
           ErrorCode::kCorruptCatalog,
           "cannot commit to {}: the catalog and the log of a table in this transaction disagree on "
           "its version. Nothing was written; look for the damage with `fluvial verify`.",
-          participants.front().table->name().ToString());
+          participants.front().table().name().ToString());
     }
     first.PauseAfterLoss(attempt, start_millis);
   }

@@ -32,13 +32,15 @@ void KeyChecks::Reset() {
   passed_earlier_ = std::exchange(passed_, {});
 }
 
-void KeyChecks::Add(std::string name, const TableContext& context, const StatePtr& committed,
-                    const StatePtr& proposed, std::span<const FileBatchPtr> actions) {
-  Table table{committed, {std::move(name), context, committed->definition, proposed}};
+void KeyChecks::Add(std::string name, const PendingCommit& commit) {
+  const StatePtr& committed = commit.previous();
+  const StatePtr proposed = commit.has_changes() ? commit.next() : committed;
+  Table table{committed, {std::move(name), commit.context(), committed->definition, proposed}};
   table.is_changed = committed != proposed && (HasKeys(*proposed->definition) ||
                                                (table.own.before && HasKeys(*table.own.before)));
-  if (table.is_changed) table.own.changed = ChangedDataFilesOf(actions);
-  tables_.emplace(context.location, std::move(table));
+  if (table.is_changed)
+    table.own.changed = ChangedDataFilesOf(commit.file_actions(), commit.is_offered());
+  tables_.emplace(commit.context().location, std::move(table));
 }
 
 void KeyChecks::AddUnchecked(std::string name, const TableContext& context, const StatePtr& state) {
@@ -70,7 +72,9 @@ KeyChecks::Table& KeyChecks::Related(const TableRecord& record) {
   if (!tables_.contains(record.location)) {
     const std::shared_ptr<TableLog> log = lake_.ReaderOf(record.location);
     const StatePtr state = log->Latest();
-    Add(record.name.value_or(Name()).ToString(), log->context(), state, state, {});
+    tables_.emplace(record.location, Table{state,
+                                           {record.name.value_or(Name()).ToString(), log->context(),
+                                            state->definition, state}});
   }
   return tables_.at(record.location);
 }
@@ -133,7 +137,8 @@ std::optional<TableStep> KeyChecks::StepOfOthers(const Table& table) const {
       const LogActions actions = ReadJsonLog(
           *own.context.store, own.context.LogFile(CommitName(version)), std::nullopt, 1);
       has_only_rows = !actions.metadata && !actions.protocol;
-      step.changed.append_range(ChangedDataFilesOf(actions.files));
+      // Where writers are not trusted, neither is their word that they only rewrote files.
+      step.changed.append_range(ChangedDataFilesOf(actions.files, !own.context.trusts_footers));
     }
   });
   return is_readable && has_only_rows ? std::optional(std::move(step)) : std::nullopt;

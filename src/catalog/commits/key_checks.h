@@ -17,9 +17,8 @@ class KeyChecks {
 
   /// Starts an attempt.
   void Reset();
-  /// A table of the transaction, which goes from `committed` to `proposed`. They may be the same.
-  void Add(std::string name, const TableContext& context, const StatePtr& committed,
-           const StatePtr& proposed, std::span<const FileBatchPtr> actions);
+  /// A table of the transaction, with what it proposes, if anything.
+  void Add(std::string name, const PendingCommit& commit);
   /// One of which nothing is known to hold.
   void AddUnchecked(std::string name, const TableContext& context, const StatePtr& state);
 

@@ -127,8 +127,8 @@ DatabaseAddress::DatabaseAddress(std::string_view uri) {
   if (uri.empty() || uri == ":memory:" || uri.contains("password=") ||
       (!scheme.empty() && scheme != "file")) {
     Fail(ErrorCode::kInvalidArgument,
-         "a catalog is a local file, such as lake.db, or a database, such as "
-         "postgresql://HOST/DATABASE. Give one of these.");
+         "a catalog is a local file, such as lake.db, a database, such as "
+         "postgresql://HOST/DATABASE, or a server, such as https://HOST:PORT. Give one of these.");
   }
   shown = sqlite_path = RealLocation(LocationOf(uri));
 }

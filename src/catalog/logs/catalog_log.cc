@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "log/checkpoint.h"
 #include "storage/forwarding_store.h"
 
 namespace fluvial::catalog {
@@ -115,8 +116,8 @@ LogListing CatalogLog::List(Version first) {
   return stored;
 }
 
-HeldListing CatalogLog::ListHeld(Version first) {
-  HeldListing held = registry_->ListLog(location(), first);
+HeldListing CatalogLog::ListHeld(Version first, Version last) {
+  HeldListing held = registry_->ListLog(location(), first, last);
   See(held.table);
   if (!held.table) return {};
   const std::scoped_lock lock(mutex_);
@@ -125,6 +126,15 @@ HeldListing CatalogLog::ListHeld(Version first) {
     if (!each.is_commit()) checkpoint_files_[each.file.name] = each.version;
   }
   return held;
+}
+
+void CatalogLog::LookUp(const std::string& name) {
+  const Version version = LogListing({FileInfo{name}}).highest_mentioned;
+  if (version != kNoVersion) {
+    ListHeld(version, version);
+  } else if (name.starts_with(kSidecarFolder)) {
+    ListHeld();
+  }
 }
 
 std::optional<FileInfo> CatalogLog::Claim(Version version, std::string_view bytes) {

@@ -36,7 +36,10 @@ class CatalogLog final : public Committer, public std::enable_shared_from_this<C
   /// As the last listing found it. Absent if there was none, or the catalog has no such table.
   std::optional<TableRecord> record() const;
   std::optional<TableRecord> Reload();
-  HeldListing ListHeld(Version first = 0);
+  HeldListing ListHeld(Version first = 0, Version last = INT64_MAX);
+
+  /// For a reader that has listed nothing, and is about to read this file of `_delta_log`.
+  void LookUp(const std::string& name);
 
   /// Absent unless the catalog holds this file of `_delta_log`.
   std::optional<std::string> ReadHeld(std::string_view name);

@@ -33,7 +33,7 @@ CREATE TABLE fluvial_tables (
   id BIGINT PRIMARY KEY, location TEXT UNIQUE, delta_id TEXT NOT NULL, care BIGINT NOT NULL,
   version BIGINT NOT NULL, lake_version BIGINT NOT NULL, published BIGINT NOT NULL,
   chain_start TEXT NOT NULL, chain TEXT NOT NULL,
-  millis BIGINT, file_count BIGINT, byte_count BIGINT, row_count BIGINT);
+  millis BIGINT, file_count BIGINT, byte_count BIGINT, row_count BIGINT, staged_name TEXT);
 CREATE INDEX fluvial_tables_by_delta_id ON fluvial_tables (delta_id);
 
 CREATE TABLE fluvial_definitions (
@@ -55,6 +55,23 @@ CREATE TABLE fluvial_history (
   table_id BIGINT, lake_version BIGINT, version BIGINT, managed_id TEXT,
   millis BIGINT NOT NULL, schema_name TEXT, name TEXT, info_json TEXT NOT NULL);
 CREATE INDEX fluvial_history_by_table ON fluvial_history (table_id, lake_version);
+CREATE INDEX fluvial_history_by_time ON fluvial_history (millis);
+
+CREATE TABLE fluvial_principals (name TEXT PRIMARY KEY, is_group BIGINT NOT NULL);
+INSERT INTO fluvial_principals VALUES ('admins', 1), ('users', 1);
+
+CREATE TABLE fluvial_members (
+  user_name TEXT NOT NULL, group_name TEXT NOT NULL, PRIMARY KEY (user_name, group_name));
+
+-- The digest is the SHA-256 of a token's 256 random bits.
+CREATE TABLE fluvial_tokens (
+  digest TEXT PRIMARY KEY, id TEXT NOT NULL UNIQUE, user_name TEXT NOT NULL,
+  created BIGINT NOT NULL, expires BIGINT, comment_json TEXT);
+
+CREATE TABLE fluvial_grants (
+  securable TEXT NOT NULL, principal TEXT NOT NULL, privilege TEXT NOT NULL,
+  PRIMARY KEY (securable, principal, privilege));
+CREATE INDEX fluvial_grants_by_principal ON fluvial_grants (principal);
 )"});
 
 struct StoredTable {
@@ -71,7 +88,11 @@ constexpr auto kStoredTables = std::to_array<StoredTable>({{"fluvial_catalog", 2
                                                            {"fluvial_definitions", -1},
                                                            {"fluvial_links", -1},
                                                            {"fluvial_log_files", -1},
-                                                           {"fluvial_history", -1}});
+                                                           {"fluvial_history", -1},
+                                                           {"fluvial_principals", -1},
+                                                           {"fluvial_members", -1},
+                                                           {"fluvial_tokens", -1},
+                                                           {"fluvial_grants", -1}});
 
 }  // namespace
 

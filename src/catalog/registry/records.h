@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "catalog/registry/access.h"
 #include "catalog/registry/name.h"
 #include "fluvial/catalog.h"
 #include "log/listing.h"
@@ -22,6 +23,8 @@ enum class Care {
   kManaged = 2,
   /// Dropped, with its files.
   kPurged = 3,
+  /// A folder that a server keeps for a client's new table, which has no commit yet.
+  kStaged = 4,
 };
 
 struct TableRecord {
@@ -41,6 +44,8 @@ struct TableRecord {
   /// The hash that the oldest held commit follows, and that of the newest.
   std::string chain_start;
   std::string chain;
+  /// The one that it is to get, while it is staged.
+  std::optional<Name> staged_name;
 
   bool is_managed() const { return care == Care::kManaged; }
   /// Whether the catalog has commits that a reader must take from it.
@@ -58,7 +63,12 @@ struct ViewRecord {
   std::optional<std::string> comment;
   /// The query's columns as they were named then, by which they are picked. None means all.
   std::vector<std::string> selected;
+  /// The lake version that first made it.
+  LakeVersion id = 0;
 };
+
+Json ViewToJson(const ViewRecord& view);
+ViewRecord ViewOfJson(const Json& view);
 
 /// What a name stands for: a table or a view.
 struct Entry {
@@ -69,6 +79,10 @@ struct Entry {
   std::optional<Version> version;
   /// With a version: the id that its metadata had.
   std::string delta_id;
+
+  Securable securable() const {
+    return view ? Securable::OfView(view->id, name) : Securable::OfTable(table.value().id, name);
+  }
 };
 
 struct SchemaRecord {

@@ -31,6 +31,12 @@ Registry::Registry(std::shared_ptr<Database> database, Place place,
                         [&](Connection& connection) { Migrate(connection, shown()); });
 }
 
+std::shared_ptr<Registry> Registry::For(const std::string& user) const {
+  auto acting = std::make_shared<Registry>(*this);
+  acting->user_ = user;
+  return acting;
+}
+
 LakeVersion Registry::Newest() {
   return With(Access::kOneQuery, [](Connection& connection) {
     return connection.Query("SELECT max(lake_version) FROM fluvial_lake_versions")[0][0].number();
@@ -101,10 +107,9 @@ std::optional<LakeVersion> Registry::Advance(const std::function<bool(Step&)>& w
 
 void Registry::Audit(Step& step, const char* operation, const std::optional<std::string>& schema,
                      const std::optional<std::string>& name, std::optional<std::int64_t> table_id,
-                     const Json& parameters) {
-  const Json info = {{"operation", operation},
-                     {"operationParameters", parameters},
-                     {"userName", SystemUserName()}};
+                     const Json& parameters) const {
+  const Json info = {
+      {"operation", operation}, {"operationParameters", parameters}, {"userName", user()}};
   step.connection.Run("INSERT INTO fluvial_history VALUES ($1, $2, NULL, NULL, $3, $4, $5, $6)",
                       {table_id, step.version, step.millis, schema, name, ToText(info)});
 }

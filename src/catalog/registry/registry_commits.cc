@@ -143,26 +143,72 @@ void Registry::RequireNoOverlap(Connection& connection, const std::string& locat
        Quoted(others[0].name.value().ToString()), others[0].location, location);
 }
 
+/// In place of any record that the location has.
+TableRecord Registry::InsertTable(Connection& connection, const std::string& location) const {
+  if (const auto old = TableAt(connection, location)) {
+    connection.Run(
+        "UPDATE fluvial_tables SET location = NULL, staged_name = NULL, care = $1 WHERE id = $2",
+        {std::to_underlying(Care::kPurged), old->id});
+    connection.Run("DELETE FROM fluvial_log_files WHERE table_id = $1", {old->id});
+    EndGrants(connection, Securable::OfTable(old->id, {}));
+  }
+  connection.Run(
+      "INSERT INTO fluvial_tables (id, location, delta_id, care, version, lake_version, "
+      "published, chain_start, chain, row_count) "
+      "SELECT coalesce(max(id), 0) + 1, $1, '', 0, -1, 0, -1, '', '', 0 FROM fluvial_tables",
+      {Stored(location)});
+  return TableAt(connection, location).value();
+}
+
+std::optional<TableRecord> Registry::Stage(const Name& name, const std::string& location,
+                                           const std::optional<TableRecord>& seen) {
+  return With(Access::kWrite, [&](Connection& connection) -> std::optional<TableRecord> {
+    RequireSchema(connection, name.schema);
+    const auto id_of = [](const TableRecord& table) { return table.id; };
+    if (TableAt(connection, location).transform(id_of) != seen.transform(id_of))
+      return std::nullopt;
+    RequireNoOverlap(connection, location);
+    const std::int64_t id = InsertTable(connection, location).id;
+    connection.Run("UPDATE fluvial_tables SET care = $1, staged_name = $2 WHERE id = $3",
+                   {std::to_underlying(Care::kStaged), name.ToString(), id});
+    OwnAlone(connection, Securable::OfTable(id, name));
+    return TableAt(connection, location);
+  });
+}
+
+void Registry::RequireStillAlone(const TableRecord& staged) {
+  database_->Transact(Access::kRead, [&](Connection& connection) {
+    // It may have been created meanwhile.
+    if (const auto now = TableAt(connection, staged.location);
+        now && now->id == staged.id && now->name)
+      return;
+    RequireNoOverlap(connection, staged.location);
+    const std::string stored = Stored(staged.location);
+    if (connection.First(
+            "SELECT 1 FROM fluvial_tables WHERE location > $1 AND location < $2 AND care <> $3",
+            {stored + "/", stored + "0", std::to_underlying(Care::kPurged)})) {
+      Fail(ErrorCode::kTableExists,
+           "another table's folder lies in {}, so no table can lie there. Choose another name or "
+           "location.",
+           staged.location);
+    }
+  });
+}
+
 TableRecord Registry::Enter(Step& step, const TableUpdate& update) const {
   Connection& connection = step.connection;
   RequireNoOverlap(connection, update.location);
   std::optional<TableRecord> table = TableAt(connection, update.location);
-  if (table && !update.revives) {
-    connection.Run("UPDATE fluvial_tables SET location = NULL, care = $1 WHERE id = $2",
-                   {std::to_underlying(Care::kPurged), table->id});
-    connection.Run("DELETE FROM fluvial_log_files WHERE table_id = $1", {table->id});
-    table.reset();
-  }
-  if (!table) {
-    connection.Run(
-        "INSERT INTO fluvial_tables (id, location, delta_id, care, version, lake_version, "
-        "published, chain_start, chain, row_count) "
-        "SELECT coalesce(max(id), 0) + 1, $1, '', 0, -1, 0, -1, '', '', 0 FROM fluvial_tables",
-        {Stored(update.location)});
+  if (table && table->staged_name == update.new_name) {
+    connection.Run("UPDATE fluvial_tables SET care = $1, staged_name = NULL WHERE id = $2",
+                   {std::to_underlying(Care::kExternal), table->id});
     table = TableAt(connection, update.location);
+  } else if (!table || !update.revives) {
+    table = InsertTable(connection, update.location);
   }
   const Name& name = update.new_name.value();
   GiveName(step, name, table.value().id, std::nullopt);
+  OwnAlone(connection, Securable::OfTable(table.value().id, name));
   // The commit that creates a managed table says so itself.
   if (update.is_published)
     Audit(step, "REGISTER", name.schema, name.table, table.value().id,
@@ -230,6 +276,7 @@ void Registry::DropTable(Step& step, const TableRecord& seen, bool purges) const
          Quoted(name.ToString()), Quoted(children[0].name.value_or(Name()).ToString()));
   }
   EndName(step, name);
+  EndGrants(connection, Securable::OfTable(table->id, name));
   Audit(step, "DROP TABLE", name.schema, name.table, table->id,
         {{"location", seen.location}, {"purge", purges ? "true" : "false"}});
   if (purges) MarkPurged(connection, table->id, step.version);
@@ -239,6 +286,7 @@ void Registry::Forget(const TableRecord& table) {
   Advance([&](Step& step) {
     if (table.name) {
       EndName(step, *table.name);
+      EndGrants(step.connection, Securable::OfTable(table.id, *table.name));
       Audit(step, "DROP TABLE", table.name->schema, table.name->table, table.id,
             {{"location", table.location}});
     }

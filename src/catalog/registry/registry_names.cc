@@ -6,16 +6,6 @@
 namespace fluvial::catalog {
 namespace {
 
-std::string ViewToJson(const ViewRecord& view) {
-  Json json = {{"query", view.query},
-               {"schema", view.schema},
-               {"columns", view.columns},
-               {"selected", view.selected},
-               {"schemaString", view.schema_json}};
-  SetIfPresent(json, "comment", view.comment);
-  return ToText(json);
-}
-
 [[noreturn]] void FailNotView(const Name& name) {
   Fail(ErrorCode::kTableExists,
        "{} is a table, not a view. Use a statement for tables, or another name.",
@@ -24,14 +14,25 @@ std::string ViewToJson(const ViewRecord& view) {
 
 }  // namespace
 
-ViewRecord ParseView(const std::string& json) {
-  const Json view = ParseJson(json);
-  return {RequiredMember<std::string>(view, "query"),
-          RequiredMember<std::string>(view, "schema"),
-          RequiredMember<std::vector<std::string>>(view, "columns"),
-          RequiredMember<std::string>(view, "schemaString"),
+Json ViewToJson(const ViewRecord& view) {
+  Json json = {{"query", view.query},
+               {"schema", view.schema},
+               {"columns", view.columns},
+               {"selected", view.selected},
+               {"schemaString", view.schema_json},
+               {"id", view.id}};
+  SetIfPresent(json, "comment", view.comment);
+  return json;
+}
+
+ViewRecord ViewOfJson(const Json& view) {
+  return {view.at("query"),
+          view.at("schema"),
+          view.at("columns"),
+          view.at("schemaString"),
           OptionalMember<std::string>(view, "comment"),
-          RequiredMember<std::vector<std::string>>(view, "selected")};
+          view.at("selected"),
+          view.value("id", LakeVersion{0})};
 }
 
 std::optional<Entry> Registry::Find(const Name& name, std::optional<LakeVersion> at) {
@@ -104,6 +105,7 @@ bool Registry::CreateSchema(const SchemaRecord& schema) {
                "INSERT INTO fluvial_schemas VALUES ($1, $2, $3)",
                {schema.name, schema.location ? Cell(Stored(*schema.location)) : Cell(),
                 schema.comment ? Cell(ToText(*schema.comment)) : Cell()});
+           OwnAlone(step.connection, Securable::OfSchema(schema.name));
            Audit(step, "CREATE SCHEMA", schema.name, std::nullopt);
            return true;
          })
@@ -123,10 +125,13 @@ void Registry::DropSchema(Step& step, const std::string& name, bool drops_views)
            "the schema {} still has {}. Drop its tables and views first, or add CASCADE.",
            Quoted(name), Quoted(row[0].text()));
     }
+    EndGrants(step.connection,
+              Resolve(step.connection, {Subject::Kind::kTable, {name, row[0].text()}}));
     EndName(step, {name, row[0].text()});
     Audit(step, "DROP VIEW", name, row[0].text());
   }
   step.connection.Run("DELETE FROM fluvial_schemas WHERE name = $1", {name});
+  EndGrants(step.connection, Securable::OfSchema(name));
   Audit(step, "DROP SCHEMA", name, std::nullopt);
 }
 
@@ -163,11 +168,16 @@ void Registry::EndName(Step& step, const Name& name) {
 
 void Registry::CreateView(const Name& name, const ViewRecord& view, bool replaces) {
   Advance([&](Step& step) {
+    ViewRecord stored = view;
     if (const auto old = replaces ? Find(step.connection, name, kNow) : std::nullopt) {
       if (old->table) FailNotView(name);
+      stored.id = old->view.value().id;
       EndName(step, name);
+    } else {
+      stored.id = step.version;
+      OwnAlone(step.connection, Securable::OfView(stored.id, name));
     }
-    GiveName(step, name, std::nullopt, ViewToJson(view));
+    GiveName(step, name, std::nullopt, ToText(ViewToJson(stored)));
     Audit(step, "CREATE VIEW", name.schema, name.table, std::nullopt, {{"query", view.query}});
     return true;
   });
@@ -178,6 +188,7 @@ bool Registry::DropView(const Name& name) {
            const auto entry = Find(step.connection, name, kNow);
            if (!entry) return false;
            if (entry->table) FailNotView(name);
+           EndGrants(step.connection, entry->securable());
            EndName(step, name);
            Audit(step, "DROP VIEW", name.schema, name.table);
            return true;
@@ -194,7 +205,7 @@ void Registry::Rename(const Name& from, const Name& to) {
            Quoted(from.ToString()));
     }
     const auto id = entry->table.transform([](const TableRecord& table) { return table.id; });
-    GiveName(step, to, id, entry->view.transform(ViewToJson));
+    GiveName(step, to, id, entry->view.transform(ViewToJson).transform(ToText));
     EndName(step, from);
     Audit(step, "RENAME", to.schema, to.table, id, {{"oldName", from.ToString()}});
     return true;

@@ -10,7 +10,7 @@ namespace {
 
 constexpr const char* kTableColumns =
     "t.id, t.location, n.schema_name, n.name, t.delta_id, t.care, t.version, t.lake_version, "
-    "t.published, t.chain_start, t.chain";
+    "t.published, t.chain_start, t.chain, t.staged_name";
 
 std::string NamedTables() {
   return std::format(
@@ -44,7 +44,8 @@ TableRecord Registry::RecordOf(const Row& row) const {
           row[7].number(),
           row[8].number(),
           row[9].text(),
-          row[10].text()};
+          row[10].text(),
+          row[11].is_null() ? std::nullopt : std::optional(Name::Parse(row[11].text()))};
 }
 
 std::vector<TableRecord> Registry::TablesWhere(Connection& connection, const std::string& condition,
@@ -66,6 +67,13 @@ std::optional<TableRecord> Registry::TableAt(Connection& connection,
 std::optional<TableRecord> Registry::TableAt(const std::string& location) {
   return With(Access::kOneQuery,
               [&](Connection& connection) { return TableAt(connection, location); });
+}
+
+std::optional<TableRecord> Registry::TableWith(std::int64_t id) {
+  auto found = With(Access::kOneQuery, [&](Connection& connection) {
+    return TablesWhere(connection, "t.id = $1", {id});
+  });
+  return found.empty() ? std::nullopt : std::optional(std::move(found[0]));
 }
 
 std::optional<TableRecord> Registry::ManagedTableWith(const std::string& delta_id) {
@@ -99,6 +107,16 @@ bool Registry::RefersToOthers(std::int64_t table_id) {
     return connection.First("SELECT 1 FROM fluvial_links WHERE child_id = $1", {table_id})
         .has_value();
   });
+}
+
+std::optional<LakeVersion> Registry::LakeVersionOf(std::int64_t table_id, Version version) {
+  const auto row = With(Access::kOneQuery, [&](Connection& connection) {
+    return connection.First(
+        "SELECT lake_version FROM fluvial_history WHERE table_id = $1 AND version = $2 AND "
+        "lake_version IS NOT NULL ORDER BY lake_version DESC LIMIT 1",
+        {table_id, version});
+  });
+  return row ? row->front().number_or_null() : std::nullopt;
 }
 
 HeldListing Registry::ListLog(const std::string& location, Version first, Version last) {

@@ -12,12 +12,12 @@
 namespace fluvial {
 namespace {
 
-std::vector<FileRef> ActionsOfKind(std::span<const FileBatchPtr> actions, FileActionKind kind) {
+std::vector<FileRef> ActionsOfKind(std::span<const FileBatchPtr> actions, FileActionKind kind,
+                                   bool with_rewrites) {
   std::vector<FileRef> found;
   for (const FileBatchPtr& files : actions) {
     for (std::int64_t row = 0; row < files->size(); ++row) {
-      if (files->kind(row) == kind &&
-          (kind == FileActionKind::kChangeData || files->data_change(row)))
+      if (files->kind(row) == kind && (with_rewrites || files->data_change(row)))
         found.push_back({files, row});
     }
   }
@@ -31,19 +31,21 @@ ArrayPtr RepeatedChangeType(std::string_view type, std::int64_t rows) {
 }
 
 std::vector<ChangedFile> ChangedFilesOf(std::span<const FileBatchPtr> actions) {
-  const std::vector<FileRef> recorded = ActionsOfKind(actions, FileActionKind::kChangeData);
+  const std::vector<FileRef> recorded =
+      ActionsOfKind(actions, FileActionKind::kChangeData, /*with_rewrites=*/true);
   if (recorded.empty()) return ChangedDataFilesOf(actions);
   return std::vector<ChangedFile>(recorded.begin(), recorded.end());
 }
 
-std::vector<ChangedFile> ChangedDataFilesOf(std::span<const FileBatchPtr> actions) {
+std::vector<ChangedFile> ChangedDataFilesOf(std::span<const FileBatchPtr> actions,
+                                            bool with_rewrites) {
   std::vector<ChangedFile> changed;
   std::unordered_map<std::string, std::size_t> removed;
-  for (const FileRef& file : ActionsOfKind(actions, FileActionKind::kRemove)) {
+  for (const FileRef& file : ActionsOfKind(actions, FileActionKind::kRemove, with_rewrites)) {
     removed[DecodeLogPath(file.files->path(file.row))] = changed.size();
     changed.push_back({file});
   }
-  for (const FileRef& file : ActionsOfKind(actions, FileActionKind::kAdd)) {
+  for (const FileRef& file : ActionsOfKind(actions, FileActionKind::kAdd, with_rewrites)) {
     const auto same = removed.find(DecodeLogPath(file.files->path(file.row)));
     if (same == removed.end()) {
       changed.push_back({file});

@@ -31,8 +31,10 @@ struct ChangedFile {
 /// The files that tell what the file actions of one commit changed, removed ones first.
 std::vector<ChangedFile> ChangedFilesOf(std::span<const FileBatchPtr> actions);
 
-/// The same by its adds and removes alone, whether or not it has change files.
-std::vector<ChangedFile> ChangedDataFilesOf(std::span<const FileBatchPtr> actions);
+/// The same by its adds and removes alone, whether or not it has change files. `with_rewrites` also
+/// takes those that say they change no data.
+std::vector<ChangedFile> ChangedDataFilesOf(std::span<const FileBatchPtr> actions,
+                                            bool with_rewrites = false);
 
 /// As RunScanTask, for a data file that was added or removed. `handle` also gets kInsert or
 /// kDelete.

@@ -114,7 +114,7 @@ void KeyBlock::CountIn(const TableContext& context, const TableState& state, con
     for (const ArrayPtr& column : values_) part.push_back(column->Slice(first, kPartRows));
     bounds.Add(part);
   }
-  const ScanSpec spec{key.table, key.columns, bounds.TargetCondition(), /*filter_only_skips=*/true};
+  ScanSpec spec{key.table, key.columns, bounds.TargetCondition(), /*filter_only_skips=*/true};
   const Values ours(key_, values_);
   const NumberSieve sieve(*values_.front());
   const auto count = [&](std::size_t /*file*/, BatchPtr rows) {
@@ -134,6 +134,7 @@ void KeyBlock::CountIn(const TableContext& context, const TableState& state, con
     }
   };
   const auto files = SelectFiles(state, SelectorOf(spec), context.resources.threads);
+  if (!context.trusts_footers) spec.filter.reset();
   if (!files.empty()) VisitRows(context, spec, files, control, count);
 }
 

@@ -67,6 +67,10 @@ void WriteManifestsOf(const TableContext& context, const TableState& state) {
 }  // namespace
 
 void WriteManifests(TableLog& log) {
+  if (const auto& keeper = log.context().keeper) {
+    keeper->WriteManifests();
+    return;
+  }
   // The lists of a newer commit may have been written first, and so been replaced by ours.
   StatePtr state = log.Latest();
   for (Version written = kNoVersion; written != state->version; state = log.Latest()) {

@@ -268,6 +268,7 @@ VacuumResult VacuumTable(const std::shared_ptr<TableLog>& log, const VacuumOptio
   log->RequireFollows(*start.view(), base);
   if (!start.definition()) FailNoTable(context);
   if (start.is_repeat()) return {};
+  if (context.keeper) return context.keeper->VacuumTable(options, transaction);
   const std::int64_t default_millis =
       DeletedFileRetentionMillis(start.definition()->metadata.properties);
   const std::int64_t retention_millis = RetentionMillis(options, default_millis);

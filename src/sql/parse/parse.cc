@@ -178,7 +178,7 @@ constexpr auto kStatements = std::to_array<std::pair<std::string_view, Grammar>>
                 "Use INSERT ... SELECT, `fluvial import` or `fluvial export`");
   constexpr std::string_view kRemedy = "`fluvial sql --help` lists the statements";
   reader.Refuse({"ANALYZE", "CACHE", "CALL", "EXPLAIN", "FSCK", "INSTALL", "LOAD", "MSCK", "PRAGMA",
-                 "ATTACH", "GRANT", "RESET", "REVOKE", "SAVEPOINT"},
+                 "ATTACH", "RESET", "SAVEPOINT"},
                 kRemedy);
   if (IsOneOf(reader.Peek(), {"ALTER", "COMMENT", "DROP", "SHOW"}) &&
       reader.Peek(1).kind == expr::TokenKind::kWord) {
@@ -192,6 +192,7 @@ Statement ParseWhole(const SqlStatement& text) {
   Reader reader(std::make_shared<const SqlStatement>(text));
   Statement statement = [&]() -> Statement {
     if (AtQuery(reader)) return ParseQuery(reader);
+    if (auto access = ParseAccess(reader)) return *std::move(access);
     for (const auto& [phrase, grammar] : kStatements) {
       if (reader.Accept(phrase)) return grammar(reader);
     }

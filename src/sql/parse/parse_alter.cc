@@ -130,6 +130,10 @@ Statement ParseAlterTable(Reader& reader) {
   const TableName table = reader.Table();
   if (table.kind == TableName::Kind::kName && reader.Accept("RENAME TO"))
     return Rename{table.text, reader.CatalogName("the new name")};
+  if (table.kind == TableName::Kind::kName) {
+    if (auto owner = ParseOwner(reader, {catalog::Subject::Kind::kTable, table.text}))
+      return *std::move(owner);
+  }
   if (!reader.Accept("DROP FEATURE")) return Alter{table, ParseAlterations(reader)};
   DropFeature drop{table};
   drop.options.feature = reader.Peek().is_name()

@@ -100,7 +100,10 @@ Statement ParseCreateSchema(Reader& reader) {
 }
 
 Statement ParseAlterSchema(Reader& reader) {
-  SetLocation set{SchemaName(reader)};
+  const std::string schema = SchemaName(reader);
+  if (auto owner = ParseOwner(reader, {catalog::Subject::Kind::kSchema, schema}))
+    return *std::move(owner);
+  SetLocation set{schema};
   reader.Refuse({"RENAME"}, "Create the new schema, and rename each table into it");
   reader.Expect("SET LOCATION");
   set.location = reader.String("a folder or URI");
@@ -114,6 +117,8 @@ Statement ParseAlterCatalog(Reader& reader) {
 
 Statement ParseAlterView(Reader& reader) {
   Rename rename{.from = reader.CatalogName("the name of a view"), .is_view = true};
+  if (auto owner = ParseOwner(reader, {catalog::Subject::Kind::kTable, rename.from}))
+    return *std::move(owner);
   reader.Refuse({"AS"}, "Use CREATE OR REPLACE VIEW");
   reader.Expect("RENAME TO");
   rename.to = reader.CatalogName("the new name");

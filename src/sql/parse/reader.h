@@ -129,6 +129,11 @@ Statement ParseShowSchemas(Reader& reader);
 Statement ParseShowTables(Reader& reader);
 Statement ParseShowViews(Reader& reader);
 
+/// A whole statement about users, groups, tokens or grants, if one comes next.
+std::optional<Statement> ParseAccess(Reader& reader);
+/// [SET] OWNER TO, if that comes next.
+std::optional<Statement> ParseOwner(Reader& reader, const SubjectName& of);
+
 bool AtKey(const Reader& reader, bool is_of_column);
 /// With any CONSTRAINT before it. Inside the definition of `column` it lists no columns.
 KeyDefinition ParseKey(Reader& reader, const std::optional<std::string>& column = std::nullopt);

@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "catalog/registry/access.h"
 #include "expr/expression.h"
 #include "fluvial/sql.h"
 
@@ -233,11 +234,60 @@ struct Refresh {
   std::string name;
 };
 
+struct ChangePrincipal {
+  catalog::Principal principal;
+  bool creates = false;
+  /// IF EXISTS, or IF NOT EXISTS.
+  bool may_do_nothing = false;
+};
+
+struct AlterGroup {
+  std::string group;
+  std::vector<std::string> users;
+  bool adds = false;
+};
+
+struct CreateToken {
+  catalog::TokenRequest request;
+};
+
+struct DropToken {
+  std::string id;
+};
+
+/// As it was typed.
+struct SubjectName {
+  catalog::Subject::Kind kind = catalog::Subject::Kind::kCatalog;
+  std::string name;
+};
+
+struct Grant {
+  /// None means all.
+  std::vector<catalog::Privilege> privileges;
+  SubjectName on;
+  std::string principal;
+  bool revokes = false;
+};
+
+struct SetOwner {
+  SubjectName of;
+  std::string principal;
+};
+
+struct ShowAccess {
+  enum class Kind { kUsers, kGroups, kTokens, kGrants };
+
+  Kind kind = Kind::kGrants;
+  std::optional<std::string> principal;
+  std::optional<SubjectName> on;
+};
+
 using Statement =
     std::variant<Query, CreateTable, Insert, Truncate, Delete, Update, Merge, Alter, DropFeature,
                  Optimize, Purge, Vacuum, Restore, Convert, GenerateManifests, DescribeColumns,
                  DescribeHistory, DescribeDetail, ShowProperties, CreateView, DropView, Set, Begin,
                  End, Use, Show, CreateSchema, DropSchema, SetLocation, DropTable, Rename, Refresh,
-                 Register>;
+                 Register, ChangePrincipal, AlterGroup, CreateToken, DropToken, Grant, SetOwner,
+                 ShowAccess>;
 
 }  // namespace fluvial::sql

@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "catalog/information.h"
-#include "catalog/registering.h"
 #include "sql/run/run.h"
+#include "storage/served/server_client.h"
 
 namespace fluvial::sql {
 namespace {
@@ -24,7 +24,7 @@ bool MatchesShowPattern(const std::string& name, const std::optional<std::string
 
 SqlResult ShowSchemas(const Show& show, LakeView& lake) {
   std::vector<std::vector<Json>> rows;
-  for (const Json& schema : lake.registry().Read(catalog::Report::kSchemas, std::nullopt)) {
+  for (const Json& schema : lake.directory().Read(catalog::Report::kSchemas, std::nullopt)) {
     if (MatchesShowPattern(schema.at("schema_name"), show.pattern))
       rows.push_back({schema.at("schema_name")});
   }
@@ -38,9 +38,9 @@ std::vector<Json> NamesIn(const std::string& schema, LakeView& lake) {
       names.push_back({{"table_name", name}, {"table_type", "VIEW"}});
     return names;
   }
-  names = lake.registry().Read(catalog::Report::kTables, lake.version());
+  names = lake.directory().Read(catalog::Report::kTables, lake.version());
   std::erase_if(names, [&](const Json& name) { return name.at("table_schema") != schema; });
-  if (names.empty()) lake.registry().RequireSchema(schema);
+  if (names.empty()) lake.directory().RequireSchema(schema);
   return names;
 }
 
@@ -48,8 +48,8 @@ std::vector<Json> NamesIn(const std::string& schema, LakeView& lake) {
 
 SqlResult Run(const Use& use, Execution& execution) {
   const std::string schema = catalog::NamePart(use.schema);
-  catalog::Registry& registry = execution.lake().registry();
-  if (schema != catalog::kInformationSchema) registry.RequireSchema(schema);
+  catalog::Directory& directory = execution.lake().directory();
+  if (schema != catalog::kInformationSchema) directory.RequireSchema(schema);
   execution.session().schema = schema;
   return {};
 }
@@ -68,9 +68,10 @@ SqlResult Run(const Show& show, Execution& execution) {
 }
 
 SqlResult Run(const CreateSchema& create, Execution& execution) {
-  const bool is_new = execution.lake().registry().CreateSchema(
-      {catalog::NewSchemaName(create.name), create.location.transform(catalog::CatalogLocation),
-       create.comment});
+  catalog::SchemaRecord schema{.name = catalog::NewSchemaName(create.name),
+                               .comment = create.comment};
+  if (create.location) schema.location = execution.lake().lake()->LocationFrom(*create.location);
+  const bool is_new = execution.lake().directory().CreateSchema(schema);
   if (!is_new && !create.if_not_exists) {
     Fail(ErrorCode::kSchemaExists,
          "there is already a schema {}. Choose another name, or add IF NOT EXISTS.",
@@ -90,7 +91,7 @@ SqlResult Run(const DropSchema& drop, Execution& execution) {
           lake.Require(*request.schema + "." + name.at("table_name").get<std::string>())
               .table.value());
     }
-    DropTables(lake.lake(), request, execution.control());
+    lake.lake()->DropAll(request, execution.control());
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kSchemaNotFound || !drop.if_exists) throw;
   }
@@ -100,8 +101,8 @@ SqlResult Run(const DropSchema& drop, Execution& execution) {
 }
 
 SqlResult Run(const SetLocation& set, Execution& execution) {
-  execution.lake().registry().SetLocation(set.schema.transform(catalog::NamePart),
-                                          catalog::CatalogLocation(set.location));
+  execution.lake().directory().SetLocation(set.schema.transform(catalog::NamePart),
+                                           execution.lake().lake()->LocationFrom(set.location));
   return {};
 }
 
@@ -115,8 +116,12 @@ SqlResult Run(const DropTable& drop, Execution& execution) {
   if (!entry.table)
     Fail(ErrorCode::kInvalidArgument, "{} is a view. Use DROP VIEW.",
          Quoted(entry.name.ToString()));
-  DropTables(lake.lake(), {.tables = {*entry.table}, .purges = drop.purges}, execution.control());
+  lake.lake()->DropAll({.tables = {*entry.table}, .purges = drop.purges}, execution.control());
   if (drop.purges) return {};
+  if (IsServerUrl(entry.table->location)) {
+    return {.notices = {"its files stay in storage, from where an administrator can bring it back. "
+                        "DROP TABLE ... PURGE would have deleted them."}};
+  }
   return {
       .notices = {std::format("its files stay in {}. CREATE TABLE ... LOCATION brings it back, and "
                               "DROP TABLE ... PURGE would have deleted them.",
@@ -134,15 +139,13 @@ SqlResult Run(const Rename& rename, Execution& execution) {
          entry.view ? "view" : "table", entry.view ? "VIEW" : "TABLE");
   }
   // As in Spark, it stays in its schema unless the new name has one.
-  lake.registry().Rename(entry.name, catalog::Name::Parse(rename.to, entry.name.schema));
+  lake.directory().Rename(entry.name, catalog::Name::Parse(rename.to, entry.name.schema));
   return {};
 }
 
 SqlResult Run(const Refresh& refresh, Execution& execution) {
   const catalog::Entry& entry = execution.lake().Require(refresh.name);
-  if (entry.table)
-    RegisterTable(execution.lake().lake(), entry.name, entry.table->location, /*takes_over=*/false,
-                  execution.control());
+  if (entry.table) execution.lake().lake()->Refresh(*entry.table, execution.control());
   return {};
 }
 
@@ -150,8 +153,8 @@ SqlResult Run(const Register& statement, Execution& execution) {
   LakeView& lake = execution.lake();
   if (lake.Find(statement.name) && statement.if_not_exists) return {};
   const catalog::Name name = lake.Qualified(statement.name);
-  if (!RegisterTable(lake.lake(), name, catalog::CatalogLocation(statement.location),
-                     /*takes_over=*/false, execution.control()) &&
+  if (!lake.lake()->Register(name, lake.lake()->LocationFrom(statement.location),
+                             execution.control()) &&
       !statement.if_not_exists)
     Fail(ErrorCode::kTableExists, "there is already a table {}. Choose another name, or drop that.",
          Quoted(name.ToString()));

@@ -21,14 +21,14 @@ catalog::Name LakeView::Qualified(std::string_view name) const {
 
 LakeVersion LakeView::version() {
   if (session_.transaction) return session_.transaction->version;
-  if (!version_) version_ = registry().Newest();
+  if (!version_) version_ = directory().Newest();
   return *version_;
 }
 
 const std::optional<catalog::Entry>& LakeView::Find(std::string_view name) {
   const catalog::Name qualified = Qualified(name);
   if (const auto found = found_.find(qualified); found != found_.end()) return found->second;
-  return found_[qualified] = registry().Find(qualified, version());
+  return found_[qualified] = directory().Find(qualified, version());
 }
 
 const catalog::Entry& LakeView::Require(std::string_view name) {
@@ -50,7 +50,7 @@ std::optional<View> LakeView::ViewOf(std::string_view name) {
 BatchPtr LakeView::InformationOf(std::string_view name) {
   const catalog::Name qualified = Qualified(name);
   if (qualified.schema != catalog::kInformationSchema) return nullptr;
-  return ReadInformation(registry(), qualified.table, version());
+  return ReadInformation(directory(), qualified.table, version());
 }
 
 Table LakeView::TableOf(std::string_view name) {

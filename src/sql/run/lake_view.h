@@ -17,8 +17,8 @@ class LakeView {
   explicit LakeView(SessionState& session) : session_(session) {}
 
   const Catalog& catalog() const;
-  const std::shared_ptr<catalog::Lake>& lake() const { return Internals::LakeOf(catalog()); }
-  catalog::Registry& registry() const { return lake()->registry(); }
+  const std::shared_ptr<catalog::Service>& lake() const { return Internals::LakeOf(catalog()); }
+  catalog::Directory& directory() const { return lake()->directory(); }
 
   /// In the current schema, unless it has one.
   catalog::Name Qualified(std::string_view name) const;

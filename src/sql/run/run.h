@@ -50,6 +50,14 @@ SqlResult Run(const Rename& rename, Execution& execution);
 SqlResult Run(const Refresh& refresh, Execution& execution);
 SqlResult Run(const Register& statement, Execution& execution);
 
+SqlResult Run(const ChangePrincipal& change, Execution& execution);
+SqlResult Run(const AlterGroup& alter, Execution& execution);
+SqlResult Run(const CreateToken& create, Execution& execution);
+SqlResult Run(const DropToken& drop, Execution& execution);
+SqlResult Run(const Grant& grant, Execution& execution);
+SqlResult Run(const SetOwner& set, Execution& execution);
+SqlResult Run(const ShowAccess& show, Execution& execution);
+
 Stream RowsOfJson(std::span<const Json> rows, const Schema& columns);
 
 /// Each value is a string or null.

@@ -98,7 +98,7 @@ SqlResult CreateStoredView(const CreateView& create, Execution& execution) {
     throw;
   }
   names = before;
-  lake.registry().CreateView(name, record, create.replace);
+  lake.directory().CreateView(name, record, create.replace);
   return {};
 }
 
@@ -135,7 +135,7 @@ SqlResult Run(const DropView& drop, Execution& execution) {
   if (execution.session().names.Drop(drop.name)) return {};
   if (execution.session().options.catalog) {
     execution.RequireNoTransaction();
-    if (execution.lake().registry().DropView(execution.lake().Qualified(drop.name))) return {};
+    if (execution.lake().directory().DropView(execution.lake().Qualified(drop.name))) return {};
   }
   if (!drop.if_exists) {
     Fail(ErrorCode::kTableNotFound, "there is no view {}. Use DROP VIEW IF EXISTS.",

@@ -2,6 +2,7 @@
 
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "storage/http/transport.h"
@@ -45,6 +46,12 @@ std::string HmacSha256(std::string_view key, std::string_view bytes) {
     return HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), AsOctets(bytes),
                 bytes.size(), out, length) != nullptr;
   });
+}
+
+std::string UnguessableBytes(std::size_t count) {
+  std::string bytes(count, '\0');
+  if (getentropy(bytes.data(), count) != 0) FailWithErrno(errno, "read", "the system's randomness");
+  return bytes;
 }
 
 std::string ToHex(std::string_view bytes) {

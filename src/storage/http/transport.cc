@@ -111,6 +111,7 @@ class CurlExchange {
     Set(CURLOPT_NOSIGNAL, 1L);
     Set(CURLOPT_PROTOCOLS_STR, "http,https");
     Set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
+    Set(CURLOPT_TCP_KEEPALIVE, 1L);
     Set(CURLOPT_MAXCONNECTS, kConnectionsPerHandle);
     Set(CURLOPT_MAXAGE_CONN, kMaxIdleSeconds);
     Set(CURLOPT_BUFFERSIZE, kTransferBufferBytes);

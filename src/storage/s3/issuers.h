@@ -37,9 +37,14 @@ struct AwsRole {
   std::optional<std::string> session_name;
   std::optional<std::string> external_id;
   std::optional<std::string> duration_seconds;
+  /// Takes away all of the role's rights that it does not name.
+  std::optional<std::string> session_policy;
 };
 
 LeaseSource AssumedRoleSource(const AwsContext& context, const AwsRole& role, LeaseSource caller);
+
+/// Asks at once, and keeps nothing.
+Lease AssumeRole(const AwsContext& context, const AwsRole& role, const Lease& caller);
 
 /// `setting` is the name under which the file was given.
 LeaseSource WebIdentitySource(const AwsContext& context, const AwsRole& role,

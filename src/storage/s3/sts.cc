@@ -20,6 +20,7 @@ class StsCall {
     if (role.session_name) form_["RoleSessionName"] = *role.session_name;
     if (role.external_id) form_["ExternalId"] = *role.external_id;
     if (role.duration_seconds) form_["DurationSeconds"] = *role.duration_seconds;
+    if (role.session_policy) form_["Policy"] = *role.session_policy;
   }
 
   std::vector<std::string> Determinants(const std::string& caller) const {
@@ -91,6 +92,10 @@ LeaseSource AssumedRoleSource(const AwsContext& context, const AwsRole& role, Le
           [call, caller = std::move(caller), client = context.client](const std::string&) {
             return call.Send(caller.Current(client->environment()));
           }};
+}
+
+Lease AssumeRole(const AwsContext& context, const AwsRole& role, const Lease& caller) {
+  return StsCall(context, role, "AssumeRole").Send(caller);
 }
 
 LeaseSource WebIdentitySource(const AwsContext& context, const AwsRole& role,

@@ -12,14 +12,21 @@ import java.util.Map;
 import java.util.Optional;
 import org.apache.spark.sql.classic.SparkSession;
 
-/** A Fluvial catalog. Only the driver reaches it: executors work on a table's files by its path. */
+/** A Fluvial catalog. Only the driver reaches it: executors work on a table's files alone. */
 final class Lake {
   private final String sparkName;
   private final Handle handle;
+  /** Null unless it is reached through one. */
+  private final TableLocation server;
 
-  Lake(String sparkName, String uri) {
+  Lake(String sparkName, String uri, String tokenOrNull) {
     this.sparkName = sparkName;
-    handle = new Handle(Engine.call("catalog.open", "uri", uri));
+    server = TableLocation.isOfServer(uri)
+        ? TableLocation.ofServer(SparkSession.active(), uri, tokenOrNull)
+        : null;
+    handle = new Handle(Engine.call(
+        "catalog.open", "uri", uri, "storageOptions",
+        server == null ? Map.of() : server.storageOptions()));
   }
 
   /** A table's or view's, or a free one. */
@@ -35,7 +42,7 @@ final class Lake {
 
     Optional<Address> find(SparkSession spark) {
       return folder().map(folder -> {
-        TableLocation location = locate(spark, folder);
+        TableLocation location = lake.locate(spark, folder);
         List<?> key = List.of(this, location, Resources.ofDriver(spark));
         return address(spark, Log.remembered(key, () -> open(spark, location, null)));
       });
@@ -44,12 +51,12 @@ final class Lake {
     /** Of a new table, whose first commit enters it. Without a folder it lies in its schema's. */
     Address target(SparkSession spark, String folderOrNull) {
       if (folderOrNull != null) {
-        TableLocation location = TableLocation.of(spark, folderOrNull, Map.of());
+        TableLocation location = lake.chosen(spark, folderOrNull);
         return address(spark, open(spark, location, location.uri()));
       }
       String near =
           lake.schema(schema).map(found -> found.path("location").textValue()).orElse("/");
-      return address(spark, open(spark, locate(spark, near), null));
+      return address(spark, open(spark, lake.locate(spark, near), null));
     }
 
     /** {@code near} is in the table's store. */
@@ -58,7 +65,7 @@ final class Lake {
           "catalog.table", "catalog", lake.handle, "name", text(), "folder", folder,
           "storageOptions", near.storageOptions(), "resources", Resources.ofDriver(spark));
       Handle opened = new Handle(reply.get("handle"));
-      return new Log(locate(spark, reply.get("location").asText()), opened);
+      return new Log(lake.locate(spark, reply.get("location").asText()), opened);
     }
 
     private Address address(SparkSession spark, Log log) {
@@ -95,8 +102,16 @@ final class Lake {
         folder.map(each -> locate(spark, each).storageOptions()).orElse(Map.of()));
   }
 
+  /** A LOCATION as the user wrote it, which a server reads in its own way. */
+  TableLocation chosen(SparkSession spark, String path) {
+    return server != null ? locate(spark, path) : TableLocation.of(spark, path, Map.of());
+  }
+
   /** To a catalog a bare path is local, whatever Hadoop's default file system is. */
-  static TableLocation locate(SparkSession spark, String folder) {
+  private TableLocation locate(SparkSession spark, String folder) {
+    if (server != null) {
+      return new TableLocation(folder, server.storageOptions());
+    }
     return TableLocation.of(spark, folder.startsWith("/") ? "file:" + folder : folder, Map.of());
   }
 }

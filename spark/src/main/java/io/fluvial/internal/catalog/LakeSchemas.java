@@ -4,7 +4,6 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.fluvial.internal.engine.Errors;
 import io.fluvial.internal.engine.Platform;
 import io.fluvial.internal.sql.SqlText;
-import io.fluvial.internal.storage.TableLocation;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -32,11 +31,11 @@ public abstract class LakeSchemas implements SupportsNamespaces {
     if (uri == null || uri.isBlank()) {
       throw Errors.invalid(
           "the catalog %1$s has no database. Set spark.sql.catalog.%1$s.uri to a file such as "
-              + "lake.db, or to postgresql://...",
+              + "lake.db, to postgresql://... or to a server's https://...",
           catalogName);
     }
     name = catalogName;
-    lake = new Lake(catalogName, uri);
+    lake = new Lake(catalogName, uri, options.getOrDefault("token", System.getenv("FLUVIAL_TOKEN")));
   }
 
   @Override
@@ -131,8 +130,8 @@ public abstract class LakeSchemas implements SupportsNamespaces {
     return schema.orElseThrow(() -> new NoSuchNamespaceException(namespace));
   }
 
-  static String locationClause(String path) {
+  String locationClause(String path) {
     return " LOCATION "
-        + SqlText.string(TableLocation.of(SparkSession.active(), path, Map.of()).uri());
+        + SqlText.string(lake.chosen(SparkSession.active(), path).uri());
   }
 }

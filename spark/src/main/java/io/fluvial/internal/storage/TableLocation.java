@@ -3,6 +3,7 @@ package io.fluvial.internal.storage;
 import io.fluvial.internal.engine.Errors;
 import io.fluvial.internal.engine.Platform;
 import java.io.Serializable;
+import java.util.HashMap;
 import java.util.Map;
 import org.apache.spark.sql.classic.SparkSession;
 
@@ -36,6 +37,19 @@ public record TableLocation(String uri, Map<String, String> storageOptions)
             address.scheme());
     };
     return new TableLocation(address.engineUri(), translated.toMap());
+  }
+
+  public static boolean isOfServer(String uri) {
+    return uri.matches("(?is)https?://.*");
+  }
+
+  /** Of a catalog's server, or of a table behind it. The token travels to the executors. */
+  public static TableLocation ofServer(SparkSession spark, String uri, String tokenOrNull) {
+    Map<String, String> options = new HashMap<>(new StoreOptions(spark, "fluvial_").toMap());
+    if (tokenOrNull != null) {
+      options.putIfAbsent("fluvial_token", tokenOrNull);
+    }
+    return new TableLocation(uri, Map.copyOf(options));
   }
 
   /** As Hadoop spells it, which {@link #of} takes back. */
