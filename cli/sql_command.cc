@@ -19,6 +19,8 @@ A table is named by its path or URI: delta.`PATH`. The statements are Delta Spar
 With --catalog, tables have names and keys, and there are also:
   BEGIN, COMMIT, ROLLBACK, USE, SHOW SCHEMAS|TABLES|VIEWS, CREATE|DROP SCHEMA|VIEW, DROP TABLE,
   ALTER TABLE|VIEW ... RENAME TO, REFRESH TABLE, ALTER CATALOG|SCHEMA ... SET LOCATION
+  CREATE|DROP USER|GROUP|TOKEN, ALTER GROUP, SHOW USERS|GROUPS|TOKENS
+  GRANT, REVOKE, SHOW GRANTS, ALTER ... OWNER TO
 Queries are DuckDB's. They also read csv.`PATH`, json.`PATH`, parquet.`PATH`, table_changes(),
 table_history() and table_files().
 

@@ -6,3 +6,4 @@ dependencies:
   - clang-tools=22
   # For the headers that belong to the compiler, without which clang-tidy parses nothing.
   - clang=22
+  - biome=2.4

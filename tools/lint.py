@@ -126,11 +126,13 @@ def main() -> int:
     formatted = [*cpp_files(".h", ".cc"), *java_files(*JAVA_FOLDERS, "tools")]
     if options.fix:
         succeeds(formatter, "-i", *formatted)
+        succeeds(options.tools / "biome", "check", "--write")
         succeeds("ruff", "check", "--quiet", "--no-cache", "--fix-only")
         succeeds("ruff", "format", "--quiet", "--no-cache")
     results = {
         "clang-format": succeeds(formatter, "--dry-run", "--Werror", *formatted),
         "javac": java_compiles(),
+        "biome": succeeds(options.tools / "biome", "check", "--error-on-warnings"),
         "ruff format": succeeds("ruff", "format", "--quiet", "--no-cache", "--check"),
         "ruff check": succeeds("ruff", "check", "--quiet", "--no-cache"),
         "mypy": succeeds("mypy", "--cache-dir", options.cache / "mypy"),

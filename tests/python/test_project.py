@@ -9,8 +9,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# The examples of these need servers or Spark, and tests/stores and tests/connector run them.
-LOCAL_PAGES = [page for page in PAGES if not page.name.startswith(("storage", "spark"))]
+# The examples of these need servers or Spark, and their own suites run them.
+LOCAL_PAGES = [page for page in PAGES if not page.name.startswith(("storage", "spark", "server"))]
 
 
 def output_of(*command, cwd=None):

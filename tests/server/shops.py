@@ -45,7 +45,9 @@ def send(server, method, target, token=None, body=None, source="127.0.0.1", **he
     if token:
         headers["Authorization"] = f"Bearer {token}"
     try:
-        connection.request(method, target, json.dumps(body) if isinstance(body, dict) else body, headers)
+        connection.request(
+            method, target, json.dumps(body) if isinstance(body, dict) else body, headers
+        )
         response = connection.getresponse()
         return Answer(response.status, dict(response.headers), response.read())
     finally:

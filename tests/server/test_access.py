@@ -22,7 +22,12 @@ def test_nothing_is_allowed_until_it_is_granted(any_shop):
         refused(user, "INSERT INTO t VALUES (2)", "lacks " + grant.split(" ON")[0])
         shop.grant(user, grant)
     user.sql("INSERT INTO t VALUES (2); DELETE FROM t WHERE id = 1; OPTIMIZE t")
-    for text in ("ALTER TABLE t ADD COLUMN n INT", "VACUUM t", "DROP TABLE t", "GRANT ALL ON t TO users"):
+    for text in (
+        "ALTER TABLE t ADD COLUMN n INT",
+        "VACUUM t",
+        "DROP TABLE t",
+        "GRANT ALL ON t TO users",
+    ):
         refused(user, text, "only the owner")
     table = user.table("t")
     shop.sql(f"REVOKE SELECT ON t FROM {user.name}")
@@ -70,7 +75,9 @@ def test_a_user_sees_only_what_it_may_read(any_shop):
     shop.sql("CREATE TABLE seen (a INT); CREATE TABLE hidden (b INT); CREATE VIEW v AS FROM hidden")
     user, other = shop.user("SELECT ON seen"), shop.user("SELECT ON seen")
     for table in ("tables", "columns", "history"):
-        assert user.sql(f"SELECT DISTINCT table_name FROM information_schema.{table}") == [("seen",)]
+        assert user.sql(f"SELECT DISTINCT table_name FROM information_schema.{table}") == [
+            ("seen",)
+        ]
     assert user.sql("SHOW SCHEMAS") == [(shop.schema,)]
     assert user.sql("SELECT user_name FROM information_schema.tokens") == [(user.name,)]
     assert {row[0] for row in user.sql("SHOW GRANTS ON seen")} == {user.name, "admin"}
@@ -98,7 +105,9 @@ def test_a_token_ends_when_it_is_revoked_or_expires_or_its_user_goes(any_shop):
     [(token_id, revoked)] = shop.sql(f"CREATE TOKEN FOR {user.name} COMMENT 'laptop'")
     [(_, brief)] = shop.sql(f"CREATE TOKEN FOR {user.name} EXPIRES IN 1 SECOND")
     catalog = shop.server.connect(revoked)
-    assert (token_id, "laptop") in user.sql("SELECT token_id, comment FROM information_schema.tokens")
+    assert (token_id, "laptop") in user.sql(
+        "SELECT token_id, comment FROM information_schema.tokens"
+    )
     user.sql(f"DROP TOKEN '{token_id}'")
     with pytest.raises(PermissionError, match="revoked"):
         catalog.sql("SHOW SCHEMAS")

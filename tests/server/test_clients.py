@@ -35,7 +35,11 @@ def run(user, *arguments, input="", status=0):
 def test_the_commands_take_a_table_through_its_life(any_shop, managed):
     owner, table = any_shop.user("CREATE TABLE"), f"{any_shop.schema}.rain"
     features = ("enableDeletionVectors", "enableChangeDataFeed", "enableRowTracking")
-    flags = [*managed, "--partition-by=city", *(f"--property=delta.{name}=true" for name in features)]
+    flags = [
+        *managed,
+        "--partition-by=city",
+        *(f"--property=delta.{name}=true" for name in features),
+    ]
     run(owner, "import", table, "-", *flags, input="id,city\n1,a/b: 100%\n2,a/b: 100%\n3,..\n")
     run(owner, "import", table, "-", input="id,city\n4,..\n")
     run(owner, "delete", table, "--where=id = 1")
@@ -47,7 +51,7 @@ def test_the_commands_take_a_table_through_its_life(any_shop, managed):
     assert "delete" in run(owner, "changes", table, "--from-version=2", "--to-version=2")
     assert "a/b: 100%" in run(owner, "show", table, "--version=0")
     run(owner, "restore", table, "--version=4")
-    run(owner, "vacuum", table, "--retain-hours=0", "--force")
+    run(owner, "vacuum", table, "--retain-hours=0", "--force", "--execute")
     run(owner, "verify", table)
     assert owner.sql("FROM rain") == [(2, "Oslo"), (3, ".."), (5, ".."), (6, "Oslo")]
     history = list(owner.table("rain").history())
@@ -91,7 +95,9 @@ def test_the_server_keeps_the_log_up(any_shop):
     any_shop.sql("CREATE TABLE t (id INT) TBLPROPERTIES ('delta.checkpointInterval' = 2)")
     writer, table = any_shop.user("SELECT, MODIFY"), any_shop.id_of("t")
     writer.sql("INSERT INTO t VALUES (1); INSERT INTO t VALUES (2)")
-    names = [file["name"][19:] for file in writer.send("GET", f"/tables/{table}/log", first=2)["files"]]
+    names = [
+        file["name"][19:] for file in writer.send("GET", f"/tables/{table}/log", first=2)["files"]
+    ]
     assert sorted(names) == ["2.checkpoint.parquet", "2.crc", "2.json"]
     any_shop.sql(
         f"""ALTER TABLE t SET {MANAGED}; INSERT INTO t VALUES (3);
@@ -138,7 +144,10 @@ def test_a_lost_reply_doubles_nothing(shop, fault):
             proxy.plan(Rule(fault, "POST .*/commits"), Rule(fault, "PUT "))
             catalog.sql(f"INSERT INTO {shop.schema}.{table} VALUES (1)")
             assert shop.sql(f"FROM {table}") == [(1,)]
-        for route, text in [("commits", "INSERT INTO m VALUES (2)"), ("rename", "ALTER TABLE e RENAME TO f")]:
+        for route, text in [
+            ("commits", "INSERT INTO m VALUES (2)"),
+            ("rename", "ALTER TABLE e RENAME TO f"),
+        ]:
             proxy.plan(Rule(fault, f"POST .*/{route}", times=None))
             with pytest.raises(DeltaError, match="may or may not"):
                 catalog.sql(f"USE {shop.schema}; {text}")

@@ -46,7 +46,12 @@ def test_the_server_checks_keys_itself(bank, changes_data):
 def test_false_statistics_hide_no_key(bank):
     shop, writer, parent, _ = bank
     add = writer.upload(parent, parquet_of(id=[2]))
-    for lie in (statistics(7, 8), statistics(0, 1), statistics(None, None, nulls=1), statistics(2, 2, 0)):
+    for lie in (
+        statistics(7, 8),
+        statistics(0, 1),
+        statistics(None, None, nulls=1),
+        statistics(2, 2, 0),
+    ):
         assert "statistics" in refusal(writer.commit(parent, {"add": add | lie}))
     assert shop.sql("FROM parent") == [(1,), (2,)]
 

@@ -72,12 +72,18 @@ def test_names_and_values_stay_text(page, own_server):
     assert_only_text(MARKUP, SCRIPT)
     page.get_by_role("link", name=MARKUP).click()
     expect(card(page, "Rows").get_by_role("columnheader")).to_have_text([MARKUP, "<b>"])
-    expect(card(page, "Rows").get_by_role("cell")).to_have_text([SCRIPT, f"[{SCRIPT}]", "NULL", "[]"])
+    expect(card(page, "Rows").get_by_role("cell")).to_have_text(
+        [SCRIPT, f"[{SCRIPT}]", "NULL", "[]"]
+    )
     for title in ("History", "Properties", "Keys and constraints"):
         expect(card(page, title)).to_contain_text(SCRIPT)
     assert_only_text(MARKUP)
     assert MARKUP in page.title()
-    for route, text in [("audit", "create view"), (f"table/{shop.schema}.v", "Query"), ("table/<b>", "no table")]:
+    for route, text in [
+        ("audit", "create view"),
+        (f"table/{shop.schema}.v", "Query"),
+        ("table/<b>", "no table"),
+    ]:
         page.goto(f"{own_server.url}/#/{route}")
         assert_only_text(text, "<b>" if "<b>" in route else SCRIPT)
 
@@ -95,7 +101,9 @@ def test_a_table_shows_its_past_and_what_would_help(page, shop):
     expect(page.get_by_text("in 1 file that no kept version needs")).to_be_visible()
     expect(card(page, "File sizes").get_by_role("img", name="< 64 KiB: 104 files")).to_be_visible()
     expect(card(page, "Grants")).to_contain_text(reader.name)
-    expect(card(page, "Keys and constraints").get_by_role("link")).to_have_text(f"{shop.schema}.parent")
+    expect(card(page, "Keys and constraints").get_by_role("link")).to_have_text(
+        f"{shop.schema}.parent"
+    )
     expect(card(page, "History").get_by_role("listitem")).to_have_count(100)
     page.get_by_role("button", name="Show older").press("Enter")
     expect(card(page, "Growth").get_by_role("img", name="From 0 B at version 0")).to_be_visible()

@@ -6,6 +6,8 @@ from urllib.parse import quote
 import pytest
 from shops import API, MANAGED, parquet_of, send
 
+from fluvial.exceptions import DeltaError
+
 
 OUTSIDE = [
     "../secret/{file}",
@@ -78,7 +80,10 @@ def test_a_path_outside_is_refused_however_it_is_spelled(tables):
                 assert writer.commit(table, {kind: add | {"path": escaped}}).status == 403, escaped
     # Escaped twice, it is a name like any other.
     twice = quote(quote(f"../secret/{add['path']}", safe="").replace("..", "%2e%2e"))
-    assert send(shop.server, "GET", f"{API}/tables/{table}/file?path={twice}", writer.token).status == 404
+    assert (
+        send(shop.server, "GET", f"{API}/tables/{table}/file?path={twice}", writer.token).status
+        == 404
+    )
     assert (files_of(shop, "open"), files_of(shop, "secret")) == before
 
 
@@ -89,7 +94,10 @@ def test_a_commit_cannot_name_what_other_readers_would_look_for_elsewhere(tables
         assert writer.commit(table, {"add": writer.upload(table, content, folder)}).status == 403
     add = writer.upload(table, content)
     vector = {"offset": 1, "sizeInBytes": 34, "cardinality": 1}
-    for kind, place in [("p", shop.location_of("secret") + "/v.bin"), ("u", "../secret" + "0" * 20)]:
+    for kind, place in [
+        ("p", shop.location_of("secret") + "/v.bin"),
+        ("u", "../secret" + "0" * 20),
+    ]:
         vector |= {"storageType": kind, "pathOrInlineDv": place}
         assert writer.commit(table, {"add": add | {"deletionVector": vector}}).status == 403
     removal = secret | {"path": f"../secret/{secret['path']}"}
@@ -109,7 +117,10 @@ def test_a_writer_cannot_touch_the_log_or_replace_a_file(tables):
     for content in (b"x", bytes(9 << 20)):
         assert writer.send("PUT", f"/tables/{table}/file", content, path=add["path"]).status == 409
     log = next(file for file in before if file["name"].endswith("1.json"))
-    assert writer.commit(table, {"add": add | {"path": log["name"], "size": log["size"]}}).status == 403
+    assert (
+        writer.commit(table, {"add": add | {"path": log["name"], "size": log["size"]}}).status
+        == 403
+    )
     assert files_of(shop, "open") == before
 
 
@@ -136,10 +147,13 @@ def test_a_registered_log_does_not_open_another_tables_files(shop, tmp_path):
         CREATE TABLE clone LOCATION '{tmp_path}/c'"""
     )
     reader = shop.user("SELECT ON clone")
-    assert "outside its folder" in reader.send("GET", f"/tables/{shop.id_of('clone')}/preview")["message"]
+    assert (
+        "outside its folder"
+        in reader.send("GET", f"/tables/{shop.id_of('clone')}/preview")["message"]
+    )
     with pytest.raises(OSError, match="own folder"):
         reader.sql("FROM clone")
-    with pytest.raises(PermissionError, match="no plain path"):
+    with pytest.raises(DeltaError, match="Copy the rows"):
         shop.sql("CREATE TABLE copy SHALLOW CLONE secret")
 
 

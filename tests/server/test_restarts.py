@@ -20,9 +20,18 @@ def test_no_acknowledged_commit_is_lost(own_server):
         f"""CREATE TABLE orders (id STRING PRIMARY KEY) {MANAGED}; CREATE TABLE plain (id STRING);
         CREATE TABLE payments (id STRING REFERENCES orders) {MANAGED}"""
     )
-    tokens = [[shop.user("SELECT, MODIFY").token for _ in range(CLIENTS_IN_EACH)] for _ in range(PROCESSES)]
+    tokens = [
+        [shop.user("SELECT, MODIFY").token for _ in range(CLIENTS_IN_EACH)]
+        for _ in range(PROCESSES)
+    ]
     end = time.time() + SECONDS
-    command = [sys.executable, Path(__file__).with_name("crowd.py"), own_server.url, shop.schema, str(end)]
+    command = [
+        sys.executable,
+        Path(__file__).with_name("crowd.py"),
+        own_server.url,
+        shop.schema,
+        str(end),
+    ]
     crowds = [subprocess.Popen([*command, *some], stdout=subprocess.PIPE) for some in tokens]
     try:
         for kill in range(KILLS):

@@ -187,7 +187,9 @@ class World:
         name = self.user.name
         statements = [f"REVOKE ALL ON CATALOG FROM {name}", f"ALTER GROUP admins DROP USER {name}"]
         for owned in ("TABLE t", "VIEW v", "SCHEMA $s"):
-            statements.append(f"ALTER {owned} OWNER TO {name if f'OWN {owned}' in things else 'admin'}")
+            statements.append(
+                f"ALTER {owned} OWNER TO {name if f'OWN {owned}' in things else 'admin'}"
+            )
         statements += [f"GRANT {each} ON CATALOG TO {name}" for each in PRIVILEGES & set(things)]
         if "ADMIN" in things:
             statements.append(f"ALTER GROUP admins ADD USER {name}")
@@ -251,7 +253,11 @@ def test_a_bad_body_or_parameter_is_the_clients_fault(shop, tmp_path):
         fields = body[0] if isinstance(body[0], dict) else ["tables"]
         wrong = [json.dumps(dict.fromkeys(fields, value)) for value in ([[1]], {"a": 1})]
         for text in ("{", "[]", '{"a":1,"a":2}', '{"a":' + "[" * 10**5, *(wrong if fields else ())):
-            answer = send(shop.server, OPERATIONS[operation][0], world.filled(target), shop.token, text)
+            answer = send(
+                shop.server, OPERATIONS[operation][0], world.filled(target), shop.token, text
+            )
             assert answer.status == 400, (operation, text[:50], answer.body)
     for query in ("first=x", "first=1&first=2", "id=0", "first=99999999999999999999"):
-        assert send(shop.server, "GET", world.filled(f"$table/log?{query}"), shop.token).status == 400
+        assert (
+            send(shop.server, "GET", world.filled(f"$table/log?{query}"), shop.token).status == 400
+        )

@@ -14,7 +14,11 @@ from stores.lake_server import start_lake_server
 
 def failure_of(*flags):
     done = subprocess.run(
-        ["fluvial", "serve", *map(str, flags)], capture_output=True, text=True, timeout=60, check=False
+        ["fluvial", "serve", *map(str, flags)],
+        capture_output=True,
+        text=True,
+        timeout=60,
+        check=False,
     )
     assert (done.returncode, done.stdout) == (1, "")
     return done.stderr
@@ -28,7 +32,9 @@ def test_the_token_is_printed_once_and_lasts(own_server):
 
 def test_it_listens_on_loopback_alone(own_server):
     sockets = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
-    listening = [row[1] for row in sockets if row[3] == "0A" and row[1].endswith(f":{own_server.port:04X}")]
+    listening = [
+        row[1] for row in sockets if row[3] == "0A" and row[1].endswith(f":{own_server.port:04X}")
+    ]
     assert listening == [f"0100007F:{own_server.port:04X}"]
 
 
@@ -74,11 +80,19 @@ def started_request(shop, head, body=b""):
 def test_a_body_that_is_too_large_is_refused_before_it_comes(shop):
     shop.sql("CREATE TABLE t (id INT)")
     upload = f"PUT {API}/tables/{shop.id_of('t')}/file?path=a.parquet"
-    for target, size in [(f"POST {API}/grants", 1 << 20), (f"POST {API}/commits", 128 << 20), (upload, 16 << 30)]:
-        with started_request(shop, f"{target} HTTP/1.1\r\nContent-Length: {size + 1}") as connection:
+    for target, size in [
+        (f"POST {API}/grants", 1 << 20),
+        (f"POST {API}/commits", 128 << 20),
+        (upload, 16 << 30),
+    ]:
+        with started_request(
+            shop, f"{target} HTTP/1.1\r\nContent-Length: {size + 1}"
+        ) as connection:
             assert connection.recv(12) == b"HTTP/1.1 413"
     chunked = f"POST {API}/grants HTTP/1.1\r\nTransfer-Encoding: chunked"
-    with started_request(shop, chunked, (b"10000\r\n" + b" " * 0x10000 + b"\r\n") * 17) as connection:
+    with started_request(
+        shop, chunked, (b"10000\r\n" + b" " * 0x10000 + b"\r\n") * 17
+    ) as connection:
         assert connection.recv(12) == b"HTTP/1.1 413"
 
 
@@ -86,7 +100,9 @@ def test_a_body_that_is_too_large_is_refused_before_it_comes(shop):
 def test_an_upload_that_breaks_off_leaves_no_file(shop, sent):
     shop.sql("CREATE TABLE t (id INT)")
     target = f"{API}/tables/{shop.id_of('t')}/file?path=a.parquet"
-    with started_request(shop, f"PUT {target} HTTP/1.1\r\nContent-Length: {sent + 1}", bytes(sent)) as cut:
+    with started_request(
+        shop, f"PUT {target} HTTP/1.1\r\nContent-Length: {sent + 1}", bytes(sent)
+    ) as cut:
         cut.shutdown(socket.SHUT_WR)
         cut.recv(12)
     assert [file.name for file in shop.folder_of("t").iterdir()] == ["_delta_log"]

@@ -17,7 +17,9 @@ COLUMNS = """id BIGINT NOT NULL COMMENT 'key', n INT, price DECIMAL(6, 2), at TI
 def with_client(user, work):
     async def run():
         configuration = unity.Configuration(host=user.server.url + UNITY)
-        async with unity.ApiClient(configuration, "Authorization", f"Bearer {user.token}") as client:
+        async with unity.ApiClient(
+            configuration, "Authorization", f"Bearer {user.token}"
+        ) as client:
             return await work(client)
 
     return asyncio.run(run())
@@ -41,10 +43,15 @@ def test_unitycatalog_client_lists_the_catalog(reader):
     async def work(client):
         catalogs = await unity.CatalogsApi(client).list_catalogs()
         schemas = await unity.SchemasApi(client).list_schemas("lake")
-        assert [each.name for each in catalogs.catalogs + schemas.schemas] == ["lake", reader.schema]
+        assert [each.name for each in catalogs.catalogs + schemas.schemas] == [
+            "lake",
+            reader.schema,
+        ]
         api = unity.TablesApi(client)
         first = await api.list_tables("lake", reader.schema, max_results=2)
-        last = await api.list_tables("lake", reader.schema, max_results=2, page_token=first.next_page_token)
+        last = await api.list_tables(
+            "lake", reader.schema, max_results=2, page_token=first.next_page_token
+        )
         assert last.next_page_token is None
         assert [(each.name, each.table_type) for each in first.tables + last.tables] == [
             ("a", "EXTERNAL"),
@@ -58,17 +65,25 @@ def test_unitycatalog_client_lists_the_catalog(reader):
     table = with_client(reader, work)
     types = ["LONG", "INT", "DECIMAL", "TIMESTAMP_NTZ", "MAP", "STRING"]
     assert [column.type_name for column in table.columns] == types
-    assert (table.comment, table.columns[0].nullable, table.columns[5].partition_index) == ("first", False, 0)
+    assert (table.comment, table.columns[0].nullable, table.columns[5].partition_index) == (
+        "first",
+        False,
+        0,
+    )
 
 
 def test_unitycatalog_client_creates_a_schema_and_grants(shop):
     user, name = shop.bare_user(), f"{shop.schema}_new"
 
     async def work(client):
-        await unity.SchemasApi(client).create_schema(unity.CreateSchema(name=name, catalog_name="lake"))
+        await unity.SchemasApi(client).create_schema(
+            unity.CreateSchema(name=name, catalog_name="lake")
+        )
         change = unity.PermissionsChange(principal=user.name, add=["USE SCHEMA"], remove=[])
         update = unity.UpdatePermissions(changes=[change])
-        return await unity.GrantsApi(client).update(unity.SecurableType.SCHEMA, f"lake.{name}", update)
+        return await unity.GrantsApi(client).update(
+            unity.SecurableType.SCHEMA, f"lake.{name}", update
+        )
 
     [held] = with_client(shop, work).privilege_assignments
     assert (held.principal, held.privileges) == (user.name, ["USE SCHEMA"])
@@ -102,7 +117,9 @@ def test_polars_and_deltalake_read_by_name_with_keys_that_they_are_handed(on_s3,
         "unity_allow_http_url": "true",
     }
     table = deltalake.DeltaTable(f"uc://lake.{on_s3.schema}.t", storage_options=store | server)
-    assert deltalake.QueryBuilder().register("t", table).execute("FROM t").read_all()["id"].to_pylist() == [1]
+    assert deltalake.QueryBuilder().register("t", table).execute("SELECT id FROM t").read_all()[
+        "id"
+    ].to_pylist() == [1]
 
 
 def test_the_keys_can_neither_write_nor_read_another_table(on_s3, minio):

@@ -205,6 +205,11 @@ CommitResult RestoreTable(LogTransaction transaction, const RestoreOptions& opti
 
 CommitResult CloneTable(LogTransaction transaction, const TableContext& source_context,
                         const TableState& source, const CloneOptions& options) {
+  if (source_context.keeper || transaction.context().keeper) {
+    Fail(ErrorCode::kUnsupportedFeature,
+         "a shallow clone reads another table's files, which a server does not allow. Copy the "
+         "rows, with CREATE TABLE ... AS SELECT.");
+  }
   if (!MayCreate(transaction, options.if_exists))
     return CommitOperations(std::move(transaction), options.control);
   RequireNoStrayFiles(transaction);

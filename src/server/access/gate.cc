@@ -63,17 +63,18 @@ catalog::Identity Gate::SignIn(const Request& request) {
 
 void Gate::Record(const Request& request, const std::optional<std::string>& user,
                   std::string_view reason) {
+  // Without the query, into which a careless client may have put its token.
+  const std::string asked =
+      request.method + " " +
+      request.target.substr(0, std::min(request.target.find('?'), kMaxRecordedTargetCharacters));
   {
     const std::scoped_lock lock(mutex_);
     ForgetPastMinute();
     std::set<std::string>& recorded = recorded_[user ? "user " + *user : request.peer];
-    if (recorded.size() == kMaxRecordedRefusals || !recorded.emplace(reason).second) return;
+    if (recorded.size() == kMaxRecordedRefusals || !recorded.insert(asked + std::string(reason)).second)
+      return;
   }
-  // Without the query, into which a careless client may have put its token.
-  const std::string path =
-      request.target.substr(0, std::min(request.target.find('?'), kMaxRecordedTargetCharacters));
-  registry_.RecordRefusal(
-      user, {{"request", request.method + " " + path}, {"from", request.peer}, {"reason", reason}});
+  registry_.RecordRefusal(user, {{"request", asked}, {"from", request.peer}, {"reason", reason}});
 }
 
 }  // namespace fluvial::server

@@ -6,6 +6,8 @@
 #define CPPHTTPLIB_KEEPALIVE_TIMEOUT_CHECK_INTERVAL_USECOND 200000
 #include <httplib.h>
 
+#include <future>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "storage/http/transport.h"
@@ -13,12 +15,34 @@
 namespace fluvial::server {
 namespace {
 
-constexpr std::size_t kReadyThreads = 4;
 constexpr std::size_t kMaxConnections = 2048;
 /// Longer than our clients keep a connection, so that they are the ones to close it.
 constexpr int kIdleSeconds = 20;
 constexpr int kStallSeconds = 30;
 constexpr std::size_t kRequestsPerConnection = 100'000;
+
+/// The library's pool can leave a new connection waiting for an idle one to end.
+class ConnectionThreads final : public httplib::TaskQueue {
+ public:
+  /// False closes the connection.
+  bool enqueue(std::function<void()> serve) override {
+    std::erase_if(running_, [](const std::future<void>& each) {
+      return each.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    });
+    if (running_.size() == kMaxConnections) return false;
+    try {
+      running_.push_back(std::async(std::launch::async, std::move(serve)));
+      return true;
+    } catch (const std::system_error&) {
+      return false;
+    }
+  }
+
+  void shutdown() override { running_.clear(); }
+
+ private:
+  std::vector<std::future<void>> running_;
+};
 
 void Answer(const Listener::Handler& handle, const httplib::Request& from, httplib::Response& to,
             const httplib::ContentReader* content) {
@@ -59,7 +83,7 @@ struct Listener::Impl {
 Listener::Listener(const std::string& host, int port, const std::optional<TlsFiles>& tls)
     : impl_(std::make_unique<Impl>(MakeHttpServer(tls), port)) {
   httplib::Server& server = *impl_->server;
-  server.new_task_queue = [] { return new httplib::ThreadPool(kReadyThreads, kMaxConnections); };
+  server.new_task_queue = [] { return new ConnectionThreads; };
   // The library's default would let two servers share a port.
   server.set_socket_options([](socket_t socket) {
     const int on = 1;
