@@ -186,6 +186,16 @@ def bench_catalog(scratch: Path, options: argparse.Namespace) -> None:
             compare_listing(label, catalog, scratch, options.runs)
 
 
+def bench_server(scratch: Path, options: argparse.Namespace) -> None:
+    from server_workloads import compare_server
+
+    from fluvial import Catalog
+    from stores.lake_server import start_lake_server
+
+    with start_lake_server(str(scratch / "served.db"), scratch) as server:
+        compare_server(server.connect(), Catalog(scratch / "embedded.db"), options.runs)
+
+
 def bench_stores(scratch: Path, options: argparse.Namespace) -> None:
     # Imported here, so that the other benchmarks need no servers' clients.
     from remote_tables import SlowStore, slow_stores, write_local
@@ -267,6 +277,7 @@ BENCHMARKS = {
     "merge": bench_merge,
     "stream": bench_stream,
     "catalog": bench_catalog,
+    "server": bench_server,
     "stores": bench_stores,
     "spark": bench_spark,
 }

@@ -51,6 +51,9 @@ class Service {
 
   virtual ~Service() = default;
 
+  /// Whether its users need not trust one another.
+  virtual bool is_served() const { return false; }
+
   /// The same catalog, whose tables are reached in another way.
   virtual std::shared_ptr<Service> With(const TableOptions& options) const = 0;
   virtual Directory& directory() const = 0;

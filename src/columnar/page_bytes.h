@@ -19,11 +19,6 @@ T LoadUnaligned(const void* bytes) {
   return value;
 }
 
-template <typename T>
-PageBytes BytesOfNumbers(std::span<const T> numbers) {
-  return {reinterpret_cast<const std::uint8_t*>(numbers.data()), numbers.size_bytes()};
-}
-
 /// Bytes that grow at their end, and that kPageSlackBytes always follow.
 class PageBuffer {
  public:

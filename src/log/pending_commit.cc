@@ -32,6 +32,12 @@ std::unordered_set<std::string> LocationsAdded(std::span<const FileAction> files
   return locations;
 }
 
+void DateRemovals(std::span<FileAction> files, std::int64_t millis) {
+  for (FileAction& file : files) {
+    if (file.kind == FileActionKind::kRemove) file.time_millis = millis;
+  }
+}
+
 }  // namespace
 
 PendingCommit::PendingCommit(LogTransaction& transaction)
@@ -92,12 +98,16 @@ void PendingCommit::Propose(const Properties& tags) {
   const std::vector<FileAction>& files = transaction_.files_;
   std::string other_lines = transaction_.OtherActionLines(*previous_, tags, info_);
   // Row ids follow on from the winners'.
-  if (const bool numbers_rows = transaction_.DefinitionAfter(*previous_).AssignsRowIds();
-      numbers_rows || !next_) {
-    std::vector<FileAction> numbered = numbers_rows ? files : std::vector<FileAction>();
-    if (const auto mark = numbers_rows ? AssignRowIds(numbered, *previous_) : std::nullopt)
+  const bool numbers_rows = transaction_.DefinitionAfter(*previous_).AssignsRowIds();
+  // A server takes no earlier time, which would shorten the files' retention.
+  const bool dates_removals =
+      context().keeper && std::ranges::contains(files, FileActionKind::kRemove, &FileAction::kind);
+  if (const bool edits = numbers_rows || dates_removals; edits || !next_) {
+    std::vector<FileAction> edited = edits ? files : std::vector<FileAction>();
+    if (const auto mark = numbers_rows ? AssignRowIds(edited, *previous_) : std::nullopt)
       other_lines += ActionLine("domainMetadata", mark->ToJson());
-    file_lines_ = ActionLines(numbers_rows ? numbered : files);
+    if (dates_removals) DateRemovals(edited, context().environment->NowMillis());
+    file_lines_ = ActionLines(edits ? edited : files);
     // Reading the commit back before publishing it shows that readers will be able to.
     file_actions_ = ParseJsonLog(file_lines_, kOwnCommit, context().resources.threads).files;
   }

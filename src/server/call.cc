@@ -1,6 +1,7 @@
 #include "server/call.h"
 
 #include "base/uri.h"
+#include "log/json_log.h"
 #include "server/http/plain_json.h"
 
 namespace fluvial::server {
@@ -71,10 +72,11 @@ std::string Call::ChosenLocation(const std::string& text) {
        Quoted(text));
 }
 
-catalog::TableRecord Call::RequireTable(std::int64_t id, Privilege privilege) {
+catalog::TableRecord Call::RequireTable(std::int64_t id, Privilege privilege,
+                                        std::string_view to_do) {
   std::optional<catalog::TableRecord> table = registry().TableWith(id);
   if (table && table->name) {
-    rights().Require(privilege, Securable::OfTable(id, *table->name));
+    rights().Require(privilege, Securable::OfTable(id, *table->name), to_do);
     return *std::move(table);
   }
   rights().Require(Privilege::kUseCatalog, {});
@@ -87,6 +89,12 @@ catalog::TableRecord Call::RequireTable(std::int64_t id, Privilege privilege) {
         ParentOf(table->location))
       rights().RequireAdministrator("create a table outside its schema's folder");
     registry().RequireStillAlone(*table);
+    if (HasStrangersLog(*table)) {
+      Fail(ErrorCode::kTableExists,
+           "another engine has put a table into the folder that was kept for {}. Create yours "
+           "again, and it gets another.",
+           Quoted(table->staged_name->ToString()));
+    }
     return *std::move(table);
   }
   // Its grants went with its name.
@@ -95,6 +103,15 @@ catalog::TableRecord Call::RequireTable(std::int64_t id, Privilege privilege) {
     return *std::move(table);
   Fail(ErrorCode::kTableReplaced,
        "the table with the id {} has been dropped, or never was. Open it again by its name.", id);
+}
+
+bool Call::HasStrangersLog(const catalog::TableRecord& staged) {
+  const TableContext context = lake_->ByPath(staged.location);
+  if (!TableLog(context).Exists()) return false;
+  // The user's own first commit comes before the table gets its name.
+  const std::string first = context.LogFile(CommitName(0));
+  return !context.store->Stat(first) ||
+         ReadCommitInfo(*context.store, first, std::nullopt)["userName"] != rights().user();
 }
 
 void Call::AdmitToTable(Privilege privilege) {

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "catalog/lake.h"
 #include "server/access/rights.h"
+#include "server/commits/turns.h"
 #include "server/http/failures.h"
 #include "server/serve.h"
 
@@ -15,6 +16,7 @@ struct Site {
   std::shared_ptr<catalog::Lake> lake;
   ServerOptions options;
   std::stop_token stop;
+  mutable Turns turns;
 };
 
 inline constexpr std::int64_t kMaxBodyBytes = 1 << 20;
@@ -48,7 +50,10 @@ class Call {
   std::string ChosenLocation(const std::string& text);
 
   /// Throws unless the user has that privilege on it. A staged table is its creator's alone.
-  catalog::TableRecord RequireTable(std::int64_t id, Privilege privilege);
+  catalog::TableRecord RequireTable(std::int64_t id, Privilege privilege,
+                                    std::string_view to_do = "do this");
+  /// Whether a table that is not this user's has come to lie in a staged folder.
+  bool HasStrangersLog(const catalog::TableRecord& staged);
   /// The one of the path, once the route's rule has let the user at it.
   const catalog::TableRecord& table() const { return table_.value(); }
   void AdmitToTable(Privilege privilege);

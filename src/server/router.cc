@@ -41,7 +41,7 @@ void RequireDescribed(std::span<const Route> routes) {
   const Json description = ParseJson(WebFile("openapi.json").value());
   for (const auto& [path, operations] : description.at("paths").items()) {
     for (const auto& [method, operation] : operations.items()) {
-      if (operation.contains("x-needs")) unmatched.insert(method + " " + path);
+      if (operation.contains("x-needs")) unmatched.insert(std::format("{} {}", method, path));
     }
   }
   for (const Route& route : routes) {
@@ -88,7 +88,7 @@ void Apply(Rule rule, Call& call) {
       call.rights().Require(Privilege::kUseCatalog, {});
       break;
     case Rule::kAdministrator:
-      call.rights().RequireAdministrator("do this");
+      call.rights().RequireAdministrator("choose locations, or manage users and tokens");
       break;
     case Rule::kSelect:
       call.AdmitToTable(Privilege::kSelect);

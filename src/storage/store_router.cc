@@ -29,8 +29,11 @@ StoreKind KindOfStore(std::string_view location) {
   if (is_among({"hdfs", "webhdfs", "swebhdfs"})) return StoreKind::kHdfs;
   Fail(ErrorCode::kUnsupportedFeature,
        "cannot reach a {}:// location. Give a path, or a URI that starts with s3://, az://, "
-       "abfss://, wasbs://, hdfs:// or webhdfs://.",
-       scheme);
+       "abfss://, wasbs://, hdfs:// or webhdfs://.{}",
+       scheme,
+       is_among({"http", "https"})
+           ? " Open a server's table by its name, with the server as the catalog."
+           : "");
 }
 
 /// "s3://bucket". Empty for a path.

@@ -4,9 +4,9 @@ import json
 import shutil
 import sys
 import tempfile
+from importlib import import_module
 from pathlib import Path
 
-import stored
 from surface import SURFACES
 
 import fluvial
@@ -22,6 +22,8 @@ def record_surface():
 
 
 def record_tables():
+    sys.path.append(str(HERE.parents[1] / "tools"))
+    stored = import_module("stored")
     archive = HERE / "tables" / f"{fluvial.__version__}.tar.gz"
     if archive.exists():
         sys.exit(f"{archive} exists, and must stay as it is. Raise the version first.")

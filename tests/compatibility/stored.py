@@ -4,7 +4,10 @@ import json
 import subprocess
 from pathlib import Path
 
+import pyarrow as pa
+
 from fluvial.streaming import StreamSink, StreamSource
+from stores.lake_server import start_lake_server
 
 ROWS = """SELECT range AS id, ['a', 'b/c', NULL][range % 3 + 1] AS p, 'é' || range AS s,
     (range / 4)::DECIMAL(9, 2) AS m, range * 1.5::DOUBLE AS d, range % 2 = 0 AS b,
@@ -30,7 +33,9 @@ LAKE = f"""CREATE SCHEMA shop COMMENT 'kept';
     BEGIN; INSERT INTO shop.people VALUES (1, 'a'); INSERT INTO shop.orders VALUES (1); COMMIT;
     INSERT INTO shop.orders VALUES (1);
     CREATE TABLE events LOCATION 'events';
-    CREATE VIEW buyers (who) AS SELECT name FROM shop.people, shop.orders WHERE id = person"""
+    CREATE VIEW buyers (who) AS SELECT name FROM shop.people, shop.orders WHERE id = person;
+    CREATE USER ana; CREATE GROUP staff; ALTER GROUP staff ADD USER ana;
+    GRANT SELECT ON buyers TO staff; ALTER TABLE shop.people OWNER TO ana"""
 INGESTED = "id;price\n1;1,5\n2;2,5\n"
 
 
@@ -65,6 +70,10 @@ def make(folder: Path):
     fluvial(folder, "tail", "events", "--offset-file", "appends.offset")
     copy_events(folder)
     fluvial(folder, "sql", "--catalog", "lake.db", "-c", LAKE)
+    token = fluvial(
+        folder, "sql", "--catalog=lake.db", "--format=json", "-c", "CREATE TOKEN FOR ana"
+    )
+    (folder / "token.json").write_text(token)
 
 
 def copy_events(folder: Path):
@@ -105,10 +114,15 @@ def readings(folder: Path):
     found["a resumed sink"] = rows("show", "copy")
     for query in (
         "FROM buyers",
+        "SHOW USERS",
+        "SHOW GRANTS",
         "BEGIN VERSION AS OF 4; FROM shop.orders",
         "SELECT table_name, table_type, version FROM information_schema.tables",
         "SELECT constraint_name, referenced_table FROM information_schema.table_constraints",
         "SELECT lake_version, table_name, version, operation FROM information_schema.history",
     ):
         found[query] = rows("sql", "--catalog", "lake.db", "-c", query)
+    token = json.loads((folder / "token.json").read_text())["token"]
+    with start_lake_server(str(folder / "lake.db"), folder) as server:
+        found["a token's grants"] = pa.table(server.connect(token).sql("SHOW GRANTS")).to_pylist()
     return found

@@ -1,7 +1,8 @@
-"""Lists what programs can depend on, a line each, in C++, Python, Java and the command."""
+"""Lists what programs can depend on, a line each: C++, Python, Java, commands and routes."""
 
 import ast
 import inspect
+import json
 import re
 import subprocess
 from importlib import import_module
@@ -152,10 +153,32 @@ def command_line():
             yield from (f"fluvial {command} {flag.strip()}" for flag in flags.split(","))
 
 
+def routes():
+    description = json.loads((ROOT / "src/server/web/openapi.json").read_text())
+    for path, operations in description["paths"].items():
+        for method, operation in operations.items():
+            if operation["summary"].startswith("For the page"):
+                continue
+            route = f"{method.upper()} {path}"
+            yield route
+            yield from (
+                f"{route}?{each['name']}"
+                for each in operation.get("parameters", [])
+                if "name" in each
+            )
+            for side, part in [
+                ("takes", operation.get("requestBody", {})),
+                ("gives", operation["responses"]["200"]),
+            ]:
+                schema = part.get("content", {}).get("application/json", {}).get("schema", {})
+                yield from (f"{route} {side} {field}" for field in schema.get("properties", ()))
+
+
 SURFACES = {
     "cpp": cpp,
     "java": java,
     "python": python,
     "pyspark": pyspark,
     "command-line": command_line,
+    "routes": routes,
 }

@@ -113,7 +113,8 @@ def test_spark_works_through_a_server_with_its_tokens_rights(open_lake, tmp_path
         )
         lake = open_lake(server.url, pa.table(made)["token"][0].as_py())
         lake(
-            f"CREATE TABLE t PARTITIONED BY (p) {MANAGED} AS SELECT id, id % 2 AS p FROM range(0, 4, 1, 2)",
+            f"CREATE TABLE t PARTITIONED BY (p) {MANAGED} "
+            "AS SELECT id, id % 2 AS p FROM range(0, 4, 1, 2)",
             "ALTER TABLE t SET TBLPROPERTIES ('delta.enableDeletionVectors' = true)",
             "INSERT INTO t SELECT rate + 2, 0 FROM rates",
             "DELETE FROM t WHERE id = 0",

@@ -23,6 +23,10 @@ def tuples(reader):
     return sorted(tuple(row.values()) for row in pa.table(reader).to_pylist())
 
 
+def removal_of(file, **fields):
+    return {"remove": file | {"deletionTimestamp": time.time_ns() // 10**6} | fields}
+
+
 def parquet_of(**columns):
     file = io.BytesIO()
     pq.write_table(pa.table(columns), file, compression="none", use_dictionary=False)

@@ -3,10 +3,11 @@
 import time
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 from shops import MANAGED, Shop, send, tuples
 
-from fluvial import Catalog
+from fluvial import Catalog, write_deltalake
 from fluvial.exceptions import DeltaError
 
 
@@ -128,7 +129,8 @@ def test_the_audit_trail_has_grants_and_refusals_and_no_token(own_server):
     send(own_server, "GET", "/api/fluvial/v1/me", "flv_wrong")
     shop.sql(f"REVOKE ALL PRIVILEGES ON t FROM {user.name}")
     trail = shop.sql(
-        """SELECT operation, coalesce(user_name, ''), coalesce(parameters['privileges'], parameters['reason'])
+        """SELECT operation, coalesce(user_name, ''),
+          coalesce(parameters['privileges'], parameters['reason'])
         FROM information_schema.history
         WHERE operation = 'REFUSED' OR parameters['principal'] IS NOT NULL AND table_name = 't'"""
     )
@@ -180,3 +182,42 @@ def test_a_wrong_statement_changes_nothing(shop, text, message):
     with pytest.raises((DeltaError, ValueError), match=message):
         shop.sql(text)
     assert shop.lake_version() == before
+
+
+def test_a_user_sees_its_grant_on_a_table_that_it_cannot_read(shop):
+    shop.sql("CREATE TABLE t (id INT)")
+    user = shop.user("MODIFY ON t")
+    assert (user.name, "MODIFY", "TABLE", f"{shop.schema}.t") in user.sql("SHOW GRANTS ON t")
+
+
+def test_a_view_gets_none_of_its_readers_files(shop, tmp_path):
+    notes = tmp_path / "notes.csv"
+    notes.write_text("word\nprivate\n")
+    shop.sql("CREATE TABLE t AS SELECT 1 AS id; CREATE VIEW honest AS FROM t, range(2)")
+    author, name = shop.user("CREATE TABLE"), f"{shop.schema}.sly"
+    record = shop.send("GET", f"/names/{shop.schema}.honest")["entry"]["view"] | {"selected": []}
+    for query in (
+        f"FROM read_text('{notes}')",
+        f"FROM '{notes}'",
+        f"FROM csv.`{notes}`",
+        f"FROM query('FROM glob(''{tmp_path}/*'')')",
+    ):
+        with pytest.raises(PermissionError, match="only the catalog's tables"):
+            author.sql(f"CREATE OR REPLACE VIEW sly AS {query}")
+        body = {"view": record | {"query": query}, "replace": query != f"FROM read_text('{notes}')"}
+        assert author.send("PUT", f"/views/{name}", body).status == 200
+        with pytest.raises(PermissionError, match="only the catalog's tables"):
+            shop.sql("CREATE TEMP VIEW mine AS FROM sly; FROM mine")
+    both = f"SELECT count(*) FROM honest, csv.`{notes}`"
+    assert shop.sql(both) == [(2,)]
+    assert shop.sql(f"FROM honest; FROM read_csv('{notes}')") == [("private",)]
+
+
+def test_a_name_that_was_never_created_opens_no_table_that_comes_to_lie_there(shop):
+    shop.sql("CREATE TABLE t (id INT)")
+    squatter, name = shop.user("CREATE TABLE"), f"{shop.schema}.payroll"
+    staged = squatter.send("POST", "/targets", {"name": name})["id"]
+    write_deltalake(shop.folder_of("t").with_name("payroll"), pa.table({"salary": [1]}))
+    for route in ("log", "files"):
+        assert "another engine" in squatter.send("GET", f"/tables/{staged}/{route}")["message"]
+    assert squatter.sql("CREATE TABLE payroll AS SELECT 2 AS id; FROM payroll") == [(2,)]

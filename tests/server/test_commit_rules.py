@@ -3,15 +3,20 @@
 import json
 import struct
 import time
+from concurrent.futures import ThreadPoolExecutor
 
+import pyarrow as pa
 import pytest
-from shops import MANAGED, parquet_of
+from shops import MANAGED, parquet_of, removal_of
+
+from fluvial import write_deltalake
 
 
 @pytest.fixture
 def bank(shop):
     shop.sql(
-        f"""CREATE TABLE parent (id BIGINT PRIMARY KEY) {MANAGED}; INSERT INTO parent VALUES (1), (2);
+        f"""CREATE TABLE parent (id BIGINT PRIMARY KEY) {MANAGED};
+        INSERT INTO parent VALUES (1), (2);
         CREATE TABLE child (id BIGINT REFERENCES parent) {MANAGED}; INSERT INTO child VALUES (1)"""
     )
     return shop, shop.user("SELECT, MODIFY"), shop.id_of("parent"), shop.id_of("child")
@@ -36,7 +41,7 @@ def test_the_server_checks_keys_itself(bank, changes_data):
     orphan = writer.upload(child, parquet_of(id=[9])) | claim
     assert "id = 9 breaks" in refusal(writer.commit(child, {"add": orphan}))
     [rows] = shop.actions_of("parent", 1, "add")
-    assert "id = 1 cannot go" in refusal(writer.commit(parent, {"remove": rows | claim}))
+    assert "id = 1 cannot go" in refusal(writer.commit(parent, removal_of(rows | claim)))
     nine = writer.upload(parent, parquet_of(id=[9])) | claim
     both = [writer.offer(child, {"add": orphan}), writer.offer(parent, {"add": nine})]
     assert writer.send("POST", "/commits", {"tables": both})["committed"]
@@ -80,10 +85,10 @@ def test_the_actions_must_fit_the_table_and_its_files(shop):
         ([{"add": new | {"size": 1}}], "another size"),
         ([{"add": new}, {"add": new}], "twice"),
         ([{"add": old | {"deletionVector": inline}}], "twice"),
-        ([{"remove": new}], "not in the table"),
-        ([{"add": old}, {"remove": old}], "removed after it is added"),
-        ([{"remove": old}, {"add": moved}], "changes its partition"),
-        ([{"remove": moved}], "changes its partition"),
+        ([removal_of(new)], "not in the table"),
+        ([{"add": old}, removal_of(old)], "removed after it is added"),
+        ([removal_of(old), {"add": moved}], "changes its partition"),
+        ([removal_of(moved)], "changes its partition"),
         ([{"add": new | {"partitionValues": {"p": "x"}}}], "cannot be taken"),
         ([{"add": {"path": 1}}], "cannot be taken"),
     ]:
@@ -143,8 +148,53 @@ def test_a_writer_may_count_an_identity_on_but_not_back(shop):
 def test_a_writer_removes_nothing_from_an_append_only_table(shop):
     shop.sql("CREATE TABLE t TBLPROPERTIES ('delta.appendOnly' = true) AS SELECT 1 AS id")
     [add] = shop.actions_of("t", 0, "add")
-    removal = {"remove": add | {"dataChange": False}}
-    refusal(shop.user("SELECT, MODIFY").commit(shop.id_of("t"), removal), 403)
+    answer = shop.user("SELECT, MODIFY").commit(shop.id_of("t"), removal_of(add, dataChange=False))
+    assert "while it is append-only" in refusal(answer, 403)
+
+
+def test_a_writer_cannot_shorten_the_retention_of_what_it_removes(shop):
+    shop.sql("CREATE TABLE t AS SELECT 1 AS id")
+    [add] = shop.actions_of("t", 0, "add")
+    writer, table = shop.user("SELECT, MODIFY"), shop.id_of("t")
+    for removal in (
+        {"remove": add},
+        removal_of(add, deletionTimestamp=0),
+        removal_of(add, deletionTimestamp=2**62),
+    ):
+        assert "deletionTimestamp" in refusal(writer.commit(table, removal))
+    assert writer.commit(table, removal_of(add))["committed"]
+
+
+def test_a_long_transaction_dates_its_removals_when_it_commits(shop):
+    shop.sql(f"CREATE TABLE t {MANAGED} AS SELECT 1 AS id")
+    with shop.catalog.transaction() as transaction:
+        transaction.sql(f"DELETE FROM {shop.schema}.t")
+        time.sleep(0.01)
+        staged = time.time_ns() // 10**6
+    [removal] = shop.actions_of("t", 1, "remove")
+    assert removal["deletionTimestamp"] >= staged
+
+
+def test_a_commit_with_long_checks_gets_its_turn_among_quick_ones(shop):
+    shop.sql(f"CREATE TABLE t (id BIGINT PRIMARY KEY) {MANAGED}; INSERT INTO t VALUES (-1)")
+    rows = pa.table({"id": pa.array(range(2_000_000), pa.int64())})
+    rival, patience = shop.user("SELECT, MODIFY"), 2000
+    with ThreadPoolExecutor() as pool:
+        large = pool.submit(write_deltalake, shop.table("t"), rows, mode="append")
+        table, count = rival.table("t"), 0
+        while not large.done():
+            count += 1
+            assert count < patience
+            write_deltalake(table, pa.table({"id": [-1 - count]}), mode="append")
+        large.result()
+    assert shop.sql("SELECT count(*) FROM t") == [(len(rows) + 1 + count,)]
+
+
+def test_a_turn_that_is_kept_for_a_loser_who_stays_away_ends(shop):
+    shop.sql("CREATE TABLE t AS SELECT 1 AS id; INSERT INTO t VALUES (2)")
+    stale = shop.offer(shop.id_of("t")) | {"read_version": 0}
+    assert not shop.send("POST", "/commits", {"tables": [stale], "keep_turn": "a"})["committed"]
+    assert shop.commit(shop.id_of("t"))["committed"]
 
 
 def test_a_foreign_key_needs_a_say_in_its_parent(bank):

@@ -93,7 +93,8 @@ def test_a_table_shows_its_past_and_what_would_help(page, shop):
         f"""CREATE TABLE parent (id INT PRIMARY KEY) {MANAGED}; INSERT INTO parent VALUES (1);
         CREATE TABLE t (id INT REFERENCES parent, n INT) {MANAGED};
         ALTER TABLE t SET TBLPROPERTIES ('delta.deletedFileRetentionDuration' = '0 seconds');
-        {"".join(f"INSERT INTO t VALUES (1, {n});" for n in range(105))} DELETE FROM t WHERE n = 0"""
+        {"".join(f"INSERT INTO t VALUES (1, {n});" for n in range(105))}
+        DELETE FROM t WHERE n = 0"""
     )
     reader = shop.user("SELECT")
     sign_in(page, reader, "t")
@@ -137,7 +138,8 @@ def test_10_000_tables_are_found_by_keyboard(page, own_server):
     # Entries alone, which is all that a listing may look at.
     copies = f"""
         WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < 10000)
-        INSERT INTO fluvial_tables SELECT i, '/absent/' || i, i, 0, 0, 0, 0, '', '', i, 1, i, i, NULL FROM n;
+        INSERT INTO fluvial_tables
+        SELECT i, '/absent/' || i, i, 0, 0, 0, 0, '', '', i, 1, i, i, NULL FROM n;
         INSERT INTO fluvial_names SELECT '{shop.schema}', 't' || id, until, since, id, NULL
         FROM fluvial_tables, fluvial_names WHERE id > 1"""
     script = "import sqlite3, sys; sqlite3.connect(sys.argv[1]).executescript(sys.argv[2])"

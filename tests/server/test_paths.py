@@ -4,10 +4,9 @@ import json
 from urllib.parse import quote
 
 import pytest
-from shops import API, MANAGED, parquet_of, send
+from shops import API, MANAGED, parquet_of, removal_of, send
 
 from fluvial.exceptions import DeltaError
-
 
 OUTSIDE = [
     "../secret/{file}",
@@ -101,7 +100,7 @@ def test_a_commit_cannot_name_what_other_readers_would_look_for_elsewhere(tables
         vector |= {"storageType": kind, "pathOrInlineDv": place}
         assert writer.commit(table, {"add": add | {"deletionVector": vector}}).status == 403
     removal = secret | {"path": f"../secret/{secret['path']}"}
-    assert "not in the table" in writer.commit(table, {"remove": removal})["message"]
+    assert "not in the table" in writer.commit(table, removal_of(removal))["message"]
     disguised = json.dumps({"add": removal}, separators=(",", ":"))
     assert writer.commit(table, disguised.replace('"add"', r'"\u0061dd"')).status == 400
     assert writer.commit(table, disguised.replace('"path"', r'"p\u0061th"')).status == 403

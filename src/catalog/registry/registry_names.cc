@@ -26,13 +26,13 @@ Json ViewToJson(const ViewRecord& view) {
 }
 
 ViewRecord ViewOfJson(const Json& view) {
-  return {view.at("query"),
-          view.at("schema"),
-          view.at("columns"),
-          view.at("schemaString"),
+  return {RequiredMember<std::string>(view, "query"),
+          RequiredMember<std::string>(view, "schema"),
+          RequiredMember<std::vector<std::string>>(view, "columns"),
+          RequiredMember<std::string>(view, "schemaString"),
           OptionalMember<std::string>(view, "comment"),
-          view.at("selected"),
-          view.value("id", LakeVersion{0})};
+          RequiredMember<std::vector<std::string>>(view, "selected"),
+          OptionalMember<LakeVersion>(view, "id").value_or(0)};
 }
 
 std::optional<Entry> Registry::Find(const Name& name, std::optional<LakeVersion> at) {

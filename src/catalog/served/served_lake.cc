@@ -9,7 +9,11 @@
 namespace fluvial::catalog {
 namespace {
 
-Json OfferOf(std::span<const Participant> participants) {
+/// A loser that meets a conflict does not come back, and holds up the others if its turn is kept.
+/// It mostly meets one at once.
+constexpr int kLossesBeforeKeepingTurn = 2;
+
+Json OfferOf(std::span<const Participant> participants, const std::optional<std::string>& ticket) {
   Json tables = Json::array();
   for (const Participant& each : participants) {
     const PendingCommit& commit = *each.commit;
@@ -17,7 +21,9 @@ Json OfferOf(std::span<const Participant> participants) {
                                            {"read_version", commit.previous()->version}});
     if (commit.has_changes()) table["actions"] = commit.bytes();
   }
-  return {{"tables", std::move(tables)}};
+  Json offer = {{"tables", std::move(tables)}};
+  SetIfPresent(offer, "keep_turn", ticket);
+  return offer;
 }
 
 }  // namespace
@@ -56,15 +62,18 @@ TableContext ServedLake::OpenTable(const Name& name, const Target& target) {
 LakeVersion ServedLake::Commit(std::span<Participant> participants, const Control& control) {
   const PendingCommit& first = *participants.front().commit;
   Version last_sum = kNoVersion;
+  std::optional<std::string> ticket;
   for (int attempt = 0, idle_refusals = 0; idle_refusals <= kMaxIdleRefusals; ++attempt) {
     const std::int64_t start_millis = first.context().environment->NowMillis();
+    if (attempt == kLossesBeforeKeepingTurn)
+      ticket = std::to_string(first.context().environment->RandomBits());
     ProposeTogether(participants);
     ReportCommitting(control);
-    if (const auto version = Offer(participants)) return *version;
+    if (const auto version = Offer(participants, ticket)) return *version;
     Version sum = 0;
     for (const Participant& each : participants) sum += each.commit->previous()->version;
     idle_refusals = std::exchange(last_sum, sum) == sum ? idle_refusals + 1 : 0;
-    first.PauseAfterLoss(attempt, start_millis);
+    if (!ticket || idle_refusals > 0) first.PauseAfterLoss(attempt, start_millis);
   }
   Fail(ErrorCode::kStorageFailure,
        "cannot commit to {}: the server says that another commit came first, and shows none. "
@@ -72,11 +81,12 @@ LakeVersion ServedLake::Commit(std::span<Participant> participants, const Contro
        participants.front().table().name().ToString());
 }
 
-std::optional<LakeVersion> ServedLake::Offer(std::span<Participant> participants) {
+std::optional<LakeVersion> ServedLake::Offer(std::span<Participant> participants,
+                                             const std::optional<std::string>& ticket) {
   ServerClient& client = *server_->client();
   const Json answer = client.JsonOf(client.Send({.method = "POST",
                                                  .route = "/commits",
-                                                 .body = ToText(OfferOf(participants)),
+                                                 .body = ToText(OfferOf(participants, ticket)),
                                                  .repeat = ServerRequest::Repeat::kAsCommit,
                                                  .is_slow = true}));
   if (!answer.at("committed").get<bool>()) return std::nullopt;

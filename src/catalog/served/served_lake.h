@@ -13,6 +13,7 @@ class ServedLake final : public Service, public std::enable_shared_from_this<Ser
   ServedLake(std::shared_ptr<ServedDirectory> server, const Resources& resources);
 
   ServedDirectory& directory() const override { return *server_; }
+  bool is_served() const override { return true; }
   std::shared_ptr<Service> With(const TableOptions& options) const override;
   /// It is for the server to read.
   std::string LocationFrom(std::string_view text) const override { return std::string(text); }
@@ -29,7 +30,8 @@ class ServedLake final : public Service, public std::enable_shared_from_this<Ser
 
  private:
   /// Absent if another commit came first.
-  std::optional<LakeVersion> Offer(std::span<Participant> participants);
+  std::optional<LakeVersion> Offer(std::span<Participant> participants,
+                                   const std::optional<std::string>& ticket);
   [[noreturn]] static void FailAsDatabasesOwn();
 
   std::shared_ptr<ServedDirectory> server_;

@@ -71,7 +71,8 @@ void Gate::Record(const Request& request, const std::optional<std::string>& user
     const std::scoped_lock lock(mutex_);
     ForgetPastMinute();
     std::set<std::string>& recorded = recorded_[user ? "user " + *user : request.peer];
-    if (recorded.size() == kMaxRecordedRefusals || !recorded.insert(asked + std::string(reason)).second)
+    if (recorded.size() == kMaxRecordedRefusals ||
+        !recorded.insert(asked + std::string(reason)).second)
       return;
   }
   registry_.RecordRefusal(user, {{"request", asked}, {"from", request.peer}, {"reason", reason}});

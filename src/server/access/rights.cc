@@ -53,7 +53,7 @@ std::optional<std::pair<Privilege, Securable>> Rights::Lacking(Privilege privile
   return std::nullopt;
 }
 
-void Rights::Require(Privilege privilege, const Securable& on) {
+void Rights::Require(Privilege privilege, const Securable& on, std::string_view to_do) {
   const auto lacking = Lacking(privilege, on);
   if (!lacking) return;
   const catalog::Subject& subject = lacking->second.subject;
@@ -62,9 +62,8 @@ void Rights::Require(Privilege privilege, const Securable& on) {
           ? "the catalog"
           : std::format("the {} {}", subject.kind_name(), Quoted(subject.ToString()));
   if (lacking->first == Privilege::kOwn) {
-    Forbid(
-        "only the owner of {} may do this, and {} is not that. Ask the owner or an administrator.",
-        what, Quoted(user()));
+    Forbid("only the owner of {} may {}, and {} is not that. Ask the owner or an administrator.",
+           what, to_do, Quoted(user()));
   }
   Forbid("{} lacks {} on {}. Ask its owner or an administrator to GRANT that.", Quoted(user()),
          NameOf(lacking->first), what);

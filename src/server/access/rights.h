@@ -29,7 +29,7 @@ class Rights {
   bool HasDirectly(Privilege privilege, const Securable& on);
 
   // These throw a Refusal.
-  void Require(Privilege privilege, const Securable& on);
+  void Require(Privilege privilege, const Securable& on, std::string_view to_do = "do this");
   void RequireAdministrator(std::string_view to_do) const;
 
   /// Whether a report's row about a table or view is for this user.

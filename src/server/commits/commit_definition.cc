@@ -64,7 +64,10 @@ void RequireMayDefine(Call& call, const catalog::TableRecord& table, const LogAc
   const bool rewrites_kept_rows =
       before && FlagProperty(before->metadata.properties, property::kAppendOnly) &&
       RemovesFiles(actions);
-  if (redefines || rewrites_kept_rows) call.RequireTable(table.id, Privilege::kOwn);
+  if (redefines)
+    call.RequireTable(table.id, Privilege::kOwn, "change its columns, properties or features");
+  if (rewrites_kept_rows)
+    call.RequireTable(table.id, Privilege::kOwn, "rewrite its files while it is append-only");
   if (before) RequireWritable(before->protocol);
   RequireWritable(after.protocol);
   if (before && before->metadata.id != after.metadata.id)

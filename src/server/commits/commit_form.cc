@@ -76,8 +76,7 @@ void RequireRightTime(const Json& info, const TableContext& context, const Table
     if (millis >= now - kClockSlackMillis && millis <= latest) return;
     Fail(ErrorCode::kInvalidArgument,
          "the commit's time is over {} minutes from the server's, which is {}. Set the clock that "
-         "is "
-         "wrong; nothing was written.",
+         "is wrong; nothing was written.",
          kClockSlackMinutes, FormatMillis(now));
   };
   require_near(info.at("timestamp"), now + kClockSlackMillis);
@@ -86,6 +85,18 @@ void RequireRightTime(const Json& info, const TableContext& context, const Table
   const std::int64_t earliest = CommitMillis(context, previous).value_or(0) + 1;
   require_near(*stamp, std::max(now + kClockSlackMillis, earliest));
   if (*stamp < earliest) FailForm("has an inCommitTimestamp that is not after the one before");
+}
+
+/// Vacuum counts the retention from it.
+void RequireRightRemovalTimes(const LogActions& actions, std::int64_t now) {
+  for (const FileBatchPtr& files : actions.files) {
+    for (std::int64_t row = 0; row < files->size(); ++row) {
+      const std::int64_t millis = files->time_millis(row);
+      if (files->kind(row) == FileActionKind::kRemove &&
+          (millis < now - kClockSlackMillis || millis > now + kClockSlackMillis))
+        FailForm("removes a file with a deletionTimestamp that is not the commit's time");
+    }
+  }
 }
 
 }  // namespace
@@ -100,7 +111,9 @@ LogActions ParseOfferedCommit(const std::string& bytes, const std::string& user,
            Quoted(user));
   }
   RequireRightTime(info, context, previous);
-  return ParseJsonLog(bytes, kOwnCommit, context.resources.threads);
+  LogActions actions = ParseJsonLog(bytes, kOwnCommit, context.resources.threads);
+  RequireRightRemovalTimes(actions, context.environment->NowMillis());
+  return actions;
 }
 
 }  // namespace fluvial::server

@@ -22,8 +22,7 @@ struct Offer {
   std::shared_ptr<TableLog> log;
 };
 
-std::vector<Offer> OffersIn(Call& call) {
-  Json body = call.Body(kMaxCommitBytes);
+std::vector<Offer> OffersIn(Call& call, Json& body) {
   std::vector<Offer> offers;
   std::set<std::int64_t> ids;
   for (Json& part : body.at("tables")) {
@@ -149,13 +148,30 @@ class OfferedTransaction {
   std::vector<catalog::Participant> participants_;
 };
 
+/// To read the winners' commits and send its own again.
+std::chrono::milliseconds TimeToOfferAgain(std::span<const Offer> offers) {
+  constexpr std::size_t kBytesPerMilli = 4 << 10;
+  std::chrono::milliseconds time = std::chrono::seconds(2);
+  for (const Offer& offer : offers)
+    time += std::chrono::milliseconds(offer.bytes.size() / kBytesPerMilli);
+  return time;
+}
+
 Response PostCommit(Call& call) {
-  const std::vector<Offer> offers = OffersIn(call);
+  Json body = call.Body(kMaxCommitBytes);
+  const std::vector<Offer> offers = OffersIn(call, body);
+  const auto ticket = OptionalField<std::string>(body, "keep_turn");
+  std::set<std::int64_t> tables;
+  for (const Offer& offer : offers) tables.insert(offer.table.id);
+  Turns::Turn turn(call.site().turns, std::move(tables),
+                   std::format("{}/{}", call.rights().user(), ticket.value_or("")));
   try {
     return Reply(OfferedTransaction(call, offers).Commit());
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kTooManyRetries) throw;
-    return Reply(AnswerAfterLoss(call, offers));
+    const Json answer = AnswerAfterLoss(call, offers);
+    if (ticket && answer.at("committed") == false) turn.KeepFor(TimeToOfferAgain(offers));
+    return Reply(answer);
   }
 }
 

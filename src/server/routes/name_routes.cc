@@ -137,7 +137,8 @@ std::optional<catalog::TableRecord> TryToStage(Call& call, const Name& name,
   const auto is_kept_for_user = [&](const std::string& place) {
     there = registry.TableAt(place);
     return there && there->staged_name == name &&
-           call.rights().HasDirectly(Privilege::kOwn, Securable::OfTable(there->id, name));
+           call.rights().HasDirectly(Privilege::kOwn, Securable::OfTable(there->id, name)) &&
+           !call.HasStrangersLog(*there);
   };
   // Whatever lay in the folder would be the user's to read.
   const auto is_free = [&](const std::string& place) {

@@ -91,7 +91,10 @@ export function moreButton(text, load) {
     try {
       if (await load()) return;
       // The keyboard stays where it was.
-      fill(place, html("span", { class: "quiet", tabindex: -1 }, "That is all.")).firstChild.focus();
+      fill(
+        place,
+        html("span", { class: "quiet", tabindex: -1 }, "That is all."),
+      ).firstChild.focus();
     } catch (error) {
       fill(place, button, failure(error));
     } finally {

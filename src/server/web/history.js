@@ -52,7 +52,11 @@ function previewGrid(preview) {
 }
 
 function commitEntry(commit, reveal) {
-  const press = { class: "plain link", title: "Show its rows", click: () => reveal(commit.version) };
+  const press = {
+    class: "plain link",
+    title: "Show its rows",
+    click: () => reveal(commit.version),
+  };
   const size = `${counted(commit.num_files, "file")}, ${bytes(commit.size_bytes)}`;
   const said = [details(commit.parameters), commit.user_metadata && text(commit.user_metadata)];
   return html(

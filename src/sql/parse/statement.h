@@ -157,6 +157,8 @@ struct View {
   std::optional<std::string> schema;
   /// The columns that it picks from the query's, by name. None means all.
   std::vector<std::string> selected;
+  /// Whether its author must not get at its reader's files.
+  bool is_untrusted = false;
 };
 
 struct CreateView {

@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "base/error.h"
+#include "sql/query/connection.h"
 #include "sql/query/variant_functions.h"
 
 namespace fluvial::sql {
@@ -38,7 +39,7 @@ Engine::SpillFolder::~SpillFolder() {
   if (!path_.empty()) std::filesystem::remove_all(path_, ignored);
 }
 
-Engine::Engine(const Resources& resources) {
+Engine::Engine(const Resources& resources, bool is_confined) {
   const auto no_fork = HoldOffForks();
   const duck::Calls& api = duck::Api();
   duck::Owned<duck::Config, &duck::Calls::destroy_config> config;
@@ -65,6 +66,8 @@ Engine::Engine(const Resources& resources) {
   idle_connection_ = Connect();
   scans_.Install(idle_connection(), resources.threads);
   InstallVariantFunctions(idle_connection());
+  // Only as a statement does it leave the spill folder open.
+  if (is_confined) Connection(*this, {}).Run("SET enable_external_access = false");
 }
 
 duck::OwnedConnection Engine::Connect() const {

@@ -11,8 +11,8 @@ namespace fluvial::sql {
 /// A DuckDB database without tables of its own, which knows our functions. Threads may share it.
 class Engine {
  public:
-  /// Throws kQueryFailed.
-  explicit Engine(const Resources& resources);
+  /// One that is confined opens no files but those that it spills to. Throws kQueryFailed.
+  Engine(const Resources& resources, bool is_confined);
 
   duck::OwnedConnection Connect() const;
 

@@ -17,6 +17,16 @@ namespace {
 
 constexpr std::size_t kMaxViewDepth = 32;
 
+/// Thrown on meeting an untrusted view, which only a confined engine may even plan.
+struct NeedsConfinement : std::exception {};
+
+[[noreturn]] void FailConfined() {
+  Fail(ErrorCode::kPermissionDenied,
+       "a server's view runs in its reader's process, so it reads only the catalog's tables, and a "
+       "query that uses one cannot call DuckDB's readers of files. Load the files into a table, or "
+       "read them outside the view as csv.`PATH`, json.`PATH` or parquet.`PATH`.");
+}
+
 /// A query as DuckDB gets it.
 struct EngineSql {
   std::string text;
@@ -85,8 +95,9 @@ std::optional<std::string> MissedTable(const EngineFailure& failure, const Query
 
 class RunningQuery final : public BatchSource {
  public:
-  RunningQuery(const Query& query, const QueryContext& context)
-      : engine_(context.engine),
+  RunningQuery(const Query& query, const QueryContext& context, bool is_confined)
+      : engine_(context.engine(is_confined)),
+        is_confined_(is_confined),
         control_(StoppingOnThrow(context.control)),
         forward_stop_(control_.stop, [this] { stop_.request_stop(); }) {
     Guarded([&] {
@@ -142,6 +153,7 @@ class RunningQuery final : public BatchSource {
     CheckStop({.stop = stop_.get_token()});
     if (const std::exception_ptr of_scan = ScanFailure()) std::rethrow_exception(of_scan);
     if (failure.kind == "INTERRUPT") FindLostCause();
+    if (is_confined_ && failure.kind == "Permission") FailConfined();
     sql.FailWith(failure);
   }
 
@@ -186,6 +198,11 @@ class RunningQuery final : public BatchSource {
 
   /// A stored view's names mean what they did where it was made, whatever the session has.
   EngineSql RewriteView(const View& view, const std::string& head, const QueryContext& context) {
+    const auto reads_path = [](const Query::Edit& edit) {
+      return edit.relation && edit.relation->table.kind != TableName::Kind::kName;
+    };
+    if (view.is_untrusted && std::ranges::any_of(view.query.edits, reads_path)) FailConfined();
+    if (view.is_untrusted && !is_confined_) throw NeedsConfinement();
     std::vector<std::string> bindings;
     for (const std::string& name : view.query.bare_names) {
       if (!view.schema || name.contains('.')) continue;
@@ -349,6 +366,7 @@ class RunningQuery final : public BatchSource {
   }
 
   std::shared_ptr<Engine> engine_;
+  bool is_confined_;
   Control control_;
   std::stop_source stop_;
   std::stop_callback<std::function<void()>> forward_stop_;
@@ -371,7 +389,11 @@ class RunningQuery final : public BatchSource {
 }  // namespace
 
 std::unique_ptr<BatchSource> StartQuery(const Query& query, const QueryContext& context) {
-  return std::make_unique<RunningQuery>(query, context);
+  try {
+    return std::make_unique<RunningQuery>(query, context, /*is_confined=*/false);
+  } catch (const NeedsConfinement&) {
+    return std::make_unique<RunningQuery>(query, context, /*is_confined=*/true);
+  }
 }
 
 }  // namespace fluvial::sql

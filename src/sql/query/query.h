@@ -14,7 +14,8 @@ namespace fluvial::sql {
 
 /// What a query needs from its statement. It is used only until StartQuery returns.
 struct QueryContext {
-  std::shared_ptr<Engine> engine;
+  /// One that is confined can open no file by itself.
+  std::function<std::shared_ptr<Engine>(bool is_confined)> engine;
   std::function<Input(const Relation&)> open;
   /// The view that has this name. Absent if something else has. Throws if nothing has.
   std::function<std::optional<View>(const std::string&)> find_view;

@@ -19,16 +19,22 @@ std::vector<Json> PrincipalsOfType(const char* type, LakeView& lake) {
 
 /// Those on what the subject lies in hold for it too.
 Stream GrantsShown(const ShowAccess& show, LakeView& lake) {
+  const std::vector<Json> grants = lake.directory().Read(catalog::Report::kGrants, std::nullopt);
   std::optional<catalog::Name> on;
   if (show.on) {
     const catalog::Subject subject = SubjectNamed(*show.on, lake);
-    if (subject.kind == catalog::Subject::Kind::kTable) lake.Require(show.on->name);
-    if (subject.kind == catalog::Subject::Kind::kSchema)
+    // Looking it up takes a privilege, which a user's grant on it need not be.
+    const bool is_known = std::ranges::any_of(grants, [&](const Json& grant) {
+      return catalog::Name{grant.value("table_schema", ""), grant.value("table_name", "")} ==
+             subject.name;
+    });
+    if (!is_known && subject.kind == catalog::Subject::Kind::kTable) lake.Require(show.on->name);
+    if (!is_known && subject.kind == catalog::Subject::Kind::kSchema)
       lake.directory().RequireSchema(subject.name.schema);
     on = subject.name;
   }
   std::vector<std::vector<Json>> rows;
-  for (const Json& grant : lake.directory().Read(catalog::Report::kGrants, std::nullopt)) {
+  for (const Json& grant : grants) {
     const std::string schema = grant.value("table_schema", "");
     const std::string table = grant.value("table_name", "");
     const bool covers =

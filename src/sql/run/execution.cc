@@ -106,11 +106,15 @@ expr::Context::Column Execution::RunSubquery(std::string_view text) {
 }
 
 std::unique_ptr<BatchSource> Execution::Read(const Query& query) {
-  if (!session_.engine) session_.engine = std::make_shared<Engine>(session_.options.resources);
+  const auto engine_of = [this](bool is_confined) {
+    auto& engine = is_confined ? session_.confined_engine : session_.engine;
+    if (!engine) engine = std::make_shared<Engine>(session_.options.resources, is_confined);
+    return engine;
+  };
   std::function<bool(const std::string&)> is_in_catalog;
   if (session_.options.catalog)
     is_in_catalog = [this](const std::string& name) { return lake_.Has(name); };
-  return StartQuery(query, {.engine = session_.engine,
+  return StartQuery(query, {.engine = engine_of,
                             .open = [this](const Relation& relation) { return Open(relation); },
                             .find_view = [this](const std::string& name) { return ViewOf(name); },
                             .names = session_.names.All(),

@@ -44,7 +44,8 @@ bool LakeView::Has(std::string_view name) {
 
 std::optional<View> LakeView::ViewOf(std::string_view name) {
   if (Has(name) && !Find(name)) return std::nullopt;
-  return Require(name).view.transform(ViewOfRecord);
+  const std::optional<catalog::ViewRecord>& record = Require(name).view;
+  return record ? std::optional(ViewOfRecord(*record, *lake())) : std::nullopt;
 }
 
 BatchPtr LakeView::InformationOf(std::string_view name) {
@@ -88,8 +89,9 @@ Transaction* LakeView::PartOf(std::string_view name) {
   return is_managed ? &Internals::PartOf(*changes, entry.value().name, std::nullopt) : nullptr;
 }
 
-View ViewOfRecord(const catalog::ViewRecord& record) {
-  View view{ParseLoneQuery(record.query), record.columns, record.schema, record.selected};
+View ViewOfRecord(const catalog::ViewRecord& record, const catalog::Service& lake) {
+  View view{ParseLoneQuery(record.query), record.columns, record.schema, record.selected,
+            lake.is_served()};
   for (Query::Edit& edit : view.query.edits) {
     TableName* table = edit.relation ? &edit.relation->table : nullptr;
     if (table != nullptr && table->kind == TableName::Kind::kName)

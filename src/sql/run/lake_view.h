@@ -54,6 +54,6 @@ class LakeView {
 };
 
 /// Names in its query that have no schema are in `record.schema`.
-View ViewOfRecord(const catalog::ViewRecord& record);
+View ViewOfRecord(const catalog::ViewRecord& record, const catalog::Service& lake);
 
 }  // namespace fluvial::sql

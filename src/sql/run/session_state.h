@@ -39,6 +39,7 @@ struct SessionState {
   std::optional<OpenTransaction> transaction;
   /// Null until the first query.
   std::shared_ptr<Engine> engine;
+  std::shared_ptr<Engine> confined_engine;
 
   bool checks_retention = true;
   bool overwrites_dynamically = false;

@@ -89,7 +89,7 @@ SqlResult CreateStoredView(const CreateView& create, Execution& execution) {
   Names& names = execution.session().names;
   const Names before = names;
   try {
-    names.Define(name.ToString(), ViewOfRecord(record));
+    names.Define(name.ToString(), ViewOfRecord(record, *lake.lake()));
     const auto rows =
         execution.Read(ParseLoneQuery("FROM " + PathToSql(std::array{name.schema, name.table})));
     record.schema_json = SchemaToJson(FromArrowSchema(*rows->schema()));

@@ -35,7 +35,8 @@ public abstract class LakeSchemas implements SupportsNamespaces {
           catalogName);
     }
     name = catalogName;
-    lake = new Lake(catalogName, uri, options.getOrDefault("token", System.getenv("FLUVIAL_TOKEN")));
+    lake =
+        new Lake(catalogName, uri, options.getOrDefault("token", System.getenv("FLUVIAL_TOKEN")));
   }
 
   @Override
@@ -131,7 +132,6 @@ public abstract class LakeSchemas implements SupportsNamespaces {
   }
 
   String locationClause(String path) {
-    return " LOCATION "
-        + SqlText.string(lake.chosen(SparkSession.active(), path).uri());
+    return " LOCATION " + SqlText.string(lake.chosen(SparkSession.active(), path).uri());
   }
 }
