@@ -30,6 +30,7 @@ def pieces(source):
     text = COMMENT_OR_DIRECTIVE.sub(
         "", STRING.sub(lambda found: re.sub(r"[/*;{}()]", "_", found[0]), source)
     )
+    text = re.sub(r"(= [\w:]+){(\d+)}", r"\1(\2)", text)
     start = depth = 0
     for sign in re.finditer(r"[;{}()]", text):
         depth += {"(": 1, ")": -1}.get(sign[0], 0)
