@@ -237,18 +237,31 @@ class Ingestion {
     }
   }
 
-  /// Commits the batch, or what comes before its first bad record, and returns the size of that.
+  /// Returns a fault that may be a record's, after which nothing is committed.
+  std::optional<Error> TryToCommit(std::size_t size) {
+    const std::int64_t commits_before = result_.commits;
+    try {
+      Commit(size);
+      return std::nullopt;
+    } catch (const Error& error) {
+      if (!MayBeAboutRecord(error) || is_in_doubt_ || result_.commits > commits_before) throw;
+      return error;
+    }
+  }
+
+  /// Commits the batch, or records from before its first bad one, and returns the size of those.
   std::size_t CommitGoodRecords(std::size_t size) {
     const std::int64_t commits_before = result_.commits;
     try {
-      try {
-        Commit(size);
-      } catch (const Error& error) {
-        if (!MayBeAboutRecord(error) || is_in_doubt_ || result_.commits > commits_before) throw;
-        size = FindGoodRecords(error);
-        Commit(size);
+      const std::optional<Error> fault = TryToCommit(size);
+      if (!fault) return size;
+      const std::vector<std::size_t> ends = feed_.RecordEnds();
+      // Only a commit checks the keys, so a record that breaks one is found by committing less.
+      for (std::size_t count = CountGoodRecords(ends, *fault);; count /= 2) {
+        const std::optional<Error> of_key = TryToCommit(ends[count - 1]);
+        if (!of_key) return ends[count - 1];
+        if (count == 1) throw Error(*of_key);
       }
-      return size;
     } catch (const Error& error) {
       // The caller's own error needs no more words, and another ingest has moved the position.
       if (result_.commits > commits_before || (error.is_conflict() && is_resumable())) throw;
@@ -256,10 +269,8 @@ class Ingestion {
     }
   }
 
-  /// The size of the batch's records before the first bad one. Throws that one's fault if there
-  /// are none.
-  std::size_t FindGoodRecords(Error fault) {
-    const std::vector<std::size_t> ends = feed_.RecordEnds();
+  /// Those before the first that cannot be written. Throws that one's fault if there are none.
+  std::size_t CountGoodRecords(std::span<const std::size_t> ends, Error fault) {
     std::size_t good = 0;
     std::size_t bad = ends.size();
     // The next batch starts with the bad record, so that is tried first.
@@ -272,7 +283,7 @@ class Ingestion {
       }
     }
     if (good == 0) throw Error(fault);
-    return ends[good - 1];
+    return good;
   }
 
   std::string DescribeStop(const Error& error) const {

@@ -1,7 +1,6 @@
 #include "server/call.h"
 
 #include "base/uri.h"
-#include "log/json_log.h"
 #include "server/http/plain_json.h"
 
 namespace fluvial::server {
@@ -105,13 +104,10 @@ catalog::TableRecord Call::RequireTable(std::int64_t id, Privilege privilege,
        "the table with the id {} has been dropped, or never was. Open it again by its name.", id);
 }
 
-bool Call::HasStrangersLog(const catalog::TableRecord& staged) {
-  const TableContext context = lake_->ByPath(staged.location);
-  if (!TableLog(context).Exists()) return false;
-  // The user's own first commit comes before the table gets its name.
-  const std::string first = context.LogFile(CommitName(0));
-  return !context.store->Stat(first) ||
-         ReadCommitInfo(*context.store, first, std::nullopt)["userName"] != rights().user();
+bool Call::HasStrangersLog(const catalog::TableRecord& staged) const {
+  // Ours get their names before their logs.
+  return TableLog(lake_->ByPath(staged.location)).Exists() &&
+         !registry().TableWith(staged.id).value().name;
 }
 
 void Call::AdmitToTable(Privilege privilege) {

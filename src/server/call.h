@@ -52,8 +52,8 @@ class Call {
   /// Throws unless the user has that privilege on it. A staged table is its creator's alone.
   catalog::TableRecord RequireTable(std::int64_t id, Privilege privilege,
                                     std::string_view to_do = "do this");
-  /// Whether a table that is not this user's has come to lie in a staged folder.
-  bool HasStrangersLog(const catalog::TableRecord& staged);
+  /// Whether another engine's table has come to lie in a staged folder.
+  bool HasStrangersLog(const catalog::TableRecord& staged) const;
   /// The one of the path, once the route's rule has let the user at it.
   const catalog::TableRecord& table() const { return table_.value(); }
   void AdmitToTable(Privilege privilege);

@@ -13,6 +13,33 @@ from lakes import digests
 MANAGED_FLAG = "--property=delta.feature.catalogManaged=supported"
 
 
+@pytest.mark.parametrize("bad_line", [2, 3, 4, 9, 21])
+@pytest.mark.parametrize(("bad", "shown"), [("100,1", "id = 100"), ("99,7", "p = 7")])
+def test_ingest_stops_at_the_line_that_breaks_a_key(lake, tmp_path, bad_line, bad, shown):
+    managed = "TBLPROPERTIES ('delta.feature.catalogManaged' = 'supported')"
+    script = f"""CREATE TABLE parent (p BIGINT PRIMARY KEY) {managed};
+        CREATE TABLE t (id BIGINT PRIMARY KEY, p BIGINT REFERENCES parent) {managed};
+        INSERT INTO parent VALUES (1); INSERT INTO t VALUES (100, 1)"""
+    lake.run("sql", "-c", script)
+    lines = ["id,p", *(bad if line == bad_line else f"{line},1" for line in range(2, 22))]
+    (tmp_path / "rows.csv").write_text("\n".join([*lines, ""]))
+    ingest = ("ingest", "t", tmp_path / "rows.csv", "--app-id=a")
+
+    def ids():
+        return sorted(
+            map(
+                int, lake.run("show", "t", "--columns=id", "--limit=50", "--format=csv").split()[1:]
+            )
+        )
+
+    message = lake.run(*ingest, status=1)
+    assert shown in message
+    assert f"--skip-line {bad_line} leaves" in message
+    assert ids() == [*range(2, bad_line), 100]
+    lake.run(*ingest, f"--skip-line={bad_line}")
+    assert ids() == [*(line for line in range(2, 22) if line != bad_line), 100]
+
+
 def test_every_command_takes_a_name(lake):
     run, feed = lake.run, "--property=delta.enableChangeDataFeed=true"
     run("import", "T", "-", MANAGED_FLAG, feed, input="id,n\n1,10\n2,20\n")

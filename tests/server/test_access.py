@@ -202,11 +202,11 @@ def test_a_view_gets_none_of_its_readers_files(shop, tmp_path):
         f"FROM csv.`{notes}`",
         f"FROM query('FROM glob(''{tmp_path}/*'')')",
     ):
-        with pytest.raises(PermissionError, match="only the catalog's tables"):
+        with pytest.raises(PermissionError, match="opens no paths"):
             author.sql(f"CREATE OR REPLACE VIEW sly AS {query}")
         body = {"view": record | {"query": query}, "replace": query != f"FROM read_text('{notes}')"}
         assert author.send("PUT", f"/views/{name}", body).status == 200
-        with pytest.raises(PermissionError, match="only the catalog's tables"):
+        with pytest.raises(PermissionError, match="opens no paths"):
             shop.sql("CREATE TEMP VIEW mine AS FROM sly; FROM mine")
     both = f"SELECT count(*) FROM honest, csv.`{notes}`"
     assert shop.sql(both) == [(2,)]

@@ -171,3 +171,10 @@ def test_mistakes_are_named(shop, tmp_path):
     said = run(shop, "sql", "-c", "SHOW TABLES", "--catalog=http://me:hunter2@127.0.0.1", status=1)
     assert "FLUVIAL_TOKEN" in said
     assert "hunter2" not in said
+
+
+def test_a_pipe_is_read_once_in_a_query_with_a_view(shop):
+    shop.sql("CREATE VIEW v AS SELECT 2 AS id")
+    query = f"SELECT sum(n) AS n FROM csv.`/dev/stdin` f JOIN {shop.schema}.v USING (id)"
+    output = run(shop, "sql", "--format=csv", "-c", query, input="id,n\n1,10\n2,20\n")
+    assert output.split() == ["n", "20"]

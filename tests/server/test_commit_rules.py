@@ -3,7 +3,7 @@
 import json
 import struct
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pyarrow as pa
 import pytest
@@ -190,11 +190,29 @@ def test_a_commit_with_long_checks_gets_its_turn_among_quick_ones(shop):
     assert shop.sql("SELECT count(*) FROM t") == [(len(rows) + 1 + count,)]
 
 
-def test_a_turn_that_is_kept_for_a_loser_who_stays_away_ends(shop):
+def test_a_kept_turn_ends_when_it_is_given_up_or_its_holder_stays_away(shop):
     shop.sql("CREATE TABLE t AS SELECT 1 AS id; INSERT INTO t VALUES (2)")
     stale = shop.offer(shop.id_of("t")) | {"read_version": 0}
-    assert not shop.send("POST", "/commits", {"tables": [stale], "keep_turn": "a"})["committed"]
-    assert shop.commit(shop.id_of("t"))["committed"]
+    for offers in ([stale], [stale, stale | {"actions": ""}]):
+        for offer in offers:
+            assert not shop.send("POST", "/commits", {"tables": [offer], "keep_turn": "a"})[
+                "committed"
+            ]
+        assert shop.commit(shop.id_of("t"))["committed"]
+
+
+def test_a_turn_cannot_be_kept_for_ever(shop):
+    shop.sql("CREATE TABLE t AS SELECT 1 AS id; INSERT INTO t VALUES (2)")
+    stale = {"tables": [shop.offer(shop.id_of("t")) | {"read_version": 0}], "keep_turn": "a"}
+    assert not shop.send("POST", "/commits", stale)["committed"]
+    with ThreadPoolExecutor() as pool:
+        insert = pool.submit(shop.sql, "INSERT INTO t VALUES (3)")
+        for _ in range(600):
+            assert not shop.send("POST", "/commits", stale)["committed"]
+            if wait([insert], 0.1).done:
+                break
+        assert insert.done()
+    assert shop.sql("FROM t") == [(1,), (2,), (3,)]
 
 
 def test_a_foreign_key_needs_a_say_in_its_parent(bank):

@@ -94,8 +94,8 @@ SchemaRecord Registry::RequireSchema(Connection& connection, const std::string& 
   if (name == kInformationSchema)
     Fail(ErrorCode::kInvalidArgument, "{} can only be read. Name another schema.", name);
   Fail(ErrorCode::kSchemaNotFound,
-       "the catalog {} has no schema {}. SHOW SCHEMAS lists them, and CREATE SCHEMA makes one.",
-       shown(), Quoted(name));
+       "the catalog{} has no schema {}. SHOW SCHEMAS lists them, and CREATE SCHEMA makes one.",
+       user_ ? "" : " " + shown(), Quoted(name));
 }
 
 bool Registry::CreateSchema(const SchemaRecord& schema) {

@@ -9,21 +9,29 @@
 namespace fluvial::catalog {
 namespace {
 
-/// A loser that meets a conflict does not come back, and holds up the others if its turn is kept.
-/// It mostly meets one at once.
+/// A kept turn holds up the others, and most losers win soon without one.
 constexpr int kLossesBeforeKeepingTurn = 2;
 
-Json OfferOf(std::span<const Participant> participants, const std::optional<std::string>& ticket) {
+Json OfferOf(std::span<const Participant> participants, const std::optional<std::string>& ticket,
+             bool with_actions = true) {
   Json tables = Json::array();
   for (const Participant& each : participants) {
     const PendingCommit& commit = *each.commit;
     Json& table = tables.emplace_back(Json{{"id", ServedTableId(commit.context().location)},
                                            {"read_version", commit.previous()->version}});
-    if (commit.has_changes()) table["actions"] = commit.bytes();
+    if (with_actions && commit.has_changes()) table["actions"] = commit.bytes();
   }
   Json offer = {{"tables", std::move(tables)}};
   SetIfPresent(offer, "keep_turn", ticket);
   return offer;
+}
+
+void GiveUpTurn(ServerClient& client, const Json& empty_offer) {
+  try {
+    client.Send({.method = "POST", .route = "/commits", .body = ToText(empty_offer)});
+  } catch (const Error&) {
+    return;  // The turn ends by itself.
+  }
 }
 
 }  // namespace
@@ -67,8 +75,14 @@ LakeVersion ServedLake::Commit(std::span<Participant> participants, const Contro
     const std::int64_t start_millis = first.context().environment->NowMillis();
     if (attempt == kLossesBeforeKeepingTurn)
       ticket = std::to_string(first.context().environment->RandomBits());
-    ProposeTogether(participants);
-    ReportCommitting(control);
+    try {
+      ProposeTogether(participants);
+      ReportCommitting(control);
+    } catch (const Error& error) {
+      if (attempt > kLossesBeforeKeepingTurn && error.is_conflict())
+        GiveUpTurn(*server_->client(), OfferOf(participants, ticket, /*with_actions=*/false));
+      throw;
+    }
     if (const auto version = Offer(participants, ticket)) return *version;
     Version sum = 0;
     for (const Participant& each : participants) sum += each.commit->previous()->version;

@@ -60,7 +60,9 @@ void Rights::Require(Privilege privilege, const Securable& on, std::string_view 
   const std::string what =
       subject.kind == SubjectKind::kCatalog
           ? "the catalog"
-          : std::format("the {} {}", subject.kind_name(), Quoted(subject.ToString()));
+          : std::format("the {} {}",
+                        lacking->second.key.starts_with("view") ? "view" : subject.kind_name(),
+                        Quoted(subject.ToString()));
   if (lacking->first == Privilege::kOwn) {
     Forbid("only the owner of {} may {}, and {} is not that. Ask the owner or an administrator.",
            what, to_do, Quoted(user()));

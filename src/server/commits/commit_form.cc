@@ -70,8 +70,8 @@ void RequireInfoTypes(const Json& info) {
     FailForm("lacks the timestamp, operation or txnId of its commitInfo");
 }
 
-void RequireRightTime(const Json& info, const TableContext& context, const TableState& previous) {
-  const std::int64_t now = context.environment->NowMillis();
+void RequireRightTime(const Json& info, std::int64_t now, const TableContext& context,
+                      const TableState& previous) {
   const auto require_near = [&](std::int64_t millis, std::int64_t latest) {
     if (millis >= now - kClockSlackMillis && millis <= latest) return;
     Fail(ErrorCode::kInvalidArgument,
@@ -102,7 +102,8 @@ void RequireRightRemovalTimes(const LogActions& actions, std::int64_t now) {
 }  // namespace
 
 LogActions ParseOfferedCommit(const std::string& bytes, const std::string& user,
-                              const TableContext& context, const TableState& previous) {
+                              std::int64_t arrival_millis, const TableContext& context,
+                              const TableState& previous) {
   RequirePlainLines(bytes);
   const Json info = ParseCommitInfo(bytes, kOwnCommit);
   RequireInfoTypes(info);
@@ -110,9 +111,9 @@ LogActions ParseOfferedCommit(const std::string& bytes, const std::string& user,
     Forbid("a commit must carry the userName of its token, {}, and no userId. Correct it.",
            Quoted(user));
   }
-  RequireRightTime(info, context, previous);
+  RequireRightTime(info, arrival_millis, context, previous);
   LogActions actions = ParseJsonLog(bytes, kOwnCommit, context.resources.threads);
-  RequireRightRemovalTimes(actions, context.environment->NowMillis());
+  RequireRightRemovalTimes(actions, arrival_millis);
   return actions;
 }
 

@@ -9,7 +9,8 @@ namespace fluvial::server {
 
 /// Parses it, and throws unless it has a plain form, the user's name and about the right time.
 LogActions ParseOfferedCommit(const std::string& bytes, const std::string& user,
-                              const TableContext& context, const TableState& previous);
+                              std::int64_t arrival_millis, const TableContext& context,
+                              const TableState& previous);
 
 /// Throws unless the user may make these changes to what the table is.
 void RequireMayDefine(Call& call, const catalog::TableRecord& table, const LogActions& actions,

@@ -10,7 +10,8 @@ Turns::Turn::Turn(Turns& turns, std::set<std::int64_t> tables, std::string holde
   place_ = std::ranges::find_if(queue, [&](const Place& place) {
     return place.kept_until && place.holder == holder && place.tables == tables;
   });
-  if (place_ == queue.end()) place_ = queue.insert(place_, {std::move(tables), std::move(holder)});
+  was_kept_ = place_ != queue.end();
+  if (!was_kept_) place_ = queue.insert(place_, {std::move(tables), std::move(holder)});
   place_->kept_until.reset();
   const auto shares_table = [this](const Place& other) {
     return std::ranges::any_of(place_->tables,

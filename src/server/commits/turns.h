@@ -31,12 +31,16 @@ class Turns {
     Turn& operator=(const Turn&) = delete;
     ~Turn();
 
-    /// Holds the others back that much longer, or until the same holder comes again.
-    void KeepFor(std::chrono::milliseconds time) { kept_for_ = time; }
+    /// Holds the others back that much longer, or until the same holder comes again. A turn is kept
+    /// only once, so that theirs come.
+    void KeepFor(std::chrono::milliseconds time) {
+      if (!was_kept_) kept_for_ = time;
+    }
 
    private:
     Turns& turns_;
     std::list<Place>::iterator place_;
+    bool was_kept_ = false;
     std::optional<std::chrono::milliseconds> kept_for_;
   };
 

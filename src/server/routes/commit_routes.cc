@@ -41,8 +41,6 @@ std::vector<Offer> OffersIn(Call& call, Json& body) {
     auto log = call.LogOf(table);
     offers.push_back({std::move(table), version, std::move(bytes), std::move(log)});
   }
-  if (std::ranges::all_of(offers, &std::string::empty, &Offer::bytes))
-    Fail(ErrorCode::kInvalidArgument, "the commit has no actions for any table. Add some.");
   return offers;
 }
 
@@ -92,7 +90,8 @@ auto BlamingClient(const Work& work) {
 
 class OfferedTransaction {
  public:
-  OfferedTransaction(Call& call, std::span<const Offer> offers) : call_(call) {
+  OfferedTransaction(Call& call, std::span<const Offer> offers, std::int64_t arrival_millis)
+      : call_(call), arrival_millis_(arrival_millis) {
     for (const Offer& offer : offers) {
       const StatePtr read =
           transactions_.emplace_back(offer.log, TransactionOptions()).read_state();
@@ -131,10 +130,10 @@ class OfferedTransaction {
   void Add(const Offer& offer, LogTransaction& transaction) {
     const TableContext& context = transaction.context();
     const TableState& previous = *transaction.read_state();
-    const LogActions actions =
-        offer.bytes.empty()
-            ? LogActions()
-            : ParseOfferedCommit(offer.bytes, call_.rights().user(), context, previous);
+    const LogActions actions = offer.bytes.empty()
+                                   ? LogActions()
+                                   : ParseOfferedCommit(offer.bytes, call_.rights().user(),
+                                                        arrival_millis_, context, previous);
     PendingCommit& commit = commits_.emplace_back(transaction, offer.bytes, actions);
     participants_.push_back({&commit});
     if (!commit.has_changes()) return;
@@ -143,6 +142,7 @@ class OfferedTransaction {
   }
 
   Call& call_;
+  std::int64_t arrival_millis_;
   std::deque<LogTransaction> transactions_;
   std::deque<PendingCommit> commits_;
   std::vector<catalog::Participant> participants_;
@@ -161,12 +161,17 @@ Response PostCommit(Call& call) {
   Json body = call.Body(kMaxCommitBytes);
   const std::vector<Offer> offers = OffersIn(call, body);
   const auto ticket = OptionalField<std::string>(body, "keep_turn");
+  const bool is_empty = std::ranges::all_of(offers, &std::string::empty, &Offer::bytes);
+  if (is_empty && !ticket)
+    Fail(ErrorCode::kInvalidArgument, "the commit has no actions for any table. Add some.");
+  const std::int64_t arrival_millis = SystemEnvironment()->NowMillis();
   std::set<std::int64_t> tables;
   for (const Offer& offer : offers) tables.insert(offer.table.id);
   Turns::Turn turn(call.site().turns, std::move(tables),
                    std::format("{}/{}", call.rights().user(), ticket.value_or("")));
+  if (is_empty) return Reply({{"committed", false}});
   try {
-    return Reply(OfferedTransaction(call, offers).Commit());
+    return Reply(OfferedTransaction(call, offers, arrival_millis).Commit());
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kTooManyRetries) throw;
     const Json answer = AnswerAfterLoss(call, offers);

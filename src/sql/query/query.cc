@@ -22,9 +22,9 @@ struct NeedsConfinement : std::exception {};
 
 [[noreturn]] void FailConfined() {
   Fail(ErrorCode::kPermissionDenied,
-       "a server's view runs in its reader's process, so it reads only the catalog's tables, and a "
-       "query that uses one cannot call DuckDB's readers of files. Load the files into a table, or "
-       "read them outside the view as csv.`PATH`, json.`PATH` or parquet.`PATH`.");
+       "a server's view runs in its reader's process, so it opens no paths, and a query that uses "
+       "one cannot call DuckDB's readers of files. Put the rows in a table of the catalog, or name "
+       "the path outside the view, as in delta.`PATH` or csv.`PATH`.");
 }
 
 /// A query as DuckDB gets it.
@@ -389,10 +389,25 @@ class RunningQuery final : public BatchSource {
 }  // namespace
 
 std::unique_ptr<BatchSource> StartQuery(const Query& query, const QueryContext& context) {
+  // A pipe can be opened only once, so the second start takes over the first one's files.
+  std::multimap<std::pair<TableName::Kind, std::string>, Input> files;
+  bool is_confined = false;
+  QueryContext reusing = context;
+  reusing.open = [&](const Relation& relation) {
+    const TableName& table = relation.table;
+    if (table.kind == TableName::Kind::kName || table.kind == TableName::Kind::kDelta ||
+        relation.kind != Relation::Kind::kRows || relation.as_of.index() != 0)
+      return context.open(relation);
+    const std::pair key(table.kind, table.text);
+    if (!is_confined) return files.emplace(key, context.open(relation))->second;
+    const auto opened = files.extract(key);
+    return opened ? opened.mapped() : context.open(relation);
+  };
   try {
-    return std::make_unique<RunningQuery>(query, context, /*is_confined=*/false);
+    return std::make_unique<RunningQuery>(query, reusing, is_confined);
   } catch (const NeedsConfinement&) {
-    return std::make_unique<RunningQuery>(query, context, /*is_confined=*/true);
+    is_confined = true;
+    return std::make_unique<RunningQuery>(query, reusing, is_confined);
   }
 }
 
