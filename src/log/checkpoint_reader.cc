@@ -8,6 +8,7 @@
 #include "columnar/parquet_reader.h"
 #include "log/checkpoint.h"
 #include "log/checkpoint_schema.h"
+#include "log/damage.h"
 #include "log/json_log.h"
 #include "protocol/arrow_types.h"
 
@@ -252,8 +253,11 @@ LogActions ReadCheckpoint(const TableContext& context, const LogListing::Checkpo
     return actions;
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kCorruptData && error.code() != ErrorCode::kFileNotFound) throw;
-    Fail(ErrorCode::kCorruptLog, "the checkpoint of version {} is damaged: {}", checkpoint.version,
-         error.what());
+    const std::string message = std::format("the checkpoint of version {} is damaged: {}",
+                                            checkpoint.version, error.what());
+    if (error.code() == ErrorCode::kFileNotFound)
+      throw CheckpointFileGone(ErrorCode::kCorruptLog, message);
+    throw Error(ErrorCode::kCorruptLog, message);
   }
 }
 

@@ -4,6 +4,11 @@
 
 namespace fluvial {
 
+/// Damage, unless a cleanup has taken the whole checkpoint since it was listed.
+struct CheckpointFileGone : Error {
+  using Error::Error;
+};
+
 /// Whether a log file was unreadable or gone, as opposed to storage failing.
 inline bool IsDamage(const Error& error) {
   return error.code() == ErrorCode::kCorruptLog || error.code() == ErrorCode::kChecksumMismatch ||
@@ -30,6 +35,8 @@ auto RelistingIfGone(const Work& work) {
   for (int listings = 1;; ++listings) {
     try {
       return work();
+    } catch (const CheckpointFileGone&) {
+      if (listings == kMaxListings) throw;
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kFileNotFound || listings == kMaxListings) throw;
     }

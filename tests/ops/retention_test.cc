@@ -126,6 +126,18 @@ TEST_F(LogCleanup, DeletesOnlyBelowTheLastExpiredCheckpoint) {
   EXPECT_THAT(Open().Verify().problems, IsEmpty());
 }
 
+TEST_F(LogCleanup, ARivalThatTakesTheCheckpointToBeKeptIsNoDamage) {
+  ExpireUpTo(14);
+  bool is_due = true;
+  store_->before = [&](const Request& request) {
+    if (!request.Is("open", "10.checkpoint.parquet") || !std::exchange(is_due, false)) return;
+    ExpireUpTo(21);
+    EXPECT_GT(Table(path_).CleanLog(), 0);
+  };
+  EXPECT_EQ(Open({.threads = 1}).CleanLog(), 0);
+  EXPECT_FALSE(is_due);
+}
+
 /// Another process checkpoints and cleans the log just before one of its commits is opened.
 class BesideCleanup : public OpsTest {
  protected:
