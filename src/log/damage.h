@@ -4,6 +4,8 @@
 
 namespace fluvial {
 
+inline constexpr int kMaxListings = 8;
+
 /// Damage, unless a cleanup has taken the whole checkpoint since it was listed.
 struct CheckpointFileGone : Error {
   using Error::Error;
@@ -31,7 +33,6 @@ bool IsUndamaged(const Work& work) {
 /// then. A cleanup may have taken that, and the next listing will not have it.
 template <typename Work>
 auto RelistingIfGone(const Work& work) {
-  constexpr int kMaxListings = 8;
   for (int listings = 1;; ++listings) {
     try {
       return work();

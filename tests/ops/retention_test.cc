@@ -171,6 +171,8 @@ TEST_F(BesideCleanup, ATimeIsFound) {
   EXPECT_EQ(reader_.AtTimestamp(now).version(), 2);
 }
 
+TEST_F(BesideCleanup, VerifyFindsNoDamage) { EXPECT_THAT(reader_.Verify().problems, IsEmpty()); }
+
 TEST_F(BesideCleanup, AnotherCleanupFindsNothingToDo) { EXPECT_EQ(reader_.CleanLog(), 0); }
 
 TEST_F(OpsTest, ACleanupSyncsAwayACheckpointBeforeItsSidecars) {

@@ -9,6 +9,7 @@
 #include "data/scan.h"
 #include "expr/values.h"
 #include "log/checkpoint.h"
+#include "log/damage.h"
 #include "log/file_statistics.h"
 #include "log/log_cleanup.h"
 #include "log/read_ahead.h"
@@ -113,6 +114,15 @@ class LogVerifier {
     return newest_;
   }
 
+  /// Whether files have gone since the listing, as a cleanup takes them.
+  bool IsOutdated() const {
+    constexpr auto kVersion = &LogListing::Checkpoint::version;
+    const LogListing now = log_.ListAll();
+    return !std::ranges::includes(now.commits | std::views::keys,
+                                  listing_.commits | std::views::keys) ||
+           !std::ranges::includes(now.checkpoints, listing_.checkpoints, {}, kVersion, kVersion);
+  }
+
  private:
   bool Check(const std::string& name, const std::function<void()>& check) {
     auto problem = DamageIn(context_.LogFile(name), check);
@@ -199,6 +209,15 @@ class LogVerifier {
   std::optional<TableState> state_;
   std::optional<TableState> newest_;
 };
+
+std::optional<TableState> VerifyLog(TableLog& log, const Control& control, VerifyResult& result) {
+  for (int listings = 1;; ++listings) {
+    result = {};
+    LogVerifier verifier(log, result);
+    std::optional<TableState> state = verifier.Run(control);
+    if (result.problems.empty() || listings == kMaxListings || !verifier.IsOutdated()) return state;
+  }
+}
 
 /// A bound that is wrong makes filters, deletes and merges pass over the file.
 class LoggedBoundsCheck {
@@ -289,7 +308,7 @@ std::vector<Problem> ProblemsOfFile(const TableContext& context, const Definitio
 VerifyResult VerifyLogAndFiles(TableLog& log, const VerifyOptions& options) {
   const TableContext& context = log.context();
   VerifyResult result;
-  std::optional<TableState> state = LogVerifier(log, result).Run(options.control);
+  std::optional<TableState> state = VerifyLog(log, options.control, result);
   if (state && state->is_managed() && !context.committer->Manages(state->version)) log.Latest();
   // Readers start from a checkpoint, whose statistics are then the ones that count.
   if (result.problems.empty() && state) state = *log.At(state->version);
