@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -38,8 +39,16 @@ def gtest(program: Path, pattern: str = "*") -> list[str | Path]:
     return [program, "--gtest_brief=1", f"--gtest_filter={pattern}"]
 
 
+def pytest(*arguments: str) -> list[str | Path]:
+    return [sys.executable, "-m", "pytest", "-qs", *arguments]
+
+
 def sanitize(build: Path) -> Iterator[Job]:
     for sanitizer in ("address", "thread"):
+        # With a sanitized command, so the server and the clients that are not Python.
+        path = {"PATH": f"{build / sanitizer / 'bin'}:{os.environ['PATH']}"}
+        served = pytest("tests/server", "--ignore=tests/server/test_page.py")
+        yield Job(f"{sanitizer}-server", served, SANITIZED | path, "passed")
         for program in sorted((build / sanitizer / "tests").glob("*_test")):
             yield Job(f"{sanitizer}-{program.name}", gtest(program), SANITIZED, "PASSED")
 
@@ -55,9 +64,9 @@ def fuzz(build: Path) -> Iterator[Job]:
 
 
 def soak(build: Path) -> Iterator[Job]:
-    kills: list[str | Path] = [sys.executable, "-m", "pytest", "-qs", "tests/python/test_kills.py"]
+    kills = pytest("tests/python/test_kills.py")
     yield Job("kills", kills, {"FLUVIAL_TEST_KILLS": str(KILLS)}, "kills")
-    tellers = [*kills[:-1], "tests/catalog/test_processes.py", "-k", "tellers"]
+    tellers = pytest("tests/catalog/test_processes.py", "-k", "tellers")
     yield Job("kills-catalog", tellers, {"FLUVIAL_TEST_KILLS": str(CATALOG_KILLS)}, "kills")
     for kind in ("Classic", "V2"):
         flips = gtest(build / "tests/faults_test", f"*AFlippedBit*/{kind}")
@@ -79,9 +88,15 @@ def soak(build: Path) -> Iterator[Job]:
 
 def passes(job: Job, logs: Path) -> bool:
     log = logs / f"{job.name}.log"
-    with log.open("wb") as output:
+    with log.open("wb") as output, TemporaryDirectory() as reports:
         environment = os.environ | job.environment
+        # A test may well kill a server, or expect a command to fail, and so hide its report.
+        for options in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
+            environment[options] = f"{environment.get(options, '')} log_path={reports}/report"
         status = subprocess.call(job.command, env=environment, stdout=output, stderr=output)
+        for report in Path(reports).iterdir():
+            output.write(report.read_bytes())
+            status = 1
     lines = log.read_text(errors="replace").splitlines()
     if status == 0:
         print(f"{job.name}:", *(line for line in lines if job.summary in line), flush=True)

@@ -169,7 +169,7 @@ def test_a_long_transaction_dates_its_removals_when_it_commits(shop):
     shop.sql(f"CREATE TABLE t {MANAGED} AS SELECT 1 AS id")
     with shop.catalog.transaction() as transaction:
         transaction.sql(f"DELETE FROM {shop.schema}.t")
-        time.sleep(0.01)
+        time.sleep(0.01)  # So that the commit has a later millisecond than the DELETE.
         staged = time.time_ns() // 10**6
     [removal] = shop.actions_of("t", 1, "remove")
     assert removal["deletionTimestamp"] >= staged
