@@ -144,4 +144,11 @@ bool IsWorthCleaningAgain(const TableContext& context, Version last) {
          commit->modified_millis / kHourMillis != context.environment->NowMillis() / kHourMillis;
 }
 
+bool WasCleanedBetween(const LogListing& earlier, const LogListing& later) {
+  constexpr auto kVersion = &LogListing::Checkpoint::version;
+  return !std::ranges::includes(later.commits | std::views::keys,
+                                earlier.commits | std::views::keys) ||
+         !std::ranges::includes(later.checkpoints, earlier.checkpoints, {}, kVersion, kVersion);
+}
+
 }  // namespace fluvial

@@ -17,6 +17,9 @@ std::int64_t CleanLog(const TableLog& log, const TableState& newest,
 /// kept, so those get one cleanup in each hour.
 bool IsWorthCleaningAgain(const TableContext& context, Version last);
 
+/// Whether a commit or a checkpoint has gone, as a cleanup takes them.
+bool WasCleanedBetween(const LogListing& earlier, const LogListing& later);
+
 /// A cleanup may delete the files of the versions before this one. `listing` is of the whole log.
 Version OldestRetainedVersion(const TableContext& context, const LogListing& listing,
                               const TableDefinition& table);

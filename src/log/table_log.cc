@@ -164,10 +164,7 @@ bool IsSameVersion(const TableState& a, const TableState& b) {
 
 /// Whether a checkpoint came or a file went, which may be why the earlier listing led nowhere.
 bool WasMaintainedBetween(const LogListing& earlier, const LogListing& later) {
-  constexpr auto kVersion = &LogListing::Checkpoint::version;
-  return !std::ranges::includes(later.commits | std::views::keys,
-                                earlier.commits | std::views::keys) ||
-         !std::ranges::equal(earlier.checkpoints, later.checkpoints, {}, kVersion, kVersion);
+  return later.checkpoints.size() > earlier.checkpoints.size() || WasCleanedBetween(earlier, later);
 }
 
 /// Whether a cleanup that is running, or was cut short, explains why the version cannot be read.

@@ -114,14 +114,7 @@ class LogVerifier {
     return newest_;
   }
 
-  /// Whether files have gone since the listing, as a cleanup takes them.
-  bool IsOutdated() const {
-    constexpr auto kVersion = &LogListing::Checkpoint::version;
-    const LogListing now = log_.ListAll();
-    return !std::ranges::includes(now.commits | std::views::keys,
-                                  listing_.commits | std::views::keys) ||
-           !std::ranges::includes(now.checkpoints, listing_.checkpoints, {}, kVersion, kVersion);
-  }
+  bool IsOutdated() const { return WasCleanedBetween(listing_, log_.ListAll()); }
 
  private:
   bool Check(const std::string& name, const std::function<void()>& check) {
